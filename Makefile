@@ -1,0 +1,23 @@
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: quickstart test check env
+
+quickstart: env
+	@$(BIN)/kafkabench report data/published/arm-graviton2
+	@$(BIN)/kafkabench run params/quickstart.yml
+
+test: check
+	$(BIN)/pytest
+
+check: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+env: $(READY)
+
+$(READY): environment.yml pyproject.toml scripts/make-env.sh
+	@sh scripts/make-env.sh
+	@touch $@

@@ -1,0 +1,1 @@
+"""Statistics on the tidy tables: pure functions, DataFrame in and out."""

@@ -1,0 +1,74 @@
+"""Whether one trial's throughput settled, and when."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Series = NDArray[np.float64]
+LEAST_WINDOWS = 12
+LEAST_SECONDS = 20
+LEAST_CHANGE = 0.05  # a start within 5% of the rest is no warm-up, however sure
+LEAST_DRIFT = 0.15
+MOST_DRIFT = 0.45  # past this a series is unsteady, however noisy
+CHANGE_SCORE = 3.5  # in standard errors; high, because the cut is chosen to make the change look large
+DRIFT_SCORE = 3.0
+MOST_CORRELATION = 0.7
+
+
+@dataclass(frozen=True)
+class Course:
+    kind: str  # flat, warmup, slowdown, unsteady or too short
+    steady_from_s: float | None = None
+    steady_per_s: float | None = None
+
+
+def _line(values: Series) -> tuple[float, Series]:
+    """How far a fitted line rises from the first value to the last, and what it leaves over."""
+    x = np.linspace(-0.5, 0.5, len(values))
+    rise = float(x @ values / (x @ x))
+    return rise, values - values.mean() - rise * x
+
+
+def _noise(values: Series) -> float:
+    """The deviation that governs a mean of many windows: larger than their own, since neighbours move together."""
+    left = _line(values)[1]
+    power = float(left @ left)
+    if not power:
+        return 0
+    seen = float(left[1:] @ left[:-1]) / power
+    correlation = min(max(seen + (2 + 4 * seen) / len(values), 0), MOST_CORRELATION)  # short series understate it
+    return math.sqrt(power / (len(values) - 2) * (1 + correlation) / (1 - correlation))
+
+
+def _drifts(values: Series, noise: float) -> bool:
+    tolerance = max(DRIFT_SCORE * noise * math.sqrt(12 / len(values)), LEAST_DRIFT * values.mean())
+    return abs(_line(values)[0]) > min(tolerance, MOST_DRIFT * float(values.mean()))
+
+
+def _cut(values: Series) -> int:
+    """MSER-5: the start, within the first half, after which the mean's standard error is least."""
+    size = min(5, max(len(values) // LEAST_WINDOWS, 1))
+    means = values[: len(values) // size * size].reshape(-1, size).mean(axis=1)
+    left = np.arange(len(means), 0, -1)
+    centred = means - means.mean()
+    sums, squares = np.cumsum(centred[::-1])[::-1], np.cumsum(centred[::-1] ** 2)[::-1]
+    return size * int(np.argmin(((squares - sums**2 / left) / left**2)[: len(means) // 2 + 1]))
+
+
+def classify(per_s: Series, window_s: float = 1) -> Course:
+    n = len(per_s)
+    if n < LEAST_WINDOWS or n * window_s < LEAST_SECONDS:
+        return Course("too short")
+    cut, noise = _cut(per_s), _noise(per_s[n // 2 :])
+    steady = per_s[cut:]
+    # MSER names an end of warm-up even in a series that is still climbing, so what is left must not drift.
+    if not steady.mean() or _drifts(steady, noise) or _drifts(per_s[n // 2 :], noise):
+        return Course("unsteady")
+    if cut:
+        change = per_s[:cut].mean() - steady.mean()
+        error = _noise(steady) * math.sqrt(1 / cut + 1 / len(steady))
+        if abs(change) > max(CHANGE_SCORE * error, LEAST_CHANGE * steady.mean()):
+            return Course("warmup" if change < 0 else "slowdown", cut * window_s, float(steady.mean()))
+    return Course("flat", 0, float(per_s.mean()))

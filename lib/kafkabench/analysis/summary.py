@@ -1,0 +1,65 @@
+"""Each cell's figures: its rate with an interval or a range, its latency, and its cost in each published unit."""
+
+import math
+
+import pandas as pd
+
+from kafkabench.analysis.cells import KEY, Cell, Row, cells
+from kafkabench.analysis.intervals import one_sample
+from kafkabench.study.prices import HOURS_PER_MONTH
+
+_RATES = ["records_per_s", "low_per_s", "high_per_s", "least_per_s", "most_per_s", "mib_per_s"]
+_LATENCIES = ["p50_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "latency_kind"]
+
+
+def _summary(cell: Cell) -> Row:
+    row = cell.key | {"clusters": len(cell.kinds("replicate")), "trials": len(cell.rows), "failed": cell.failed}
+    row |= {name: cell.typical(name) for name in ("records_per_s", "mib_per_s")}
+    if rates := cell.values("records_per_s"):
+        row |= {"least_per_s": min(rates), "most_per_s": max(rates)}
+    if levels := list(cell.levels("records_per_s").values()):
+        estimate = one_sample(levels)
+        if (half := estimate.half_width()) is not None:
+            row |= {
+                "low_per_s": math.exp(estimate.value - half),
+                "high_per_s": math.exp(min(estimate.value + half, 700)),
+            }
+    if len(kinds := cell.kinds("latency_kind")) <= 1:
+        row |= {
+            "latency_kind": next(iter(kinds), None),
+            "p50_ms": cell.typical("p50_ms"),
+            "p99_ms": cell.typical("p99_ms"),
+        }
+        row["p99_low_ms"] = min(cell.values("p99_low_ms"), default=None)
+        row["p99_high_ms"] = max(cell.values("p99_high_ms"), default=None)
+    return row
+
+
+def summary(trials: pd.DataFrame) -> pd.DataFrame:
+    """`low` and `high` are a 95% interval over clusters; `least` and `most` are the range of the trials."""
+    columns = [*KEY, "clusters", "trials", "failed", *_RATES, *_LATENCIES]
+    table = pd.DataFrame(map(_summary, cells(trials)), columns=columns)
+    return table.astype(dict.fromkeys([*_RATES, *_LATENCIES[:-1]], "float64"))
+
+
+def _cost(cell: Cell) -> Row | None:
+    per_unit, currencies = cell.typical("records_per_usd"), cell.kinds("currency")
+    if not per_unit or len(currencies) != 1:
+        return None
+    currency = currencies.pop()
+    money, rate, mib = currency.lower(), cell.typical("records_per_s"), cell.typical("mib_per_s")
+    hourly, broker = cell.typical("cost_per_hour"), cell.typical("broker_cost_per_hour")
+    return cell.key | {
+        "currency": currency,
+        f"{money}_per_hour": hourly,
+        f"{money}_per_billion_records": 1e9 / per_unit,
+        "million_records_per_cent": per_unit / 1e8,
+        f"records_per_s_per_broker_{money}_hour": rate / broker if rate and broker else None,
+        f"{money}_per_month_per_mib_s": hourly * HOURS_PER_MONTH / mib if hourly and mib else None,
+    }
+
+
+def cost(trials: pd.DataFrame) -> pd.DataFrame:
+    """Only cells with a price. Columns are named for their currency, so two currencies never share one."""
+    rows = [row for row in map(_cost, cells(trials)) if row]
+    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*KEY, "currency"])

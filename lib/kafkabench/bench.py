@@ -1,0 +1,216 @@
+"""`Cluster`: what the phase notebooks hold. Each method is one step, and shows what it did as a table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from pydantic import ValidationError
+from tqdm import tqdm
+
+from kafkabench import plan, runs
+from kafkabench.cluster import configs, provision, servers, software, sysctls, volumes
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.errors import InputError, KafkabenchError, suggest
+from kafkabench.load import trials
+from kafkabench.load.admin import Admin
+from kafkabench.places import in_workspace
+from kafkabench.store.folders import RunFolder
+from kafkabench.store.records import Record
+from kafkabench.store.tables import read_entries, trial_table, window_table
+from kafkabench.study.loading import load_study
+from kafkabench.study.values import GIB, parse_seconds
+from kafkabench.teardown import teardown
+
+if TYPE_CHECKING:
+    from kafkabench.report.chart import Chart
+
+_SHOWN = "sequence workload point purpose role status records_per_s mib_per_s p50_ms p99_ms reason"
+
+
+def _table(records: Sequence[Record], *columns: str) -> pd.DataFrame:
+    return pd.DataFrame([record.model_dump() for record in records], columns=list(columns))
+
+
+class Trials(list[trials.PlannedTrial]):
+    """Trials still to be measured, in order."""
+
+    def table(self) -> pd.DataFrame:
+        rows = [(item.point.workload, item.point.label, item.purpose, item.block) for item in self]
+        return pd.DataFrame(rows, columns=["workload", "point", "purpose", "block"]).astype({"block": "Int64"})
+
+    def _repr_html_(self) -> str:
+        return str(self.table().to_html(na_rep="")) if self else "<p>Nothing is left to measure.</p>"
+
+    def progress(self) -> Iterator[trials.PlannedTrial]:
+        """Each in turn, under a progress bar."""
+        yield from tqdm(self, unit="trial", disable=not self)
+
+
+class Cluster:
+    """One deployment of a candidate. All of its state is in the run folder, so it outlives the kernel."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._it = deployment
+
+    @classmethod
+    def new(
+        cls, study: str | Path, run: str | Path, cluster: str = "", overrides: Mapping[str, Any] | None = None
+    ) -> "Cluster":
+        """The cluster to provision: the one named, one that is still up, or else the next that the study needs.
+
+        `cluster` is an id or a candidate's name. A run folder that does not exist is made from the study.
+        """
+        path = in_workspace(run)
+        if not (path / "run.json").exists():
+            loaded = runs.without_missing_volumes(load_study(in_workspace(study), overrides))[0]
+            runs.create_run(path, loaded, in_workspace(study), overrides or {})
+        folder = RunFolder(path)
+        for known in reversed(folder.clusters()):
+            if known.id == cluster or (known.record.state != "removed" and cluster in ("", known.record.candidate)):
+                return cls(Deployment(folder, known))
+        stored = folder.study()
+        if (
+            runs.without_missing_volumes(load_study(in_workspace(study), overrides))[0].model_dump()
+            != stored.model_dump()
+        ):
+            raise InputError(f"{path} was started from a different study. Give run a new folder for this one.")
+        wanted = [s for s in plan.slots(stored, folder.record.seed or 0) if not cluster or s.candidate == cluster]
+        if not wanted:
+            stored.candidate(cluster)
+        # With the plan complete, a further cluster is for exploring: it has no planned trials of its own.
+        rounds = [known.record.round for known in folder.clusters()]
+        extra = plan.Slot(wanted[0].candidate, max([stored.clusters, *rounds]) + 1)
+        slot = next((slot for slot in wanted if plan.remaining(folder, stored, slot)), extra)
+        return cls(Deployment(folder, runs.add_cluster(folder, slot)))
+
+    @classmethod
+    def open(cls, run: str | Path, cluster: str = "") -> "Cluster":
+        """A cluster of a run by its id or its candidate's name; by default the newest."""
+        path = in_workspace(run)
+        known = RunFolder(path).clusters() if (path / "run.json").exists() else []
+        if not known:
+            raise KafkabenchError(f"{path} has no cluster yet. Run 01_provision first.")
+        matching = [folder for folder in known if cluster in ("", folder.id, folder.record.candidate)]
+        if not matching:
+            raise InputError(f'{path} has no cluster "{cluster}". {suggest(cluster, [f.id for f in known])}')
+        live = [folder for folder in matching if folder.record.state != "removed"]
+        return cls(Deployment(RunFolder(path), (live or matching)[-1]))
+
+    @property
+    def id(self) -> str:
+        return self._it.id
+
+    def status(self) -> pd.DataFrame:
+        record = self._it.folder.record
+        expiry = record.expires_at if record.state != "removed" else None
+        facts = {
+            "cluster": record.id,
+            "candidate": record.candidate,
+            "state": record.state,
+            "ends itself at": f"{expiry:%Y-%m-%d %H:%M:%S} UTC" if expiry else "",
+            "trials": len(self._it.folder.trials()),
+        }
+        return pd.Series(facts).to_frame("")
+
+    def _repr_html_(self) -> str:
+        return str(self.status().to_html(header=False))
+
+    def needs(self) -> pd.DataFrame:
+        """The machines that the candidate asks for, by role."""
+        return pd.DataFrame(self._it.provider.groups()).fillna("")
+
+    def provision(self) -> pd.DataFrame:
+        provision.provision(self._it)
+        return self.hosts()
+
+    def hosts(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"machine": machine.name, "roles": ", ".join(machine.slots), "address": machine.address}
+            | machine.facts.model_dump(exclude={"memory_bytes"})
+            | {"memory_gib": round((machine.facts.memory_bytes or 0) / GIB, 1)}
+            for machine in self._it.record.machines
+        )
+
+    def extend(self, duration: str) -> pd.DataFrame:
+        """Keep the cluster for at least this long from now, such as "4h"."""
+        self._it.require("provisioned", "running")
+        try:
+            self._it.extend(parse_seconds(duration))
+        except ValueError as error:
+            raise InputError(f"{error}.") from None
+        return self.status()
+
+    def apply_sysctls(self) -> pd.DataFrame:
+        sysctls.apply_sysctls(self._it)
+        return _table(self._it.record.sysctls, "machine", "name", "wanted", "before", "after", "outcome")
+
+    def prepare_volumes(self) -> pd.DataFrame:
+        volumes.prepare_volumes(self._it)
+        table = _table(self._it.record.mounts, "volume", "slot", "kind", "filesystem", "path", "budget_bytes")
+        return table.assign(may_hold=table.pop("budget_bytes").map(volumes.size_text))
+
+    def install(self) -> pd.DataFrame:
+        software.install(self._it)
+        return _table(self._it.record.software, "machine", "use", "kafka", "jdk")
+
+    def configure(self) -> pd.DataFrame:
+        configs.configure(self._it)
+        settings = {node.name: configs.node_settings(self._it, node) for node in self._it.record.nodes}
+        return pd.DataFrame(settings, dtype=object).fillna("")
+
+    def start(self) -> pd.DataFrame:
+        servers.start(self._it)
+        Admin(self._it).brokers()
+        return self.health()
+
+    def health(self) -> pd.DataFrame:
+        self._it.require("running")
+        stopped = {node.name for node in servers.stopped_nodes(self._it)}
+        table = _table(self._it.record.nodes, "name", "machine", "roles", "ports")
+        return table.assign(running=~table["name"].isin(stopped))
+
+    def pending(self, phase: str, overrides: Mapping[str, Any] | None = None) -> Trials:
+        """The phase's trials still to be measured. With overrides: its points so changed, once each, as `explore`."""
+        it = self._it
+        it.require("running")
+        if not overrides:
+            slot = plan.Slot(it.record.candidate, it.record.round)
+            todo = plan.remaining(it.run, it.study, slot, it.folder) if slot.round <= it.study.clusters else []
+            return Trials(planned for planned in todo if planned.point.phase == phase)
+        points = [point for _, points in it.study.points(it.candidate) for point in points if point.phase == phase]
+        if not points:
+            raise InputError(f"The study has no {phase} workload to change.")
+        try:
+            changed = {point.key: point for point in (point.changed(overrides) for point in points)}
+        except ValidationError as error:
+            raise InputError(f"overrides: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+        except ValueError as error:
+            raise InputError(f"overrides: {error}") from None
+        return Trials(trials.PlannedTrial(point, "explore") for point in changed.values())
+
+    def measure(self, trial: trials.PlannedTrial) -> None:
+        trials.measure(self._it, trial)
+
+    def _results(self, phase: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
+        entries = [e for e in read_entries([self._it.run], self.id) if phase in (None, e.trial.phase)]
+        return trial_table(entries, [self._it.run.record]), window_table(entries)
+
+    def trials(self, phase: str | None = None) -> pd.DataFrame:
+        """This cluster's trials, in brief."""
+        extra = ["page_cache", "device_share_pct"] if phase == "storage" else []
+        return self._results(phase)[0][[*_SHOWN.split(), *extra]].round(2)
+
+    def plot(self, phase: str | None = None) -> "Chart | None":
+        """Each trial's throughput, and its course over time where it has one."""
+        from kafkabench.report.trial_chart import trial_chart  # matplotlib is slow to import
+
+        return trial_chart(*self._results(phase))
+
+    def ledger(self) -> pd.DataFrame:
+        """All that was made for this cluster, and whether it is gone."""
+        return _table(self._it.folder.ledger(), "kind", "name", "id", "removed").fillna("")
+
+    def teardown(self) -> pd.DataFrame:
+        teardown(self._it)
+        return self.status()

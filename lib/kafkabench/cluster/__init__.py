@@ -1,0 +1,1 @@
+"""A Kafka cluster on its hosts: software, system tuning, volumes, configs, start and teardown."""

@@ -1,0 +1,144 @@
+"""Which server runs where, and the properties file of each."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+import javaproperties
+
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.errors import InputError
+from kafkabench.hosts.host import Host
+from kafkabench.store.folders import write_whole
+from kafkabench.store.records import Node
+from kafkabench.study.candidates import Version, version_of
+from kafkabench.study.model import Problem
+
+_USUAL_PORTS = {
+    "broker": {"broker": 9092},
+    "controller": {"controller": 9093},
+    "zookeeper": {"zookeeper": 2181, "quorum": 2888, "election": 3888},
+}
+
+
+def properties_text(settings: Mapping[str, object]) -> str:
+    return javaproperties.dumps({key: str(value) for key, value in settings.items()}, timestamp=False)
+
+
+def server_version(cluster: Deployment) -> Version:
+    return version_of(next(item.kafka for item in cluster.record.software if item.use == "server")) or ()
+
+
+def _lay_out(cluster: Deployment) -> list[Node]:
+    candidate = cluster.candidate
+    try:
+        zookeeper = candidate.uses_zookeeper(server_version(cluster))
+    except Problem as problem:
+        raise InputError(f'Candidate "{candidate.name}": {problem}.') from None
+    taken: dict[str, set[int]] = defaultdict(set)
+
+    def node(name: str, number: int, slot: str, *roles: str) -> Node:
+        host, ports = cluster.host(slot), {}
+        for use, usual in (pair for role in roles for pair in _USUAL_PORTS[role].items()):
+            ports[use] = host.free_port(usual, taken[host.machine.address])
+            taken[host.machine.address].add(ports[use])
+        return Node.model_validate({"name": name, "id": number, "machine": host.name, "roles": roles, "ports": ports})
+
+    brokers = cluster.slots("broker")
+    quorum = cluster.slots("controller") or brokers[: candidate.controller_count]
+    combined = [] if zookeeper else quorum
+    nodes = [node(slot, n, slot, "broker", *["controller"][: slot in combined]) for n, slot in enumerate(brokers, 1)]
+    for n, slot in enumerate(quorum, 1):
+        if zookeeper:
+            nodes.append(node(f"zookeeper-{n}", n, slot, "zookeeper"))
+        elif slot not in brokers:
+            nodes.append(node(slot, 1000 + n, slot, "controller"))
+    return nodes
+
+
+def _zookeeper(cluster: Deployment, node: Node) -> dict[str, object]:
+    host = cluster.host(node.machine)
+    peers = [peer for peer in cluster.record.nodes if "zookeeper" in peer.roles]
+    settings: dict[str, object] = {
+        "dataDir": host.folder / "metadata" / node.name,
+        "clientPortAddress": host.machine.address,
+        "clientPort": node.ports["zookeeper"],
+        "admin.enableServer": "false",
+        "maxClientCnxns": 0,
+        "tickTime": 2000,
+        "initLimit": 10,
+        "syncLimit": 5,
+    }
+    if len(peers) > 1:
+        settings |= {f"server.{p.id}": f"{cluster.address(p, 'quorum')}:{p.ports['election']}" for p in peers}
+    return settings | cluster.candidate.controllers.settings
+
+
+def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
+    host, nodes = cluster.host(node.machine), cluster.record.nodes
+    names = {"broker": "BROKER", "controller": "CONTROLLER"}
+    copies = min(len(cluster.brokers), 3)
+    settings: dict[str, object] = {
+        "listeners": ",".join(f"{names[role]}://{cluster.address(node, role)}" for role in node.roles),
+        "listener.security.protocol.map": "BROKER:PLAINTEXT,CONTROLLER:PLAINTEXT",
+        "inter.broker.listener.name": "BROKER",
+    }
+    if zookeepers := [cluster.address(peer, "zookeeper") for peer in nodes if "zookeeper" in peer.roles]:
+        settings |= {"broker.id": node.id, "zookeeper.connect": ",".join(zookeepers)}
+    else:
+        voters = [f"{peer.id}@{cluster.address(peer, 'controller')}" for peer in nodes if "controller" in peer.roles]
+        settings |= {
+            "node.id": node.id,
+            "process.roles": ",".join(node.roles),
+            "controller.quorum.voters": ",".join(voters),
+            "controller.listener.names": "CONTROLLER",
+            "metadata.log.dir": host.folder / "metadata" / node.name,
+        }
+    if "broker" not in node.roles:
+        return settings | {"log.dirs": settings["metadata.log.dir"]} | cluster.candidate.controllers.settings
+    settings |= {
+        "advertised.listeners": f"BROKER://{cluster.address(node, 'broker')}",
+        # Every volume at once: a topic is then placed on one of them with no restart, so the broker stays warm.
+        "log.dirs": ",".join(mount.path for mount in cluster.record.mounts if mount.slot == node.name),
+        "auto.create.topics.enable": "false",
+        "offsets.topic.replication.factor": copies,
+        "transaction.state.log.replication.factor": copies,
+        "transaction.state.log.min.isr": min(copies, 2),
+        "group.initial.rebalance.delay.ms": 0,
+        # Space comes back promptly, so that retention can bound it. A delay of 0 makes some versions spin.
+        "log.retention.check.interval.ms": 500,
+        "log.segment.delete.delay.ms": 200,
+        "log.initial.task.delay.ms": 500,
+    }
+    if host.machine.zone:
+        settings["broker.rack"] = host.machine.zone
+    own = cluster.candidate.controllers.settings if "controller" in node.roles else {}
+    return settings | own | cluster.candidate.settings
+
+
+def node_settings(cluster: Deployment, node: Node) -> dict[str, object]:
+    return _zookeeper(cluster, node) if "zookeeper" in node.roles else _kafka(cluster, node)
+
+
+def configure(cluster: Deployment) -> None:
+    """Choose ports and write each server's properties, to its host and to the run folder."""
+    cluster.require("provisioned", "running")
+    if cluster.record.state == "running":
+        return
+    if not (cluster.record.software and cluster.record.mounts):
+        raise InputError("Prepare the volumes and install Kafka before configuring it.")
+    if not cluster.record.nodes:
+        cluster.update(nodes=_lay_out(cluster))
+    for node in cluster.record.nodes:
+        text = properties_text(node_settings(cluster, node))
+        files = {f"configs/{node.name}.properties": text}
+        if "zookeeper" in node.roles:
+            files[f"metadata/{node.name}/myid"] = f"{node.id}\n"
+        host = cluster.host(node.machine)
+        host.undo_at_end("3-metadata", f"rm -rf {host.quoted('metadata')}")
+        host.put(files)
+        write_whole(cluster.folder.path / "configs" / f"{node.name}.properties", text)
+
+
+def client_settings(cluster: Deployment, host: Host) -> dict[str, object]:
+    """What a client on this host needs to connect. It may hold secrets: keep it out of the run folder."""
+    return {"bootstrap.servers": cluster.bootstrap}

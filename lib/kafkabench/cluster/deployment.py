@@ -1,0 +1,107 @@
+"""One cluster's record together with its live hosts: what every step of building and measuring is given."""
+
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+from typing import Any, Literal
+
+from kafkabench.errors import HostError, KafkabenchError
+from kafkabench.hosts.host import Host
+from kafkabench.hosts.registry import provider_for
+from kafkabench.store.folders import ClusterFolder, RunFolder
+from kafkabench.store.records import Node, Software, now
+from kafkabench.waiting import at_once, polls
+
+
+class Deployment:
+    def __init__(self, run: RunFolder, folder: ClusterFolder) -> None:
+        self.run = run
+        self.folder = folder
+        self.id = folder.id
+        self.record = folder.record
+        self.study = run.study()
+        self.candidate = self.study.candidate(self.record.candidate)
+        self.provider = provider_for(self.study, self.candidate)
+        self._hosts: dict[str, Host] = {}
+        self._renewed = -float("inf")
+
+    def update(self, **changes: Any) -> None:
+        self.folder.update(**changes)
+        self.record = self.folder.record
+
+    def host(self, name: str) -> Host:
+        """The host of a machine, or of a slot such as broker-2."""
+        machine = next(machine for machine in self.record.machines if name in (machine.name, *machine.slots))
+        if machine.name not in self._hosts:
+            self._hosts[machine.name] = self.provider.connect(machine)
+        return self._hosts[machine.name]
+
+    def slots(self, *roles: str) -> list[str]:
+        found = [slot.split("-") for machine in self.record.machines for slot in machine.slots]
+        return [f"{role}-{n}" for role, n in sorted(found, key=lambda pair: int(pair[1])) if role in roles]
+
+    def hosts(self, *roles: str) -> list[Host]:
+        """Each machine that has one of these roles, once. With no role, all of them."""
+        names = self.slots(*roles) if roles else [machine.name for machine in self.record.machines]
+        return list(dict.fromkeys(map(self.host, names)))
+
+    def software(self, host: Host, use: Literal["server", "load"]) -> Software:
+        return next(item for item in self.record.software if (item.machine, item.use) == (host.name, use))
+
+    def class_path(self, host: Host) -> str:
+        """For the clients on a load host."""
+        return f"{self.software(host, 'load').jars}/*"
+
+    def address(self, node: Node, port: str) -> str:
+        return f"{self.host(node.machine).machine.address}:{node.ports[port]}"
+
+    @property
+    def brokers(self) -> list[Node]:
+        return [node for node in self.record.nodes if "broker" in node.roles]
+
+    @property
+    def bootstrap(self) -> str:
+        return ",".join(self.address(node, "broker") for node in self.brokers)
+
+    def require(self, *states: str) -> None:
+        """Stop, saying what to run first, unless the cluster is in one of these states."""
+        self.record = self.folder.record
+        if self.record.state not in states:
+            advice = {
+                "planned": "has no machines yet. Run 01_provision first",
+                "provisioned": "is not running Kafka yet. Run 02_tune first",
+                "running": "is already running",
+                "removed": "has been torn down. Run 01_provision for a new one",
+            }
+            raise KafkabenchError(f"Cluster {self.id} {advice[self.record.state]}.")
+        self.renew()
+
+    def renew(self) -> None:
+        """The expiry is a lease: the cluster ends itself that long after it was last worked on."""
+        if time.monotonic() - self._renewed > min(self.study.expiry / 4, 300):
+            self.extend(self.study.expiry)
+
+    def extend(self, seconds: float) -> None:
+        """Keep the cluster for at least this long from now."""
+        until, current = now() + timedelta(seconds=seconds), self.folder.record.expires_at
+        if self.record.machines and (current is None or until > current):
+            try:
+                at_once(lambda host: host.expire_in(seconds), self.hosts())
+            except HostError:
+                if current and current < now():
+                    message = f"Cluster {self.id} expired at {current:%Y-%m-%d %H:%M} UTC and ended itself."
+                    raise KafkabenchError(f"{message} Run 06_teardown, then 01_provision for a new one.") from None
+                raise
+            self.update(expires_at=until)
+        self._renewed = time.monotonic()
+
+    def polls(self, timeout_s: float, every_s: float = 0.25) -> Iterator[float]:
+        """`waiting.polls` that keeps the cluster from expiring meanwhile."""
+        for waited in polls(timeout_s, every_s):
+            self.renew()
+            yield waited
+
+    def java(self, java: str, class_path: str, *arguments: str) -> list[str]:
+        """A java command. The id marks the process as this cluster's; the locale keeps decimal points in output."""
+        marks = [f"-Dkafkabench.cluster={self.id}", "-Duser.language=en", "-Duser.country=US"]
+        return [java, *marks, "-cp", class_path, *arguments]

@@ -1,0 +1,144 @@
+"""Starting a cluster's servers, and noticing when one has stopped."""
+
+import base64
+import hashlib
+import re
+import shlex
+from collections.abc import Sequence
+
+from kafkabench.cluster.configs import server_version
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.cluster.logs import log_config, telling_lines
+from kafkabench.cluster.volumes import CONTROLLER_HEAP_BYTES
+from kafkabench.errors import KafkabenchError
+from kafkabench.hosts.host import ProcessState
+from kafkabench.store.folders import write_whole
+from kafkabench.store.records import Node, now
+from kafkabench.study.values import MIB
+from kafkabench.waiting import at_once
+
+START_TIMEOUT_S = 300
+# What kafka-run-class.sh gives every server.
+_G1 = ["-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35"]
+_STANDARD = ["-server", "-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxInlineLevel=15", "-Djava.awt.headless=true"]
+QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx256m"]  # for helpers, which are never measured
+_READY = r"started \(kafka\.server\.Kafka(Raft)?Server\)|binding to port"
+
+
+class ServerStoppedError(KafkabenchError):
+    def __init__(self, node: Node, why: str) -> None:
+        super().__init__(f"{node.name} stopped: {why}")
+        self.node = node
+
+
+def script_options(own: Sequence[str]) -> list[str]:
+    """The JVM options of Kafka's scripts, then the study's. A JVM given two collectors refuses to start."""
+    other_collector = any(re.fullmatch(r"-XX:\+Use(?!G1)\w+GC", option) for option in own)
+    return [*([] if other_collector else _G1), *_STANDARD, *own]
+
+
+def _spawn(cluster: Deployment, node: Node, process: str, options: list[str], *main: str) -> None:
+    host = cluster.host(node.machine)
+    software = cluster.software(host, "server")
+    log_option, log_text = log_config(server_version(cluster), server=True)
+    config = str(host.folder / "configs" / f"{node.name}.properties")
+    argv = cluster.java(software.java, f"{software.jars}/*", *options, log_option, *main, config)
+    host.forget([process])
+    host.put({f"processes/{process}/log.properties": log_text})
+    host.spawn(process, argv)
+    if process == node.name:
+        write_whole(cluster.folder.path / "configs" / f"{node.name}.command", shlex.join(argv) + "\n")
+
+
+def _launch(cluster: Deployment, node: Node) -> None:
+    candidate, broker = cluster.candidate, "broker" in node.roles
+    heap = (candidate.heap if broker else candidate.controllers.heap or CONTROLLER_HEAP_BYTES) // MIB
+    options = [f"-Xms{heap}m", f"-Xmx{heap}m"]
+    if "build 1.8" not in cluster.software(cluster.host(node.machine), "server").jdk:
+        options.append("-Xlog:gc*:file=gc.log:time,tags:filecount=2,filesize=8M")
+    options += script_options(candidate.jvm_options if broker else [])
+    main = "org.apache.zookeeper.server.quorum.QuorumPeerMain" if "zookeeper" in node.roles else "kafka.Kafka"
+    _spawn(cluster, node, node.name, options, main)
+
+
+def _log(cluster: Deployment, node: Node, process: str) -> str:
+    host = cluster.host(node.machine)
+    parts = (host.get(f"processes/{process}/{name}") for name in ("server.log", "stderr", "stdout"))
+    return b"".join(parts).decode(errors="replace")
+
+
+def _will_not_start(cluster: Deployment, node: Node, process: str, what: str = "did not start") -> KafkabenchError:
+    log = _log(cluster, node, process)
+    path = cluster.folder.path / "logs" / f"{process}.log"
+    write_whole(path, log)
+    return KafkabenchError(f"{node.name} {what}:\n{telling_lines(log)}\nLog: {path}")
+
+
+def _format(cluster: Deployment, node: Node) -> None:
+    host, process = cluster.host(node.machine), f"format-{node.name}"
+    # A leading 0 byte keeps the id from starting with "-", which would be read as a flag.
+    kafka_id = base64.urlsafe_b64encode(b"\0" + hashlib.sha256(cluster.id.encode()).digest()[:15]).decode().rstrip("=")
+    tool = ["kafka.tools.StorageTool", "format", "--ignore-formatted", "--cluster-id", kafka_id, "--config"]
+    _spawn(cluster, node, process, QUICK_START, *tool)
+    for _ in cluster.polls(START_TIMEOUT_S):
+        if not (state := host.states([process])[process]).running:
+            break
+    if state.exit_status != 0:
+        raise _will_not_start(cluster, node, process)
+
+
+def _start_together(cluster: Deployment, nodes: list[Node]) -> None:
+    at_once(lambda node: _launch(cluster, node), nodes)
+
+    def ready(node: Node) -> bool:
+        host = cluster.host(node.machine)
+        search = f"grep -qE {shlex.quote(_READY)} {host.quoted(f'processes/{node.name}/server.log')}"
+        return not host.run(search, check=False).status
+
+    for _ in cluster.polls(START_TIMEOUT_S):
+        if stopped := stopped_nodes(cluster, nodes):
+            raise _will_not_start(cluster, stopped[0], stopped[0].name)
+        if not (waiting := [node for node in nodes if not ready(node)]):
+            return
+    raise _will_not_start(cluster, waiting[0], waiting[0].name, f"was not ready after {START_TIMEOUT_S} s")
+
+
+def start(cluster: Deployment) -> None:
+    cluster.require("provisioned", "running")
+    if cluster.record.state == "running":
+        return
+    if not cluster.record.nodes:
+        raise KafkabenchError("Configure the cluster before starting it.")
+    zookeepers = [node for node in cluster.record.nodes if "zookeeper" in node.roles]
+    servers = [node for node in cluster.record.nodes if node not in zookeepers]
+    if zookeepers:
+        _start_together(cluster, zookeepers)
+    else:
+        at_once(lambda node: _format(cluster, node), servers)
+    _start_together(cluster, servers)
+    cluster.update(state="running", started_at=now())
+
+
+def stopped_nodes(cluster: Deployment, nodes: Sequence[Node] | None = None) -> list[Node]:
+    nodes = cluster.record.nodes if nodes is None else nodes
+    states: dict[str, ProcessState] = {}
+    for machine in dict.fromkeys(node.machine for node in nodes):
+        states |= cluster.host(machine).states([node.name for node in nodes if node.machine == machine])
+    return [node for node in nodes if not states[node.name].running]
+
+
+def require_all_running(cluster: Deployment) -> None:
+    for node in stopped_nodes(cluster):
+        status = cluster.host(node.machine).states([node.name])[node.name].exit_status
+        if status and status > 128:
+            why = f"it was killed by signal {status - 128}"
+        else:
+            why = " ".join(telling_lines(_log(cluster, node, node.name), most=2).split())
+        raise ServerStoppedError(node, why)
+
+
+def save_logs(cluster: Deployment, node: Node) -> None:
+    if log := _log(cluster, node, node.name):
+        write_whole(cluster.folder.path / "logs" / f"{node.name}.log", log)
+    if log_of_gc := cluster.host(node.machine).get(f"processes/{node.name}/gc.log"):
+        write_whole(cluster.folder.path / "logs" / f"{node.name}.gc.log", log_of_gc)

@@ -1,0 +1,103 @@
+"""Each broker's folder on each volume, and how much it may hold without filling disk or memory."""
+
+import math
+from collections import Counter
+from pathlib import PurePosixPath
+from shlex import quote
+
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.errors import KafkabenchError
+from kafkabench.hosts.host import Host
+from kafkabench.hosts.local import SHARED_MEMORY
+from kafkabench.store.records import Mount
+from kafkabench.study.candidates import Candidate, Volume
+from kafkabench.study.schema import Study
+from kafkabench.study.values import GIB, MIB
+from kafkabench.waiting import at_once
+
+RESERVE_BYTES = 256 * MIB  # left free on every filesystem, and in memory
+JVM_OVERHEAD_BYTES = 150 * MIB
+CONTROLLER_HEAP_BYTES = 512 * MIB
+
+
+def size_text(size: float) -> str:
+    return f"{size / GIB:,.1f} GiB" if size >= GIB else f"{size / MIB:,.0f} MiB"
+
+
+def _spare_memory(study: Study, candidate: Candidate, host: Host) -> int:
+    """What is left when this machine's JVMs take all that they may."""
+    generators = study.load_generators
+    slots = Counter(slot.split("-")[0] for slot in host.machine.slots)
+    loads = [point.load for _, points in study.points(candidate) for point in points]
+    heaps = [candidate.heap] * slots["broker"]
+    heaps += [candidate.controllers.heap or CONTROLLER_HEAP_BYTES] * slots["controller"]
+    heaps += [generators.heap] * math.ceil(max(load.jvms for load in loads) * slots["load"] / generators.count)
+    needed = sum(heap + JVM_OVERHEAD_BYTES for heap in heaps)
+    spare = host.memory().available_bytes - RESERVE_BYTES - needed
+    if spare < 0:
+        raise KafkabenchError(
+            f"The JVMs on {host.name} may take {size_text(needed)}, which is {size_text(-spare)} more than is free. "
+            "Lower heap or load_generators.heap, or run fewer clients."
+        )
+    return spare
+
+
+def _broker_slots(host: Host) -> list[str]:
+    return [slot for slot in host.machine.slots if slot.startswith("broker")]
+
+
+def _survey(host: Host, volume: Volume, parent: str, spare_memory: int) -> tuple[str | None, int]:
+    """The filesystem that holds `parent`, and how much each broker may write there."""
+    if host.run(f"test -d {quote(parent)} && test -w {quote(parent)}", check=False).status:
+        raise KafkabenchError(
+            f'Volume "{volume.name}": {parent} is not a writable folder on {host.name}. Set its path.'
+        )
+    filesystem = host.run(f"findmnt -fno FSTYPE -T {quote(parent)}", check=False).text.strip() or None
+    if volume.kind == "tmpfs" and filesystem not in (None, "tmpfs"):
+        raise KafkabenchError(f'Volume "{volume.name}": {parent} on {host.name} is {filesystem}, not tmpfs.')
+    in_memory, brokers = "tmpfs" in (volume.kind, filesystem), len(_broker_slots(host))
+    free = host.free_bytes([parent])[0] - RESERVE_BYTES
+    room = min(free, spare_memory) if in_memory else free
+    budget = volume.size or max(room // 2 // brokers, 64 * MIB)
+    if budget * brokers > room:
+        raise KafkabenchError(
+            f'Volume "{volume.name}" needs {size_text(budget * brokers)} on {host.name}, which has '
+            f"{size_text(max(room, 0))} of {'memory' if in_memory else 'disk'} to spare. Lower its size."
+        )
+    return filesystem, budget
+
+
+def _parent(host: Host, volume: Volume) -> str:
+    return volume.path or (SHARED_MEMORY if volume.kind == "tmpfs" else str(host.folder.parent))
+
+
+def check_room(study: Study, candidate: Candidate, host: Host) -> None:
+    """Raise what `prepare_volumes` would, with nothing changed."""
+    spare_memory = _spare_memory(study, candidate, host)
+    host.run(f"mkdir -p {quote(str(host.folder.parent))}")
+    for volume in candidate.volumes if _broker_slots(host) else []:
+        _survey(host, volume, _parent(host, volume), spare_memory)
+
+
+def _prepare(cluster: Deployment, host: Host) -> list[Mount]:
+    spare_memory, slots = _spare_memory(cluster.study, cluster.candidate, host), _broker_slots(host)
+    mounts = []
+    for index, volume in enumerate(cluster.candidate.volumes if slots else []):
+        parent = _parent(host, volume)
+        filesystem, budget = _survey(host, volume, parent, spare_memory)
+        folder = PurePosixPath(parent, f"kafkabench-{cluster.id}-{index}")
+        host.undo_at_end(f"3-volume-{index}", f"rm -rf {quote(str(folder))}")
+        host.run("umask 077 && mkdir -p " + " ".join(quote(str(folder / slot)) for slot in slots))
+        found = {"volume": volume.name, "kind": "tmpfs" if filesystem == "tmpfs" else volume.kind}
+        mounts += [
+            Mount(**found, slot=slot, path=str(folder / slot), filesystem=filesystem, budget_bytes=budget)
+            for slot in slots
+        ]
+    return mounts
+
+
+def prepare_volumes(cluster: Deployment) -> None:
+    cluster.require("provisioned", "running")
+    if cluster.record.state != "running":
+        each = at_once(lambda host: _prepare(cluster, host), cluster.hosts())
+        cluster.update(mounts=[mount for mounts in each for mount in mounts])

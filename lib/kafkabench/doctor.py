@@ -1,0 +1,106 @@
+"""What would stop a run, found before anything starts."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from kafkabench.cluster.software import check_jdk, describe_java
+from kafkabench.cluster.supply import program, supply_kafka
+from kafkabench.cluster.volumes import check_room, size_text
+from kafkabench.errors import InputError, KafkabenchError
+from kafkabench.hosts.local import LocalHost, this_machine
+from kafkabench.hosts.registry import provider_for
+from kafkabench.load.footprint import NoRoomError, retention
+from kafkabench.places import cache_folder, state_folder
+from kafkabench.study.candidates import DEFAULT_KAFKA, Candidate
+from kafkabench.study.model import Problem
+from kafkabench.study.schema import Study
+from kafkabench.study.values import GIB
+
+
+@dataclass(frozen=True)
+class Check:
+    what: str
+    detail: str
+    error: KafkabenchError | None = None
+
+
+def _check(what: str, look: Callable[[], str]) -> Check:
+    try:
+        return Check(what, look())
+    except KafkabenchError as error:
+        return Check(what, str(error), error)
+
+
+def _jdk() -> str:
+    found = describe_java(LocalHost(this_machine(Path(), [])), str(program("javac").with_name("java")))
+    if not found or found[0] < 17:
+        raise KafkabenchError("The JDK here is older than 17, or does not run. Install a JDK, 17 or later.")
+    return found[1]
+
+
+def _ps() -> str:
+    if found := shutil.which("ps"):
+        return found
+    raise KafkabenchError("Cannot find ps. Install procps.")
+
+
+def _disk() -> str:
+    free = min(shutil.disk_usage(folder).free for folder in (cache_folder(), state_folder()))
+    if free < GIB:
+        raise KafkabenchError(f"Only {size_text(free)} is free at {state_folder()}. Free some, or set KAFKABENCH_HOME.")
+    return f"{size_text(free)} free"
+
+
+def _kafka(wanted: str) -> str:
+    return str(supply_kafka(wanted).jars)
+
+
+def _candidate(study: Study, candidate: Candidate) -> str:
+    provider, kafka = provider_for(study, candidate), supply_kafka(candidate.kafka)
+    try:
+        candidate.uses_zookeeper(kafka.number)
+    except Problem as problem:
+        raise InputError(f"{problem}.") from None
+    for load in (point.load for _, points in study.points(candidate) for point in points):
+        volume = next(volume for volume in candidate.volumes if load.volume in (None, volume.name))
+        replicas = load.topic.replicas or min(candidate.brokers, 3)
+        try:
+            retention(load, replicas, candidate.brokers, volume.size or 2**60, candidate.settings)
+        except NoRoomError as error:
+            raise InputError(f'On volume "{volume.name}", {error}.') from None
+    if problems := provider.problems():
+        raise KafkabenchError(" ".join(problems))
+    load_generators = study.load_generators
+    for host in provider.standing_hosts():
+        roles = {slot.split("-")[0] for slot in host.machine.slots}
+        check_room(study, candidate, host)
+        if roles - {"load"}:
+            check_jdk(host, candidate.jdk, kafka.number)
+        if "load" in roles:
+            check_jdk(host, load_generators.jdk, supply_kafka(load_generators.kafka).number)
+    return "ready"
+
+
+def checks(study: Study | None) -> Iterator[Check]:
+    """Kafka's jars are fetched here if they are not cached, so that no machine waits for them."""
+    yield _check("JDK", _jdk)
+    yield _check("ps", _ps)
+    yield _check("disk", _disk)
+    needed = [study.load_generators.kafka, *(item.kafka for item in study.candidates)] if study else [DEFAULT_KAFKA]
+    for wanted in dict.fromkeys(needed):
+        yield (found := _check(f"Kafka {wanted}", partial(_kafka, wanted)))
+        if found.error:
+            return
+    if study:
+        for candidate in study.candidates:
+            yield _check(f'candidate "{candidate.name}"', partial(_candidate, study, candidate))
+
+
+def require_ready(study: Study) -> None:
+    """Raise unless the study can run. One candidate in trouble is the user's to mend before any money is spent."""
+    if failed := [check for check in checks(study) if check.error]:
+        bad_input = any(isinstance(check.error, InputError) for check in failed)
+        raise (InputError if bad_input else KafkabenchError)("\n".join(f"{c.what}: {c.detail}" for c in failed))

@@ -1,0 +1,32 @@
+"""Errors that are shown to the user as a message, with no traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class KafkabenchError(Exception):
+    """Something failed. The message says what, where, and what to do."""
+
+    exit_status = 1
+
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows these lines in place of a traceback."""
+        return str(self).splitlines()
+
+
+class InputError(KafkabenchError):
+    """The user's file or arguments are wrong."""
+
+    exit_status = 2
+
+
+class HostError(KafkabenchError):
+    """A machine could not be reached, or a command on it failed."""
+
+
+def suggest(wrong: str, valid: Iterable[str]) -> str:
+    """A sentence with the nearest valid name, or else with the choices."""
+    names = {name.lower(): name for name in valid}
+    if close := get_close_matches(wrong.lower(), names, n=1):
+        return f'Did you mean "{names[close[0]]}"?'
+    return f"Choose from: {', '.join(names.values())}." if names else "There are none."

@@ -1,0 +1,1 @@
+"""Readers of tool output and tables: text in, records out."""

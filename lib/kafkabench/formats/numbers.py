@@ -1,0 +1,61 @@
+"""Numbers as spreadsheets write them: either decimal mark, thousands marks, currency signs."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from kafkabench.study.values import parse_count
+
+SIGNS = {"US$": "USD", "$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "USD": "USD", "EUR": "EUR", "GBP": "GBP"}
+_SIGN = re.compile("|".join(map(re.escape, SIGNS)), re.IGNORECASE)
+_EMPTY = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none"}
+_OTHER = {".": ",", ",": "."}
+
+
+def is_empty(text: str) -> bool:
+    return text.strip().lower() in _EMPTY
+
+
+def currency_of(text: str) -> str | None:
+    return SIGNS[match[0].upper()] if (match := _SIGN.search(text)) else None
+
+
+def readings(text: str) -> dict[str, float]:
+    """The value under each decimal mark that fits: `1.234` fits both, `0,5` only the comma."""
+    bare = _SIGN.sub("", text).strip().removeprefix("+")
+    bare = re.sub(r"(?<=\d)[ '’_\u00a0\u202f](?=\d{3}(?!\d))", "", bare)
+    found = {}
+    for mark, thousands in _OTHER.items():
+        group = re.escape(thousands)
+        whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
+        if re.fullmatch(rf"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?", bare):
+            value = float(bare.replace(thousands, "").replace(mark, "."))
+            if math.isfinite(value):
+                found[mark] = value
+    return found
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The mark that some of these numbers prove and none contradicts."""
+    proven = {next(iter(found)) for found in map(readings, texts) if len(found) == 1}
+    return proven.pop() if len(proven) == 1 else None
+
+
+def read_number(text: str, mark: str | None, *, whole: bool = False) -> float:
+    found = readings(text)
+    if not found:
+        try:  # 50M, 50 million
+            return parse_count(re.sub(r"(?i)\s*(m)illions?$", r"\1", text.strip()))
+        except ValueError:
+            raise ValueError(f'"{text}" is not a number of 0 or more') from None
+    values = {value for value in found.values() if not whole or value % 1 == 0}
+    if not values:
+        raise ValueError(f'"{text}" is not a whole number')
+    if len(values) == 1:
+        return values.pop()
+    if mark is None:
+        low, high = sorted(values)
+        raise ValueError(
+            f'"{text}" could be {low:g} or {high:g}. Say which mark is decimal: --decimal . or --decimal ,'
+        )
+    return found[mark]

@@ -1,0 +1,41 @@
+"""Several clients' own figures combined into their role's."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from kafkabench.store.records import Client, Role, RoleName
+
+
+def total(values: Iterable[float | None]) -> Any:
+    """The sum, or None if any part is unknown."""
+    parts = list(values)
+    return None if not parts or None in parts else round(sum(part or 0 for part in parts), 6)
+
+
+def summed_role(role: RoleName, clients: Sequence[Client], *, latency_kind: str = "send to ack") -> Role:
+    """Rates are added. Percentiles of several clients cannot be merged, so they give a range."""
+    latencies: dict[str, Any] = {}
+    for name in ("p50", "p99"):
+        values = [getattr(client.latency, f"{name}_ms") for client in clients]
+        if values and None not in values:
+            several = {f"{name}_low_ms": min(values), f"{name}_high_ms": max(values)}
+            latencies |= {f"{name}_ms": values[0]} if len(values) == 1 else several
+    rate = total(client.records_per_s for client in clients)
+    return Role(
+        role=role,
+        records=total(client.records for client in clients),
+        records_per_s=rate,
+        summed_records_per_s=rate,
+        mib_per_s=total(client.mib_per_s for client in clients),
+        rate_basis="summed",
+        latency_kind=latency_kind if latencies else None,
+        client_count=len(clients),
+        load_cpu_s=total(client.cpu_s for client in clients),
+        clients=list(clients),
+        **latencies,
+    )
+
+
+def without_figures(role: Role) -> Role:
+    """A failed trial's role: its count and its clients' own claims stay, but nothing that could enter a mean."""
+    return Role(**role.model_dump(include={"role", "records", "offered_per_s", "client_count", "clients"}))

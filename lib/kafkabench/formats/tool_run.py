@@ -1,0 +1,56 @@
+"""One execution of one load tool, as far as its output tells."""
+
+from dataclasses import dataclass, field
+
+from kafkabench.store.records import Client, RoleName, Status, Window
+
+MOST_WINDOWS = 20_000
+
+
+@dataclass
+class ToolRun:
+    """`totals` is None if the tool never printed its summary."""
+
+    role: RoleName
+    totals: Client | None = None
+    windows: list[Window] = field(default_factory=list)
+    error: str | None = None
+    warning: str | None = None
+    latency_kind: str = "send to ack"
+    _lines_a_window: int = 1
+    _lines: int = 0
+
+    def add_window(
+        self, records: int, length_s: float, mean_ms: float | None = None, max_ms: float | None = None
+    ) -> None:
+        start = self.windows[-1].start_s + self.windows[-1].length_s if self.windows else 0
+        window = Window(self.role, "", round(start, 3), round(length_s, 3), records, mean_ms, max_ms)
+        if self._lines % self._lines_a_window:
+            window = _joined(self.windows.pop(), window)
+        self.windows.append(window)
+        self._lines += 1
+        if self._lines == MOST_WINDOWS * self._lines_a_window:  # a log of days: halve its detail to bound memory
+            self.windows = list(map(_joined, self.windows[::2], self.windows[1::2]))
+            self._lines_a_window *= 2
+
+    def verdict(self) -> tuple[Status, str]:
+        """What the output alone can say. Only the topic's end offsets can confirm an `ok`."""
+        if self.error:
+            return "failed", self.error
+        if self.totals is None:
+            return "failed", "it printed no summary"
+        if self.totals.records == 0:
+            return "failed", "it counted no records"
+        if self.totals.records and not self.totals.records_per_s:
+            return "failed", "it gave no usable rate"
+        return ("suspect", self.warning) if self.warning else ("ok", "")
+
+
+def _joined(first: Window, second: Window) -> Window:
+    records = first.records + second.records
+    mean = most = None
+    if records and first.mean_ms is not None and second.mean_ms is not None:
+        mean = (first.mean_ms * first.records + second.mean_ms * second.records) / records
+    if first.max_ms is not None and second.max_ms is not None:
+        most = max(first.max_ms, second.max_ms)
+    return first._replace(length_s=first.length_s + second.length_s, records=records, mean_ms=mean, max_ms=most)

@@ -1,0 +1,88 @@
+#!/bin/sh
+# Starts, watches and ends one cluster's processes on one machine. It lives in the cluster's working folder, whose
+# name is the cluster's id. It needs no controller, so a cluster can end itself at its expiry.
+home=$(cd "$(dirname "$0")" && pwd)
+id=$(basename "$home")
+cd "$home" || exit 1
+
+# Process ids are reused, so one counts as ours only while its command line names this cluster.
+ours() {
+    pid=$(cat "$1" 2>/dev/null) && [ -n "$pid" ] && ps -ww -o args= -p "$pid" 2>/dev/null | grep -qF -- "$id"
+}
+
+detach() {
+    if command -v setsid >/dev/null; then how=setsid; else how=nohup; fi
+    $how sh "$home/control.sh" "$@" </dev/null >/dev/null 2>&1 &
+}
+
+stop() {
+    tries=0
+    while :; do
+        left=
+        for name; do
+            ours "processes/$name/pid" && kill -s KILL "$pid" 2>/dev/null
+            if ours "processes/$name/pid" || ours "processes/$name/supervisor"; then left="$left $name"; fi
+        done
+        [ -z "$left" ] && return 0
+        tries=$((tries + 1))
+        [ $tries -gt 600 ] && { echo "still running:$left" >&2; return 1; }
+        sleep 0.1
+    done
+}
+
+verb=$1
+shift
+case $verb in
+start)
+    [ -e ended ] && { echo "the cluster has ended" >&2; exit 1; }
+    for name; do
+        # A command sent twice, after a dropped connection, starts nothing twice.
+        mkdir "processes/$name/started" 2>/dev/null || continue
+        detach supervise "$name"
+        echo $! >"processes/$name/supervisor"
+    done
+    ;;
+supervise)
+    cd "processes/$1" || exit 1
+    ulimit -n "$(ulimit -Hn)" 2>/dev/null || ulimit -n 10240 2>/dev/null
+    sh "$home/processes/$1/command" >stdout 2>stderr
+    status=$?
+    times >cpu
+    echo $status >exit.new && mv exit.new exit
+    ;;
+status)
+    for name; do
+        if [ -e "processes/$name/exit" ]; then state=$(cat "processes/$name/exit")
+        elif ours "processes/$name/supervisor"; then state=running
+        else state=$(cat "processes/$name/exit" 2>/dev/null || echo lost)
+        fi
+        echo "$name $state $(wc -c 2>/dev/null <"processes/$name/stdout" || echo 0)"
+    done
+    ;;
+stop)
+    stop "$@"
+    ;;
+expire-at)
+    [ -e ended ] && { echo "the cluster has ended" >&2; exit 1; }
+    echo "$1" >expiry.$$ && mv expiry.$$ expiry
+    ours watcher || { detach watch; echo $! >watcher; }
+    ;;
+watch)
+    trap 'kill $!; exit' TERM
+    while [ "$(date +%s)" -lt "$(cat expiry)" ]; do sleep 3 & wait $!; done
+    rm -f watcher
+    exec sh "$home/control.sh" end
+    ;;
+end)
+    touch ended
+    failed=0
+    # shellcheck disable=SC2046 # process names are kafkabench's own, with no spaces
+    stop $(ls processes 2>/dev/null) || failed=1
+    for step in $(ls -r undo 2>/dev/null); do
+        if sh -e "undo/$step"; then rm -f "undo/$step"; else failed=1; fi
+    done
+    rm -rf private
+    if [ $failed = 0 ] && ours watcher; then kill "$pid"; fi
+    exit $failed
+    ;;
+esac

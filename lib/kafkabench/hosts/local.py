@@ -1,0 +1,94 @@
+"""The `local` provider: every role as a process on this machine, on loopback, with no system setting changed."""
+
+import os
+import random
+import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+
+from kafkabench.errors import HostError
+from kafkabench.hosts.host import Host, Memory, Output
+from kafkabench.hosts.provider import Provider
+from kafkabench.places import state_folder
+from kafkabench.store.folders import ClusterFolder
+from kafkabench.store.records import Machine, Resource
+
+LOOPBACK = "127.0.0.1"
+SHARED_MEMORY = "/dev/shm"
+
+
+def find_program(name: str) -> Path | None:
+    """A JDK or Maven program: this environment's, though it may not be activated, then JAVA_HOME's, then PATH's."""
+    folders = [Path(sys.prefix, "bin"), *(Path(home, "bin") for home in [os.environ.get("JAVA_HOME")] if home)]
+    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")]))
+    return Path(found).resolve() if found else None
+
+
+class LocalHost(Host):
+    may_tune = False
+
+    def execute(self, script: str, stdin: bytes, timeout_s: float) -> Output:
+        try:
+            # A session of its own keeps Ctrl-C and a closing terminal away from the cluster and its teardown.
+            done = subprocess.run(
+                ["/bin/sh", "-c", script], input=stdin, capture_output=True, timeout=timeout_s, start_new_session=True
+            )
+        except subprocess.TimeoutExpired:
+            raise HostError(f"A command took over {timeout_s:.0f} s on {self.name}: {script[:200]}") from None
+        return Output(done.returncode, done.stdout, done.stderr)
+
+    def stage(self, source: Path) -> str:
+        return str(source)
+
+    def memory(self) -> Memory:
+        memory = psutil.virtual_memory()
+        return Memory(memory.total, memory.available)
+
+    def free_port(self, usual: int, taken: set[int]) -> int:
+        # Below the range that outgoing connections draw from, so that none takes it before Kafka does.
+        for port in random.sample(range(20_000, 32_000), 500):
+            with socket.socket() as probe:
+                try:
+                    probe.bind((LOOPBACK, port))
+                except OSError:
+                    continue
+            if port not in taken:
+                return port
+        raise HostError("Found no free port between 20000 and 32000.")
+
+    def default_java(self) -> str | None:
+        java = find_program("java")
+        return str(java) if java else None
+
+
+def this_machine(folder: Path, slots: list[str]) -> Machine:
+    return Machine(name="this machine", slots=slots, address=LOOPBACK, folder=str(folder))
+
+
+class LocalProvider(Provider):
+    def standing_hosts(self) -> list[Host]:
+        return [LocalHost(this_machine(state_folder() / "clusters" / "none", self.slots()))]
+
+    def offers(self, volume_kind: str) -> bool:
+        return volume_kind != "tmpfs" or os.access(SHARED_MEMORY, os.W_OK)
+
+    def create(self, cluster: ClusterFolder) -> list[Machine]:
+        folder = state_folder() / "clusters" / cluster.id
+        cluster.note(Resource(kind="folder", name=str(folder)))
+        return [this_machine(folder, self.slots())]
+
+    def connect(self, machine: Machine) -> Host:
+        return LocalHost(machine)
+
+    def destroy(self, cluster: ClusterFolder) -> None:
+        for resource in cluster.ledger():
+            # A run folder may come from anyone: only a folder named for this cluster is ever removed.
+            if resource.kind == "folder" and Path(resource.name).name == cluster.id:
+                host = LocalHost(this_machine(Path(resource.name), []))
+                host.end()
+                host.remove()
+                cluster.note(resource.model_copy(update={"removed": True}))

@@ -1,0 +1,88 @@
+"""Keeping a trial within its volume: retention beforehand, and a watch on free space meanwhile."""
+
+import math
+from collections import defaultdict
+from shlex import join
+
+from kafkabench.cluster.configs import server_version
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.cluster.volumes import RESERVE_BYTES, size_text
+from kafkabench.errors import KafkabenchError
+from kafkabench.hosts.host import Host
+from kafkabench.store.records import Mount, now
+from kafkabench.study.values import GIB, MIB
+from kafkabench.study.workloads import Load
+
+RECORD_OVERHEAD_BYTES = 16
+FIRST_CLEAN_UP_S = 30  # before 3.8, a broker deletes nothing until this long after its start
+
+
+class NoRoomError(KafkabenchError):
+    """A trial would fill, or is about to fill, a volume."""
+
+
+def bytes_per_broker(load: Load, replicas: int, brokers: int) -> float:
+    """What a trial writes to the fullest broker, before compression. Without a count, there is no limit."""
+    if load.records_each is None:
+        return math.inf
+    total = load.records_each * load.producers.count * (load.producers.record_bytes + RECORD_OVERHEAD_BYTES)
+    return total / load.topic.partitions * math.ceil(load.topic.partitions * replicas / brokers)
+
+
+def retention(load: Load, replicas: int, brokers: int, budget: int, broker_settings: dict[str, str]) -> dict[str, str]:
+    """The topic settings that keep a trial within `budget` on each broker. None are added if it fits as it is."""
+    needed = bytes_per_broker(load, replicas, brokers)
+    if needed <= budget * 0.9:
+        return {}
+    if load.consumers and load.consumers.reads == "filled":
+        raise NoRoomError(
+            f"the topic to be read needs {size_text(needed)} on a broker, and the volume allows {size_text(budget)}. "
+            "Lower records, or raise the volume's size"
+        )
+    share = budget // math.ceil(load.topic.partitions * replicas / brokers)
+    if share < 4 * MIB:
+        raise NoRoomError(f"{size_text(budget)} is too little for {load.topic.partitions} partitions. Raise the size")
+    # A partition holds its retention plus a segment, plus what arrives between two checks.
+    bounds = {"retention.bytes": share // 2, "segment.bytes": min(share // 4, GIB)}
+    own = {key: load.topic.settings.get(key, broker_settings.get(f"log.{key}", "")) for key in bounds}
+    return {key: str(most) for key, most in bounds.items() if not (own[key].isdecimal() and int(own[key]) <= most)}
+
+
+def _by_host(cluster: Deployment, mounts: list[Mount]) -> dict[Host, list[Mount]]:
+    grouped = defaultdict(list)
+    for mount in mounts:
+        grouped[cluster.host(mount.slot)].append(mount)
+    return grouped
+
+
+def wait_for_room(cluster: Deployment, needed_bytes: float, mounts: list[Mount]) -> None:
+    """Wait until earlier topics are gone, so that they neither add to this one nor are deleted during it."""
+    if not mounts:
+        return
+    started = cluster.record.started_at
+    for _ in cluster.polls(180, 0.1):
+        young = started and server_version(cluster) < (3, 8) and (now() - started).total_seconds() < FIRST_CLEAN_UP_S
+        left = 0
+        for host, its in _by_host(cluster, cluster.record.mounts).items():
+            script = f'for m in {join(m.path for m in its)}; do du -sk "$m"/kafkabench-* 2>/dev/null; done'
+            left += sum(1024 * max(int(line.split()[0]), 1) for line in host.run(script, check=False).text.splitlines())
+        if (young and left + needed_bytes <= mounts[0].budget_bytes * 0.9) or not (young or left):
+            return
+
+
+class SpaceWatch:
+    """The last guard, for when retention cannot keep up or something else fills the disk."""
+
+    def __init__(self, cluster: Deployment, mounts: list[Mount]) -> None:
+        self.mounts = _by_host(cluster, mounts)
+        self.before: dict[Host, int] = {}
+
+    def check(self) -> None:
+        for host, mounts in self.mounts.items():
+            free = min(host.free_bytes([mount.path for mount in mounts]))
+            if mounts[0].kind == "tmpfs":
+                free = min(free, host.memory().available_bytes)
+            falling = max(self.before.get(host, free) - free, 0)
+            self.before[host] = free
+            if free - 2 * falling < RESERVE_BYTES / 2:
+                raise NoRoomError(f'stopped with {size_text(free)} left for volume "{mounts[0].volume}" on {host.name}')

@@ -1,0 +1,37 @@
+"""Where things live on the controller: the workspace, the cache, private state and the files that ship."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def _home(part: str, default: Path) -> Path:
+    home = os.environ.get("KAFKABENCH_HOME")
+    folder = Path(home).absolute() / part if home else default
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def cache_folder() -> Path:
+    """Kafka's jars and compiled helpers. Safe to delete while nothing runs."""
+    return _home("cache", platformdirs.user_cache_path("kafkabench"))
+
+
+def state_folder() -> Path:
+    """Keys and the working folders of local clusters: all that must stay out of a run folder."""
+    return _home("state", platformdirs.user_state_path("kafkabench"))
+
+
+def bundled(relative: str) -> Path:
+    """A notebook, study or table that ships with the package: inside a wheel, or in the checkout."""
+    package = Path(__file__).parent
+    root = package / "bundled" if (package / "bundled/notebooks").is_dir() else package.parents[1]
+    return root / relative
+
+
+def in_workspace(path: str | Path) -> Path:
+    """An absolute path. Jupyter starts a kernel beside its notebook, but paths are meant from the workspace's top."""
+    here = Path.cwd()
+    top = next((folder.parent for folder in (here, here.parent) if folder.name == "notebooks"), here)
+    return top / Path(path).expanduser()

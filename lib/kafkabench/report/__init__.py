@@ -1,0 +1,1 @@
+"""The whitepaper: its figures, tables and sentences, and the page that holds them."""

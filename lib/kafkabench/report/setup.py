@@ -1,0 +1,159 @@
+"""The sections that say what was tested, what was not, and how to do it again."""
+
+import shlex
+from collections.abc import Iterator
+
+import pandas as pd
+from markupsafe import Markup
+
+from kafkabench.report.blocks import Exhibits, bullets, paragraph
+from kafkabench.report.dataset import Dataset
+from kafkabench.report.words import count, exact, listed, sentence
+from kafkabench.store.tables import candidate_labels, swept
+from kafkabench.study.values import GIB, MIB
+
+_PHASES = {"produce": "Producing alone", "consume": "Consuming", "storage": "Sustained writing on each volume"}
+_SHOWN_ELSEWHERE = {"provider", "instance_type", "brokers", "kafka", "jdk", "controllers.separate"}
+
+
+def _candidates(data: Dataset) -> pd.DataFrame:
+    labels, rows = candidate_labels(data._runs), {}
+    for run in data._runs:
+        for candidate in (candidate for candidate in run.candidates if candidate.fingerprint):
+            servers = [
+                s for c in data._clusters if c.candidate == candidate.name for s in c.software if s.use == "server"
+            ]
+            factors = dict(candidate.factors)
+            if "heap" in factors:
+                factors["heap"] = f"{int(factors['heap']) // MIB} MiB"
+            rows[labels[candidate.name, candidate.fingerprint]] = {
+                "provider": ", ".join(filter(None, [factors.get("provider"), factors.get("instance_type")])),
+                "brokers": candidate.brokers,
+                "kafka": listed(server.kafka for server in servers) or factors.get("kafka"),
+                "jdk": listed(server.jdk for server in servers),
+                "settings": "; ".join(f"{k}={v}" for k, v in factors.items() if k not in _SHOWN_ELSEWHERE),
+            }
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("candidate").reset_index()
+
+
+def _machines(data: Dataset) -> pd.DataFrame:
+    rows = [
+        {"roles": listed(sorted(slot.split("-")[0] for slot in machine.slots)), "type": machine.instance_type}
+        | machine.facts.model_dump(include={"cpu", "cores", "system"})
+        | {"memory_gib": round((machine.facts.memory_bytes or 0) / GIB) or None}
+        for cluster in data._clusters
+        for machine in cluster.machines
+        if machine.facts.cores
+    ]
+    return pd.DataFrame(rows).drop_duplicates()
+
+
+def _workloads(data: Dataset) -> pd.DataFrame:
+    rows = {}
+    points = data._counted[data._counted["purpose"] == "measure"].groupby("workload", sort=False)["point"].unique()
+    names = dict(zip(data.trials["trial"], data.trials["workload"], strict=True))
+    for entry in (entry for entry in data._entries if entry.trial.purpose == "measure" and entry.trial.driver):
+        if (name := names.get(entry.trial_name)) in points and name not in rows:
+            varied: dict[str, list[str]] = {}
+            for key, part in (pair for point in points[name] for pair in swept(point).items()):
+                varied.setdefault(key, []).append(part.partition("=")[2])
+            fixed = {f"topic.{key}": value for key, value in entry.trial.topic_settings.items()}
+            fixed = {k: v for k, v in fixed.items() if k.removeprefix("topic.") not in entry.trial.settings}
+            rows[name] = {
+                "workload": name,
+                "fixed": "; ".join(f"{k}={v}" for k, v in (entry.trial.settings | fixed).items() if k not in varied),
+                "varied": "; ".join(f"{key}: {listed(values, 12)}" for key, values in varied.items()),
+            }
+    return pd.DataFrame([rows[name] for name in points.index if name in rows])
+
+
+def setup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
+    trials = data._counted.drop_duplicates(["candidate", "cluster", "trial"])
+    measured = trials[(trials["purpose"] == "measure") & ~trials["interrupted"]]
+    clusters = len(measured.drop_duplicates(["candidate", "replicate"]))
+    for credit in (run.credit for run in data._runs if run.credit):
+        yield bullets(credit.notes)
+    if len(measured) and not all(run.credit for run in data._runs):
+        warmups = int((trials["purpose"] == "warmup").sum())
+        orders = {run.study["order"] for run in data._runs if run.study}
+        load = [f"Kafka {s.kafka} clients on {s.jdk}" for c in data._clusters for s in c.software if s.use == "load"]
+        yield paragraph(
+            f"{sentence(count(len(measured), 'measured trial'))} of "
+            f"{count(measured['candidate'].nunique(), 'candidate')} "
+            f"ran on {count(clusters, 'cluster')}{f', in {listed(orders)} order' if orders else ''}.",
+            f"{sentence(count(warmups, 'warm-up trial'))} came first, and count in no comparison." if warmups else None,
+            f"The load came from {listed(load)}." if load else None,
+        )
+    headings = {"candidate": "Candidate", "provider": "Machines", "brokers": "Brokers", "kafka": "Kafka", "jdk": "JDK"}
+    yield exhibits.table("candidates", _candidates(data), "The candidates.", headings | {"settings": "Settings"})
+    headings = {"roles": "Roles", "type": "Type", "cpu": "CPU", "cores": "Cores", "memory_gib": "Memory, GiB"}
+    yield exhibits.table(
+        "machines", _machines(data), "The machines, as they reported.", headings | {"system": "System"}
+    )
+    headings = {"workload": "Workload", "fixed": "Settings", "varied": "Varied"}
+    yield exhibits.table("workloads", _workloads(data), "The workloads. Records count for each producer.", headings)
+    sysctls = pd.DataFrame([s.model_dump(exclude={"machine"}) for c in data._clusters for s in c.sysctls])
+    headings = {"name": "Setting", "wanted": "Asked for", "after": "In force", "outcome": "Outcome"}
+    yield exhibits.table("sysctls", sysctls.drop_duplicates(), "Kernel settings on the brokers' machines.", headings)
+
+
+def prices(data: Dataset, exhibits: Exhibits) -> str:
+    labels = candidate_labels(data._runs)
+    rows = [
+        item.model_dump()
+        | {"candidate": labels[candidate.name, candidate.fingerprint], "count": item.units(candidate.brokers)}
+        | {
+            "source": "; ".join(filter(None, [("assumed" if item.assumed else ""), item.source]))
+            or "given in the study"
+        }
+        | {"per": "GB" if item.per == "gb" else item.per, "discount_pct": item.discount_pct or None}
+        for run in data._runs
+        for candidate in run.candidates
+        for item in candidate.price
+    ]
+    rates = [f"1 {name} = {rate:g} USD" for run in data._runs for name, rate in run.exchange_rates.items()]
+    return exhibits.table(
+        "prices",
+        pd.DataFrame(rows).drop_duplicates(),
+        "The prices used." + (f" Exchange rates from the study: {listed(rates)}." if rates else ""),
+        {"candidate": "Candidate", "what": "Item", "count": ("Count", exact), "amount": ("Each", exact)}
+        | {"currency": "Currency", "per": "Per", "discount_pct": "Discount, %", "source": "Source", "date": "Date"},
+    )
+
+
+def not_tested(data: Dataset) -> Iterator[str]:
+    ours = [entry for entry in data._entries if entry.run.study and entry.trial.purpose == "measure"]
+    if not ours:
+        return
+    phases = {entry.trial.phase for entry in ours if entry.trial.status != "failed"}
+    gaps = [f"{text}." for phase, text in _PHASES.items() if phase not in phases]
+    if longest := max(entry.trial.duration_s or 0 for entry in ours):
+        gaps.append(f"Load held for longer than {longest:,.0f} s.")
+    if all((entry.candidate.brokers or 2) == 1 or entry.trial.settings.get("replicas") == "1" for entry in ours):
+        gaps.append("Replication: every topic had one copy.")
+    if all(len(entry.cluster.machines) == 1 and entry.cluster.nodes for entry in ours):
+        gaps.append("A network: all traffic stayed within one machine.")
+    if all(entry.trial.driver == "stock" for entry in ours):
+        gaps.append("Real payloads: the stock tool sends random letters, which compress unlike real data.")
+    if not any(entry.candidate.price for entry in ours):
+        gaps.append("Cost: the study gives no price.")
+    yield bullets([*gaps, "Recovery from the loss of a broker."])
+
+
+def repeat(data: Dataset) -> Iterator[str]:
+    for run, path in zip(data._runs, data._paths, strict=False):
+        if run.study:
+            settings = run.overrides | {"seed": str(run.seed)}
+            command = [
+                "run",
+                run.study_file or "study.yml",
+                *(w for k, v in settings.items() for w in ("--set", f"{k}={v}")),
+            ]
+            yield paragraph(
+                f"Run {run.id} began on {run.created_at:%Y-%m-%d} under kafkabench {run.versions.get('kafkabench')}.",
+                "Its folder keeps a copy of the study as study.yml. This repeats it, in the same order:",
+            )
+        else:
+            command = ["report", f"data/published/{run.name}" if run.credit else path.name]
+            yield paragraph("This rebuilds the report from the same figures:")
+        yield Markup("<pre>{}</pre>").format(shlex.join(["kafkabench", *command]))

@@ -1,0 +1,66 @@
+"""Numbers and lists as a reader wants them."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+_SMALL = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+
+
+def figure(value: Any) -> str:
+    """Three significant digits, or all the whole ones. Unknown is empty."""
+    if pd.isna(value):
+        return ""
+    if not isinstance(value, float):
+        return f"{value:,}" if isinstance(value, int) and not isinstance(value, bool) else str(value)
+    if not value or not math.isfinite(value):
+        return f"{value:g}"
+    text = f"{value:,.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
+    return text.replace("-", "−")
+
+
+def exact(value: Any) -> str:
+    """A price, which is not rounded for show."""
+    return "" if pd.isna(value) else f"{value:,.6g}"
+
+
+def signed(pct: Any, digits: int = 1) -> str:
+    if pd.isna(pct):
+        return ""
+    if pct >= 10_000 or pct <= -10_000:
+        return "over +10,000%" if pct > 0 else "under −10,000%"
+    return f"{pct:+,.{digits}f}%".replace("-", "−")
+
+
+def rough(pct: float) -> str:
+    """A percentage's size, for a sentence."""
+    return f"{abs(pct):,.0f}%" if abs(pct) >= 9.5 else f"{abs(pct):.1f}%"
+
+
+def span(low: Any, high: Any) -> str:
+    return "" if pd.isna(low) else f"{signed(low)} to {signed(high)}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{_SMALL[number] if number < 10 else f'{number:,}'} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    names = list(dict.fromkeys(map(str, items)))
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def short_point(point: str) -> str:
+    """`records=50000000` reads better as `records=50M`."""
+    head, _, digits = point.rpartition("=")
+    if head.endswith("records") and digits.isdecimal() and int(digits) and not int(digits) % 10**5:
+        return f"{head}={int(digits) / 10**6:,g}M"
+    return point

@@ -1,0 +1,74 @@
+"""Starting a run folder from a study file, and adding a cluster to it."""
+
+import platform
+import secrets
+import shutil
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from kafkabench.errors import InputError
+from kafkabench.hosts.registry import provider_for
+from kafkabench.places import in_workspace
+from kafkabench.plan import Slot, deployments, measured_trials
+from kafkabench.store.folders import ClusterFolder, RunFolder, write_whole
+from kafkabench.store.records import CandidateRecord, ClusterRecord, RunRecord, new_id
+from kafkabench.study.candidates import spec_fingerprint
+from kafkabench.study.schema import Study
+
+
+def without_missing_volumes(study: Study) -> tuple[Study, list[str]]:
+    """The study less the optional volumes that its machines do not have, and their names."""
+    candidates, dropped = [], []
+    for candidate in study.candidates:
+        provider = provider_for(study, candidate)
+        missing = [v for v in candidate.volumes if v.optional and not v.path and not provider.offers(v.kind)]
+        candidates.append(candidate.model_copy(update={"volumes": [v for v in candidate.volumes if v not in missing]}))
+        dropped += [volume.name for volume in missing]
+    return study.model_copy(update={"candidates": candidates}), list(dict.fromkeys(dropped))
+
+
+def create_run(path: Path, study: Study, source: Path, overrides: Mapping[str, Any]) -> RunFolder:
+    if study.author_folder and not Path(study.author_folder).is_dir():
+        raise InputError(f"{source}: the author_folder {study.author_folder} does not exist.")
+    source, top = source.absolute(), in_workspace("")
+    points = [point for candidate in study.candidates for _, its in study.points(candidate) for point in its]
+    record = RunRecord(
+        name=study.name,
+        title=study.title,
+        study=study.model_dump(mode="json"),
+        study_file=str(source.relative_to(top)) if source.is_relative_to(top) else source.name,
+        planned_trials=study.clusters * sum(len(measured_trials(study, item, 0, 1)) for item in study.candidates),
+        points=list(dict.fromkeys((point.workload, point.label) for point in points)),
+        overrides={key: str(value) for key, value in overrides.items()},
+        seed=secrets.randbelow(10**6) if study.seed is None else study.seed,
+        versions={"kafkabench": version("kafkabench"), "python": platform.python_version()},
+        candidates=[
+            CandidateRecord(
+                name=candidate.name,
+                fingerprint=spec_fingerprint(candidate, study.load_generators),
+                factors=candidate.factors(),
+                brokers=candidate.brokers,
+                price=candidate.price,
+            )
+            for candidate in study.candidates
+        ],
+        comparisons=study.declared_comparisons(),
+        margin_pct=study.margin_pct,
+        exchange_rates=study.exchange_rates,
+    )
+    run = RunFolder.create(path, record)
+    write_whole(run.path / "study.yml", source.read_bytes())
+    if study.author_folder:
+        shutil.copytree(study.author_folder, run.path / "author")
+    return run
+
+
+def add_cluster(run: RunFolder, slot: Slot) -> ClusterFolder:
+    """A new deployment. It shares its replicate with any earlier one of the same slot."""
+    cluster_id = new_id("cluster")
+    replicate = next((folder.record.replicate for folder in deployments(run, slot)), cluster_id)
+    return run.add_cluster(
+        ClusterRecord(id=cluster_id, candidate=slot.candidate, round=slot.round, replicate=replicate)
+    )

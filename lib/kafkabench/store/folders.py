@@ -1,0 +1,183 @@
+"""Reading and writing a run folder. Every file is written whole and renamed into place."""
+
+import csv
+import io
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
+
+from kafkabench.errors import InputError, KafkabenchError
+from kafkabench.store.records import FORMAT, ClusterRecord, Record, Resource, RunRecord, Trial, Window
+from kafkabench.study.schema import Study
+
+Stored = TypeVar("Stored", bound=Record)
+_LEDGER = TypeAdapter(list[Resource])
+
+
+def write_whole(path: Path, data: bytes | str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    with draft.open("wb") as file:
+        file.write(data.encode() if isinstance(data, str) else data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([header, *rows])
+    return text.getvalue()
+
+
+def _save(path: Path, record: Record) -> None:
+    write_whole(path, record.model_dump_json(indent=1, exclude_none=True) + "\n")
+
+
+def _read(path: Path, kind: type[Stored]) -> Stored:
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path} is damaged: {' '.join(map(str, first['loc']))} {first['msg']}.") from None
+
+
+class ClusterFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.id = path.name
+
+    @property
+    def record(self) -> ClusterRecord:
+        return _read(self.path / "cluster.json", ClusterRecord)
+
+    def lock(self) -> FileLock:
+        return FileLock(self.path / ".lock", timeout=60)
+
+    def update(self, **changes: Any) -> None:
+        with self.lock():
+            _save(self.path / "cluster.json", self.record.model_copy(update=changes))
+
+    def ledger(self) -> list[Resource]:
+        path = self.path / "ledger.json"
+        return _LEDGER.validate_json(path.read_bytes()) if path.exists() else []
+
+    def note(self, resource: Resource) -> None:
+        """Add a line to the ledger, or replace the one of the same kind and name."""
+        with self.lock():
+            lines = {(line.kind, line.name): line for line in [*self.ledger(), resource]}
+            write_whole(self.path / "ledger.json", _LEDGER.dump_json(list(lines.values()), indent=1))
+
+    def trial_path(self, trial_id: str) -> Path:
+        return self.path / "trials" / trial_id
+
+    def trials(self) -> list[Trial]:
+        """The finished trials, in their order."""
+        found = (_read(path, Trial) for path in self.path.glob("trials/*/trial.json"))
+        return sorted(found, key=lambda trial: trial.sequence)
+
+    def unfinished_trials(self) -> list[Trial]:
+        begun = self.path.glob("trials/*/begun.json")
+        return [_read(path, Trial) for path in begun if not path.with_name("trial.json").exists()]
+
+    def begin_trial(self, **fields: Any) -> Trial:
+        """Give a trial its place in the order, and leave a trace in case it never ends."""
+        with self.lock():
+            trial = Trial(sequence=len(list(self.path.glob("trials/*"))) + 1, **fields)
+            _save(self.trial_path(trial.id) / "begun.json", trial)
+        return trial
+
+    def save_windows(self, trial: Trial, windows: Sequence[Window]) -> None:
+        if windows:
+            write_whole(self.trial_path(trial.id) / "windows.csv", csv_text(Window._fields, windows))
+
+    def adopt(self, trial: Trial, files: Path) -> None:
+        """Save a trial whose other files, if it has any, were written elsewhere."""
+        if files.exists():
+            (self.path / "trials").mkdir(exist_ok=True)
+            shutil.move(files, self.trial_path(trial.id))
+        self.save_trial(trial)
+
+    def save_trial(self, trial: Trial, windows: Sequence[Window] = ()) -> None:
+        """trial.json comes last: a trial exists once that file does, and is never written again."""
+        folder = self.trial_path(trial.id)
+        with self.lock():
+            if (folder / "trial.json").exists():
+                raise KafkabenchError(f"Trial {trial.id} is already saved, and a trial is never overwritten.")
+            self.save_windows(trial, windows)
+            _save(folder / "trial.json", trial)
+            (folder / "begun.json").unlink(missing_ok=True)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        file = self.path / "run.json"
+        if not file.is_file():
+            raise InputError(f"{path} is not a run folder: it has no run.json.")
+        try:
+            version = int(json.loads(file.read_bytes())["format"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{file} is damaged, or was not written by kafkabench.") from None
+        if version > FORMAT:
+            raise InputError(f"{path} has format {version}, and this kafkabench reads up to {FORMAT}. Upgrade it.")
+        self.record = _read(file, RunRecord)
+
+    @classmethod
+    def create(cls, path: Path, record: RunRecord) -> "RunFolder":
+        if (path / "run.json").exists():
+            raise InputError(f"{path} already holds a run. Choose another folder, or carry on with kafkabench resume.")
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{path} exists and is not an empty folder. Choose another.")
+        _save(path / "run.json", record)
+        return cls(path)
+
+    def update(self, **changes: Any) -> None:
+        with FileLock(self.path / ".lock", timeout=60):
+            self.record = _read(self.path / "run.json", RunRecord).model_copy(update=changes)
+            _save(self.path / "run.json", self.record)
+
+    def study(self) -> Study:
+        if self.record.study is None:
+            raise InputError(f"{self.path} holds imported results, with no study to run.")
+        return Study.model_validate(self.record.study)
+
+    def clusters(self) -> list[ClusterFolder]:
+        """Oldest first."""
+        folders = (ClusterFolder(file.parent) for file in self.path.glob("clusters/*/cluster.json"))
+        return sorted(folders, key=lambda folder: folder.record.created_at)
+
+    def add_cluster(self, record: ClusterRecord) -> ClusterFolder:
+        folder = ClusterFolder(self.path / "clusters" / record.id)
+        _save(folder.path / "cluster.json", record)
+        return folder
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Be this run's one runner. The system lets go of the lock if the process dies."""
+        lock = FileLock(self.path / ".runner.lock")
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            raise KafkabenchError(f"Another kafkabench is working on {self.path}. Stop it or wait for it.") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def has_runner(self) -> bool:
+        if not os.access(self.path, os.W_OK):
+            return False
+        try:
+            with FileLock(self.path / ".runner.lock", timeout=0):
+                return False
+        except Timeout:
+            return True

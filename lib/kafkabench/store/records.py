@@ -1,0 +1,240 @@
+"""The records of a run folder. Stored runs must open for ever: add optional fields, and never change a meaning."""
+
+import secrets
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from kafkabench.study.comparisons import Comparison
+from kafkabench.study.prices import PriceItem
+
+FORMAT = 1
+Purpose = Literal["warmup", "prefill", "probe", "measure", "explore"]
+Status = Literal["ok", "suspect", "failed"]
+RoleName = Literal["producer", "consumer"]
+
+
+def new_id(kind: str) -> str:
+    """Unique across runs, safe as a folder name, and never a number to a spreadsheet."""
+    return f"{kind[0]}-{secrets.token_hex(6)}"
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class CandidateRecord(Record):
+    name: str
+    fingerprint: str | None = None  # None where the specification is not known, as in an import
+    factors: dict[str, str] = {}
+    brokers: int | None = None
+    price: list[PriceItem] = []
+
+
+class Credit(Record):
+    publisher: str
+    title: str
+    notes: list[str] = []
+
+
+class RunRecord(Record):
+    format: int = FORMAT
+    id: str = Field(default_factory=lambda: new_id("run"))
+    name: str
+    title: str | None = None
+    created_at: datetime = Field(default_factory=now)
+    credit: Credit | None = None
+    study: dict[str, Any] | None = None
+    study_file: str | None = None
+    overrides: dict[str, str] = {}
+    planned_trials: int | None = None
+    points: list[tuple[str, str]] = []  # workload and label, as the study lists them
+    seed: int | None = None
+    versions: dict[str, str] = {}
+    candidates: list[CandidateRecord] = []
+    comparisons: list[Comparison] = []
+    margin_pct: float = 3
+    exchange_rates: dict[str, float] = {}
+
+
+class Resource(Record):
+    """A line of the ledger. It is written before the thing is made, so `id` may still be unknown."""
+
+    kind: str
+    name: str
+    id: str | None = None
+    token: str | None = None
+    removed: bool = False
+
+
+class Facts(Record):
+    system: str | None = None
+    architecture: str | None = None
+    cpu: str | None = None
+    cores: int | None = None
+    memory_bytes: int | None = None
+
+
+class Machine(Record):
+    name: str
+    slots: list[str]  # broker-1, controller-1, load-1 ...
+    address: str
+    folder: str
+    instance_type: str | None = None
+    zone: str | None = None
+    access: dict[str, str] = {}  # the provider's own notes on how to reach it; never a secret
+    facts: Facts = Facts()
+
+
+class Node(Record):
+    """One server process."""
+
+    name: str
+    id: int
+    machine: str
+    roles: list[Literal["broker", "controller", "zookeeper"]]
+    ports: dict[str, int]
+
+
+class Mount(Record):
+    """One broker's folder on one volume."""
+
+    volume: str
+    kind: str
+    slot: str
+    path: str
+    filesystem: str | None = None
+    budget_bytes: int
+
+
+class Sysctl(Record):
+    machine: str
+    name: str
+    wanted: str
+    before: str | None
+    after: str | None
+    outcome: Literal["applied", "already set", "refused", "left as it was"]
+
+
+class Software(Record):
+    machine: str
+    use: Literal["server", "load"]
+    kafka: str
+    jars: str
+    java: str
+    jdk: str
+
+
+class ClusterRecord(Record):
+    id: str = Field(default_factory=lambda: new_id("cluster"))
+    label: str | None = None  # what an imported table called it
+    candidate: str
+    round: int = 1  # which of the study's `clusters` this is
+    replicate: str  # shared with the deployments whose interrupted work it finishes
+    state: Literal["planned", "provisioned", "running", "removed"] = "planned"
+    error: str | None = None
+    created_at: datetime = Field(default_factory=now)
+    started_at: datetime | None = None
+    expires_at: datetime | None = None
+    removed_at: datetime | None = None
+    provider: str | None = None
+    fresh_machines: bool | None = None
+    machines: list[Machine] = []
+    sysctls: list[Sysctl] = []
+    mounts: list[Mount] = []
+    software: list[Software] = []
+    nodes: list[Node] = []
+
+
+class Latency(Record):
+    mean_ms: float | None = None
+    p50_ms: float | None = None
+    p95_ms: float | None = None
+    p99_ms: float | None = None
+    p999_ms: float | None = None
+    max_ms: float | None = None
+
+
+class Client(Record):
+    name: str
+    host: str | None = None
+    records: int | None = None
+    records_per_s: float | None = None
+    mib_per_s: float | None = None
+    latency: Latency = Latency()
+    cpu_s: float | None = None
+
+
+class Role(Record):
+    """What all producers, or all consumers, of a trial did. Each field is a column of the results."""
+
+    role: RoleName
+    records: int | None = None
+    records_per_s: float | None = None
+    mib_per_s: float | None = None
+    rate_basis: str | None = None  # "summed": each client's own rate, added; "overlap": while all ran
+    summed_records_per_s: float | None = None
+    offered_per_s: float | None = None
+    latency_kind: str | None = None  # "send to ack", "schedule to ack", "end to end"
+    p50_ms: float | None = None
+    p99_ms: float | None = None
+    p50_low_ms: float | None = None
+    p50_high_ms: float | None = None
+    p99_low_ms: float | None = None
+    p99_high_ms: float | None = None
+    client_count: int | None = None
+    load_cpu_s: float | None = None
+    reported_usd_per_billion_records: float | None = None  # for a source that gives its cost but no rate
+    clients: list[Client] = []
+
+
+class Cost(Record):
+    """The price of a trial's whole cluster. Stored only by imports: otherwise it follows from the price items."""
+
+    cost_per_hour: float | None = None
+    broker_cost_per_hour: float | None = None
+    currency: str | None = None
+
+
+class Trial(Record):
+    id: str = Field(default_factory=lambda: new_id("trial"))
+    label: str | None = None  # what an imported table called it
+    workload: str
+    point: str
+    point_key: str | None = None
+    phase: str | None = None
+    purpose: Purpose
+    block: int | None = None  # which of the study's `repeats`
+    sequence: int  # its place in its cluster's order
+    started_at: datetime | None = None
+    duration_s: float | None = None
+    driver: str | None = None
+    settings: dict[str, str] = {}
+    topic_settings: dict[str, str] = {}  # as created, with any retention that bounds disk use
+    status: Status = "failed"
+    reason: str = ""
+    interrupted: bool = False
+    verified: bool = False
+    stored_records: int | None = None
+    catch_up_s: float | None = None
+    page_cache: str | None = None  # "passed", "not passed" or "memory"
+    device_share_pct: float | None = None
+    bottleneck: str | None = None
+    cost: Cost | None = None
+    source: str | None = None  # digest of the imported file
+    roles: list[Role] = []
+
+
+class Window(NamedTuple):
+    role: RoleName
+    client: str
+    start_s: float
+    length_s: float
+    records: int
+    mean_ms: float | None = None
+    max_ms: float | None = None

@@ -1,0 +1,168 @@
+"""The part of a study that describes clusters and load generators."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from kafkabench.study.kafka_settings import BrokerSettings, known
+from kafkabench.study.model import Model, Problem, beside_study, fingerprint
+from kafkabench.study.prices import PriceItem
+from kafkabench.study.providers import Local, ProviderSpec
+from kafkabench.study.values import GIB, MIB, AnyCase, Bytes, Name, OneOrMany, Positive, Setting
+
+DEFAULT_KAFKA = "4.1.1"
+JDK_NAME = re.compile(r"(openjdk|corretto)-(\d+)")
+Version = tuple[int, ...]
+
+
+def version_of(kafka: str) -> Version | None:
+    """The version that a study's `kafka` names, or None for a folder or tarball."""
+    return tuple(map(int, kafka.split("."))) if re.fullmatch(r"\d+\.\d+\.\d+", kafka) else None
+
+
+def _kafka(text: str, info: ValidationInfo) -> str:
+    if re.fullmatch(r"\d+\.\d+", text):
+        text += ".0"
+    if version := version_of(text):
+        if not (2, 6) <= version < (5,):
+            raise ValueError(f"{text} is not supported; use 2.6.0 to 4.x")
+        return text
+    path = beside_study(text, info)
+    if info.context and not Path(path).exists():
+        raise ValueError(f'"{text}" is neither a version such as {DEFAULT_KAFKA} nor a folder or tarball that exists')
+    return path
+
+
+def _jdk(text: str, info: ValidationInfo) -> str:
+    if JDK_NAME.fullmatch(text.lower()):
+        return text.lower()
+    if "/" not in text and not text.endswith((".tar.gz", ".tgz")):
+        raise ValueError(f'"{text}" is not a path, nor a name such as openjdk-17 or corretto-21')
+    return beside_study(text, info)
+
+
+def _words(value: Any) -> Any:
+    return value.split() if isinstance(value, str) else value
+
+
+def _at_least(limit: int) -> AfterValidator:
+    def check(size: int) -> int:
+        if size < limit:
+            raise ValueError(f"{size} bytes is under the least, {limit // MIB}MiB. Give a unit, as in 4GiB")
+        return size
+
+    return AfterValidator(check)
+
+
+Kafka = Annotated[str, AfterValidator(_kafka)]
+Jdk = Annotated[str, AfterValidator(_jdk)]
+Heap = Annotated[Bytes, _at_least(32 * MIB)]
+JvmOptions = Annotated[list[Annotated[str, Field(pattern="^-")]], BeforeValidator(_words)]
+Sysctls = dict[Annotated[str, Field(pattern=r"^[a-z][\w.-]+$")], Setting]
+
+
+class Volume(Model):
+    name: Name
+    kind: Annotated[Literal["folder", "tmpfs"], AnyCase] = "folder"
+    path: Annotated[str, Field(pattern=r"^/[^,\n]*$")] | None = None
+    size: Annotated[Bytes, _at_least(64 * MIB)] | None = None
+    optional: bool = False
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"name": value, "kind": value}
+
+
+class Controllers(Model):
+    """The KRaft controllers, or the ZooKeeper servers."""
+
+    count: Annotated[Positive, Field(le=9)] | None = None
+    separate: bool = False
+    instance_type: str | None = None
+    heap: Heap | None = None
+    settings: dict[str, Setting] = {}
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"count": value}
+
+
+class Candidate(Model):
+    name: Name
+    provider: ProviderSpec = Local()
+    instance_type: str | None = None
+    brokers: Annotated[Positive, Field(le=200)] = 1
+    kafka: Kafka = DEFAULT_KAFKA
+    metadata: Annotated[Literal["kraft", "zookeeper"], AnyCase] | None = None
+    controllers: Controllers = Controllers()
+    jdk: Jdk | None = None
+    heap: Heap = GIB
+    jvm_options: JvmOptions = []
+    settings: BrokerSettings = {}
+    sysctls: Sysctls = {}
+    volumes: Annotated[list[Volume], OneOrMany, Field(min_length=1)] = [Volume(name="disk")]
+    labels: dict[str, Setting] = {}
+    price: Annotated[list[PriceItem], OneOrMany] = []
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if version := version_of(self.kafka):
+            self.uses_zookeeper(version)
+        if not self.controllers.separate and self.controller_count > self.brokers:
+            raise Problem("more controllers than brokers need separate: true", "controllers")
+        if len({volume.name for volume in self.volumes}) < len(self.volumes):
+            raise Problem("two volumes have the same name", "volumes")
+        if self.volumes[0].optional:
+            raise Problem("the first volume cannot be optional", "volumes")
+        return self
+
+    @property
+    def controller_count(self) -> int:
+        return self.controllers.count or (3 if self.brokers >= 3 else 1)
+
+    def uses_zookeeper(self, version: Version) -> bool:
+        if self.metadata == "kraft" and version < (3, 3):
+            raise Problem("KRaft needs Kafka 3.3 or later", "metadata")
+        if self.metadata == "zookeeper" and version >= (4,):
+            raise Problem("Kafka 4 has no ZooKeeper mode", "metadata")
+        return self.metadata == "zookeeper" or version < (3, 3)
+
+    def factors(self) -> dict[str, str]:
+        """What can differ between candidates, under the names that comparisons and `set.` columns use."""
+        plain = {
+            "provider": self.provider.kind,
+            "instance_type": self.instance_type,
+            "brokers": self.brokers,
+            "kafka": self.kafka,
+            "metadata": self.metadata,
+            "jdk": self.jdk,
+            "heap": self.heap,
+            "jvm_options": " ".join(self.jvm_options) or None,
+            "volumes": ", ".join(volume.name for volume in self.volumes),
+            "controllers.count": self.controllers.count,
+            "controllers.separate": "true" if self.controllers.separate else "false",
+            "controllers.instance_type": self.controllers.instance_type,
+        }
+        shared = known("producer") | known("consumer") | known("topic")
+        settings = {f"broker.{key}" if key in shared else key: value for key, value in self.settings.items()}
+        given = {key: str(value) for key, value in plain.items() if value is not None}
+        return given | settings | self.sysctls | self.labels
+
+
+class LoadGenerators(Model):
+    """The same for every candidate, so that they are never what differs."""
+
+    count: Annotated[Positive, Field(le=200)] = 1
+    instance_type: str | None = None
+    kafka: Kafka = DEFAULT_KAFKA
+    jdk: Jdk | None = None
+    heap: Heap = 512 * MIB
+    jvm_options: JvmOptions = []
+
+
+def spec_fingerprint(candidate: Candidate, load: LoadGenerators) -> str:
+    """Equal only for candidates whose trials may be pooled. Defaults are left out, so a new key changes nothing."""
+    spec = candidate.model_dump(mode="json", exclude={"name", "price"}, exclude_defaults=True)
+    return fingerprint([spec, candidate.kafka, load.model_dump(mode="json", exclude_defaults=True), load.kafka])

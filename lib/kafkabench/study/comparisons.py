@@ -1,0 +1,30 @@
+"""The part of a study that says what is compared with what."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from kafkabench.study.model import Model
+from kafkabench.study.values import Setting
+
+
+def _side(value: Any) -> Any:
+    return {"candidate": value} if isinstance(value, str) else value
+
+
+Side = Annotated[dict[str, Setting], BeforeValidator(_side), Field(min_length=1)]
+
+
+class Comparison(Model):
+    """Each side selects by `candidate`, a candidate's factors or a point's settings.
+
+    With no subject, everything that differs from the baseline in what the baseline names is a subject.
+    """
+
+    subject: Side | None = None
+    baseline: Side
+
+
+def selects(side: Mapping[str, str], values: Mapping[str, Any]) -> bool:
+    return all(values.get(name) == value for name, value in side.items())

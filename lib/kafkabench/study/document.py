@@ -1,0 +1,148 @@
+"""YAML as a tree of plain text that remembers where each key was written.
+
+Scalars stay text, and the schema decides what they mean: YAML's own guesses turn `3.10` into 3.1.
+"""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from charset_normalizer import from_bytes
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+
+from kafkabench.errors import InputError, suggest
+
+MAX_BYTES = 256_000
+MAX_VALUES = 100_000
+MAX_DEPTH = 30
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]  # what editors, Excel and PowerShell write
+# Keys under these hold dots of their own.
+DOTTED = {"settings", "sysctls", "labels", "sweep", "matrix", "tags", "subject", "baseline"}
+
+
+class Text(str):
+    """A key or scalar with its place, such as `study.yml, line 12`."""
+
+    place: str
+
+
+def placed(text: str, place: str) -> Text:
+    result = Text(text)
+    result.place = place
+    return result
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """A text file in whatever encoding it was saved."""
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
+        best = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS).best()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if best is None:
+        raise InputError(f"{path} is not text. Save it as UTF-8.")
+    return str(best).removeprefix("\ufeff")
+
+
+def parse(text: str, source: str, *, numbered: bool = True) -> Any:
+    """The tree of one YAML document."""
+    values = 0
+
+    def place(line: int) -> str:
+        return f"{source}, line {line + 1}" if numbered else source
+
+    def convert(node: Node, depth: int) -> Any:
+        nonlocal values
+        values += 1
+        here = place(node.start_mark.line)
+        if values > MAX_VALUES or depth > MAX_DEPTH:
+            raise InputError(f"{here}: past the limit of {MAX_VALUES:,} values, {MAX_DEPTH} deep, aliases included.")
+        if isinstance(node, SequenceNode):
+            return [convert(item, depth + 1) for item in node.value]
+        if not isinstance(node, MappingNode):
+            return None if str(node.tag).endswith(":null") else placed(node.value, here)
+        own: dict[str, Any] = {}
+        inherited: dict[str, Any] = {}
+        for key_node, value_node in node.value:
+            key, value = convert(key_node, depth + 1), convert(value_node, depth + 1)
+            if not isinstance(key, Text):
+                raise InputError(f"{place(key_node.start_mark.line)}: a key must be a plain name.")
+            if key in own:
+                raise InputError(f'{key.place}: "{key}" is given twice. Keep one.')
+            if key != "<<":
+                own[key] = value
+                continue
+            for parent in value if isinstance(value, list) else [value]:
+                if not isinstance(parent, dict):
+                    raise InputError(f"{key.place}: << needs keys and values to merge.")
+                inherited = parent | inherited
+        return {key: value for key, value in inherited.items() if key not in own} | own
+
+    try:
+        root = YAML(pure=True).compose(text)
+        return None if root is None else convert(root, 0)
+    except RecursionError:
+        raise InputError(f"{source}: nested past the limit of {MAX_DEPTH} levels.") from None
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
+        if r"'\t'" in cause:
+            cause = "YAML allows no tab here; use spaces"
+        elif (start := getattr(error, "context_mark", None)) and mark and numbered and start.line != mark.line:
+            cause += f" (in what starts on line {start.line + 1})"
+        raise InputError(f"{place(mark.line) if mark else source}: {cause}.") from None
+
+
+def locate(tree: Any, path: Iterable[str | int], default: str) -> str:
+    """The place of the deepest key on `path` that was written down."""
+    place = default
+    for part in path:
+        if isinstance(tree, dict) and part in tree:
+            place = getattr(next(key for key in tree if key == part), "place", place)
+            tree = tree[part]
+        elif isinstance(tree, list) and isinstance(part, int) and part < len(tree):
+            tree = tree[part]
+            place = getattr(next(iter(tree), None) if isinstance(tree, dict) else tree, "place", place)
+    return place
+
+
+def merged(base: Any, changes: Any) -> Any:
+    """`changes` laid over `base`, key by key. Lists, prices and things of another `kind` are replaced whole."""
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    if "amount" in changes or changes.get("kind", base.get("kind")) != base.get("kind"):
+        return changes
+    kept = {key: value for key, value in base.items() if key not in changes}
+    return kept | {key: merged(base.get(key), value) for key, value in changes.items()}
+
+
+def split_path(path: str) -> list[str]:
+    """`cluster.settings.num.io.threads` has three parts."""
+    parts = path.split(".")
+    for index, part in enumerate(parts[:-1]):
+        if part in DOTTED:
+            return [*parts[: index + 1], ".".join(parts[index + 1 :])]
+    return parts
+
+
+def with_value(tree: Any, path: Sequence[str], value: Any, place: str) -> Any:
+    """A copy of `tree` with one value changed. An item of a list is picked by its name or its index."""
+    if not path:
+        return value
+    head, *rest = path
+    if isinstance(tree, list):
+        names = [str(item.get("name", i)) if isinstance(item, dict) else str(i) for i, item in enumerate(tree)]
+        if head not in names and not (head.isdecimal() and int(head) < len(tree)):
+            raise InputError(f'{place}: nothing there is named "{head}". {suggest(head, names)}')
+        index = names.index(head) if head in names else int(head)
+        return [*tree[:index], with_value(tree[index], rest, value, place), *tree[index + 1 :]]
+    if tree is not None and not isinstance(tree, dict):
+        raise InputError(f'{place}: "{head}" cannot go inside the single value "{tree}". Set the whole of it.')
+    tree = tree or {}
+    changed = with_value(tree.get(head), rest, value, place)
+    if rest and head in tree:
+        return tree | {head: changed}
+    return {key: old for key, old in tree.items() if key != head} | {placed(head, place): changed}

@@ -1,0 +1,117 @@
+"""A study file read into a Study, or into a message with file, line and cause."""
+
+import json
+import math
+from collections.abc import Mapping
+from itertools import product
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from kafkabench.errors import InputError, suggest
+from kafkabench.study import document
+from kafkabench.study.candidates import Candidate
+from kafkabench.study.document import locate, merged, placed, split_path, with_value
+from kafkabench.study.kafka_settings import known
+from kafkabench.study.model import Model, Problem
+from kafkabench.study.schema import Study
+
+MAX_CANDIDATES = 1_000
+Part = TypeVar("Part", bound=Model)
+
+
+def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
+    """Read and check a study. `overrides` maps dotted keys to values, or to their YAML text."""
+    tree = read_tree(path)
+    for key, value in (overrides or {}).items():
+        place = f"--set {key}"
+        text = value if isinstance(value, str) else json.dumps(value, default=str)
+        tree = with_value(tree, split_path(key), document.parse(text, place, numbered=False), place)
+    for key in tree:
+        if key != "cluster" and key not in Study.model_fields:
+            hint = suggest(key, ["cluster", *Study.model_fields])
+            if key in Candidate.model_fields:
+                hint = 'It belongs under "cluster".'
+            raise InputError(f'{key.place}: unknown key "{key}". {hint}')
+    tree.setdefault("name", path.stem)
+    shared = tree.get("cluster") or {}
+    if not isinstance(shared, dict):
+        raise InputError(f"{locate(tree, ['cluster'], str(path))}: cluster needs keys and values.")
+    tree["candidates"] = _candidates(tree.get("candidates"), shared, tree["name"], locate(tree, ["candidates"], ""))
+    tree.pop("cluster", None)
+    # With the user's own Kafka, nothing need be downloaded for the load generators either.
+    if isinstance(shared.get("kafka"), str) and not shared["kafka"].replace(".", "").isdecimal():
+        tree["load_generators"] = merged({"kafka": shared["kafka"]}, tree.get("load_generators") or {})
+    return validated(Study, tree, path)
+
+
+def read_tree(path: Path) -> dict[Any, Any]:
+    tree = document.parse(document.read_text(path, document.MAX_BYTES), str(path))
+    if not isinstance(tree, dict):
+        raise InputError(f"{path}, line 1: expected keys and values, such as name and workloads.")
+    return tree
+
+
+def validated(model: type[Part], tree: dict[str, Any], path: Path) -> Part:
+    try:
+        return model.model_validate(tree, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        messages = dict.fromkeys(_message(details, tree, str(path)) for details in error.errors()[:20])
+        raise InputError("\n".join(messages)) from None
+
+
+def _candidates(given: Any, shared: dict[str, Any], study_name: Any, place: str) -> list[Any]:
+    if given is None:
+        return [merged({"name": shared.get("instance_type") or study_name}, shared)]
+    if isinstance(given, list):
+        if len(given) > MAX_CANDIDATES:
+            raise InputError(f"{place}: more than the limit of {MAX_CANDIDATES:,} candidates.")
+        return [merged(shared, item) for item in given]
+    matrix = given.get("matrix") if isinstance(given, dict) and len(given) == 1 else None
+    if not isinstance(matrix, dict) or not matrix:
+        raise InputError(f'{place}: candidates must be a list of named ones, or a "matrix" of keys and their values.')
+    columns = [values if isinstance(values, list) else [values] for values in matrix.values()]
+    if not 0 < math.prod(map(len, columns)) <= MAX_CANDIDATES:
+        raise InputError(f"{place}: the matrix must give 1 to {MAX_CANDIDATES:,} candidates.")
+    candidates = []
+    for row in product(*columns):
+        candidate, words = shared, []
+        for key, value in zip(matrix, row, strict=True):
+            path = split_path(key)
+            if key in known("broker") or ("." in key and path[0] not in Candidate.model_fields):
+                path = ["settings", key]
+            candidate = with_value(candidate, path, value, key.place)
+            words.append(_words(value) if key in ("instance_type", "jdk") else f"{path[-1]}={_words(value)}")
+        candidates.append(candidate | {placed("name", place): ", ".join(words)})
+    return candidates
+
+
+def _words(value: Any) -> str:
+    """A matrix value as part of a candidate's name."""
+    if isinstance(value, dict):
+        return _words(value.get("name") or list(value.values()))
+    return " ".join(map(_words, value)) if isinstance(value, list) else "default" if value is None else str(value)
+
+
+def _message(details: ErrorDetails, tree: dict[str, Any], source: str) -> str:
+    cause = details.get("ctx", {}).get("error")
+    path = [*details["loc"], *getattr(cause, "at", ())]
+    within = ""
+    if len(details["loc"]) > 1 and path[0] == "workloads" and isinstance(tree["workloads"], list):
+        workload = tree["workloads"][int(path[1])]
+        within = f' in workload "{workload["name"]}"' if isinstance(workload, dict) and "name" in workload else ""
+    key = next((part for part in reversed(path) if isinstance(part, str) and part != "[key]"), "")
+    if isinstance(cause, Problem):
+        text = str(cause).replace("{within}", within)
+    elif details["type"] == "missing":
+        text = f'"{key}" is missing{within}'
+    elif details["type"] in ("model_type", "dict_type", "model_attributes_type"):
+        text = f"{key}{within} needs keys and values"
+    elif cause:
+        text = f"{key}{within}: {cause}"
+    else:
+        given = f', not "{details["input"]}"' if isinstance(details["input"], str) else ""
+        text = f"{key}{within}: {details['msg'][0].lower()}{details['msg'][1:]}{given}"
+    return f"{locate(tree, path, f'{source}, line 1')}: {text}{'' if text.endswith(('.', '?')) else '.'}"

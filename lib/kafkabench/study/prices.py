@@ -1,0 +1,56 @@
+"""What a cluster costs, as a list of items."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from kafkabench.study.model import Model
+from kafkabench.study.values import AnyCase, Percent
+
+HOURS_PER_MONTH = 730
+Currency = Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)]
+Rate = Annotated[float, Field(gt=0)]
+
+
+class PriceItem(Model):
+    what: str = "cluster"
+    amount: float = Field(ge=0)
+    count: float | None = Field(None, ge=0)
+    currency: Currency = "USD"
+    per: Annotated[Literal["hour", "month", "gb"], AnyCase] = "hour"
+    traffic: Annotated[Literal["produced", "consumed"], AnyCase] = "produced"
+    discount_pct: Percent = 0
+    source: str | None = None
+    date: str | None = None
+    assumed: bool = False
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"amount": value}
+
+    @property
+    def is_broker(self) -> bool:
+        return self.what.lower() in ("broker", "brokers") and self.per != "gb"
+
+    def units(self, brokers: int | None) -> float:
+        """How many are paid for. A broker item counts every broker unless it says otherwise."""
+        if self.count is not None:
+            return self.count
+        return brokers if self.is_broker and brokers else 1
+
+    def each_per_hour(self, produced_gb_per_hour: float = 0, consumed_gb_per_hour: float = 0) -> float:
+        """The hourly price of one unit, after the discount."""
+        traffic = produced_gb_per_hour if self.traffic == "produced" else consumed_gb_per_hour
+        used = {"hour": 1, "month": 1 / HOURS_PER_MONTH, "gb": traffic}[self.per]
+        return self.amount * (1 - self.discount_pct / 100) * used
+
+
+def in_one_currency(items: Sequence[PriceItem], usd_per: Mapping[str, float]) -> list[PriceItem]:
+    """The items in dollars where the user gave a rate, and as they are where not."""
+    return [
+        item.model_copy(update={"amount": item.amount * usd_per[item.currency], "currency": "USD"})
+        if item.currency in usd_per and item.currency != "USD"
+        else item
+        for item in items
+    ]

@@ -1,0 +1,240 @@
+"""The part of a study that describes load, and the points that a sweep expands to."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from kafkabench.errors import suggest
+from kafkabench.study.document import split_path, with_value
+from kafkabench.study.kafka_settings import ConsumerSettings, ProducerSettings, TopicSettings, known
+from kafkabench.study.model import Model, Problem, fingerprint
+from kafkabench.study.values import AnyCase, Bytes, Count, Name, OneOrMany, Positive, Seconds, seconds_text
+
+MAX_POINTS = 2_000
+Phase = Literal["produce", "consume", "storage"]
+PHASES: tuple[Phase, ...] = ("produce", "consume", "storage")
+# The short name of each workload key, as sweeps, comparisons and `set.` columns use it.
+PATHS = {
+    "driver": "driver",
+    "records": "records",
+    "duration": "duration",
+    "volume": "volume",
+    "partitions": "topic.partitions",
+    "replicas": "topic.replicas",
+    "producers": "producers.count",
+    "record_bytes": "producers.record_bytes",
+    "rate": "producers.rate",
+    "consumers": "consumers.count",
+    "group": "consumers.group",
+    "reads": "consumers.reads",
+    "timeout": "consumers.timeout",
+}
+_SETTING_OWNERS = {"producers": "producer", "consumers": "consumer", "topic": "topic"}
+
+
+def path_of(key: str) -> list[str]:
+    """Where a sweep key leads in a workload. A bare Kafka setting is the producer's, consumer's or topic's."""
+    if key in PATHS or key in PATHS.values():
+        return PATHS.get(key, key).split(".")
+    for part, kind in _SETTING_OWNERS.items():
+        if key.startswith(f"{part}.settings."):
+            return split_path(key)
+        if key in known(kind):
+            return [part, "settings", key]
+    for part, kind in _SETTING_OWNERS.items():
+        if key.removeprefix(f"{kind}.") in known(kind):
+            return [part, "settings", key.removeprefix(f"{kind}.")]
+    names = [*PATHS, *PATHS.values(), *(name for kind in _SETTING_OWNERS.values() for name in known(kind))]
+    hint = suggest(key, names)
+    if not hint.startswith("Did"):
+        hint = f"Use one of {', '.join(PATHS)}, a Kafka setting, or a path such as producers.settings.NAME."
+    raise ValueError(f'unknown setting "{key}". {hint}')
+
+
+def short_name(path: list[str]) -> str:
+    if len(path) < 3:
+        return next(name for name, full in PATHS.items() if full == ".".join(path))
+    owner = next((part for part, kind in _SETTING_OWNERS.items() if path[2] in known(kind)), path[0])
+    return path[2] if owner == path[0] else f"{_SETTING_OWNERS[path[0]]}.{path[2]}"
+
+
+class Topic(Model):
+    partitions: Annotated[Positive, Field(le=100_000)] = 6
+    replicas: Positive | None = None
+    settings: TopicSettings = {}
+
+
+class Producers(Model):
+    count: Annotated[Positive, Field(le=10_000)] = 1
+    record_bytes: Bytes = 100
+    rate: Positive | None = None
+    settings: ProducerSettings = {}
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"count": value}
+
+
+class Consumers(Model):
+    count: Annotated[Positive, Field(le=10_000)] = 1
+    group: Annotated[Literal["each", "shared"], AnyCase] = "each"
+    reads: Annotated[Literal["filled", "live"], AnyCase] = "filled"
+    timeout: Seconds = 60
+    settings: ConsumerSettings = {}
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"count": value}
+
+
+class Load(Model):
+    """All that one trial needs to know."""
+
+    driver: Annotated[Literal["stock"], AnyCase] = "stock"
+    records: Positive | None = None
+    duration: Seconds | None = None
+    volume: str | None = None
+    topic: Topic = Topic()
+    producers: Producers = Producers()
+    consumers: Consumers | None = None
+
+    @property
+    def records_each(self) -> int | None:
+        """What each producer sends, where that is known beforehand."""
+        if self.duration and self.producers.rate:
+            return math.ceil(self.duration * self.producers.rate / self.producers.count)
+        return self.records
+
+    @property
+    def jvms(self) -> int:
+        """How many load JVMs run at one time."""
+        if self.consumers and self.consumers.reads == "live":
+            return self.producers.count + self.consumers.count
+        return max(self.producers.count, self.consumers.count if self.consumers else 0)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Load":
+        """This load with sweep keys set, and checked as a whole."""
+        tree = self.model_dump(include=set(Load.model_fields))
+        for key, value in changes.items():
+            if key in ("records", "duration"):
+                tree |= {name: None for name in ("records", "duration") if name not in changes}
+            tree = with_value(tree, path_of(key), value, key)
+        load = Load.model_validate(tree)
+        load.check()
+        return load
+
+    def check(self) -> None:
+        if (self.records is None) == (self.duration is None):
+            raise Problem("give either records (for each producer) or duration")
+        if self.records_each is None and self.duration and self.duration < 10:
+            raise Problem("the stock producer reports every 5 s, so an unthrottled duration needs 10s", "duration")
+        if self.producers.rate and self.producers.rate % self.producers.count:
+            raise Problem("the stock producers need a rate that divides evenly among them", "producers", "rate")
+        if not self.consumers:
+            return
+        if self.records_each is None:
+            raise Problem("the stock consumer must be told a count: give records, or a rate", "duration")
+        if self.consumers.group == "shared" and self.consumers.count > self.topic.partitions:
+            raise Problem("a shared group needs a partition for each consumer", "consumers")
+        if self.consumers.settings.get("check.crcs", "false").lower() != "false":
+            raise Problem("the stock consumer always turns check.crcs off", "consumers", "settings", "check.crcs")
+
+    def settings(self) -> dict[str, str]:
+        """Every value that is set, by its short name."""
+        tree = self.model_dump(include=set(Load.model_fields))
+        flat = {}
+        for name, path in PATHS.items():
+            part, _, key = path.partition(".")
+            if (value := (tree[part] or {}).get(key) if key else tree[part]) is not None:
+                flat[name] = seconds_text(value) if isinstance(value, float) else str(value)
+        for part in _SETTING_OWNERS:
+            for key, value in (tree[part] or {}).get("settings", {}).items():
+                flat[short_name([part, "settings", key])] = value
+        return flat
+
+
+@dataclass(frozen=True)
+class Point:
+    workload: str
+    phase: Phase
+    swept: tuple[str, ...]
+    load: Load
+
+    @cached_property
+    def key(self) -> str:
+        """A point is known by its resolved settings, not by its label."""
+        return fingerprint([self.workload, self.load.settings()])
+
+    @cached_property
+    def label(self) -> str:
+        settings = self.load.settings()
+        return ", ".join(f"{name}={settings[name]}" for name in self.swept if name in settings)
+
+    def changed(self, changes: Mapping[str, Any]) -> "Point":
+        swept = dict.fromkeys([*self.swept, *(short_name(path_of(key)) for key in changes)])
+        return Point(self.workload, self.phase, tuple(swept), self.load.changed(changes))
+
+
+class Warmup(Model):
+    """Trials of a workload's first point that a fresh cluster gets before any are measured."""
+
+    trials: Annotated[Count, Field(le=100)] = 1
+    records: Positive | None = None
+    duration: Seconds | None = None
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"trials": 0 if str(value).lower() in ("none", "false", "no", "off") else value}
+
+    def shorten(self, point: Point) -> Point:
+        changes = self.model_dump(exclude={"trials"}, exclude_none=True)
+        return Point(point.workload, point.phase, point.swept, point.load.changed(changes))
+
+
+class Workload(Load):
+    name: Name
+    phase: Annotated[Phase, AnyCase] | None = None
+    candidates: Annotated[list[str], OneOrMany] = []
+    sweep: dict[str, Annotated[list[Any], OneOrMany, Field(min_length=1)]] = {}
+    repeats: Positive | None = None
+    warmup: Warmup | None = None
+
+    @model_validator(mode="after")
+    def _expands(self) -> Self:
+        if math.prod(map(len, self.sweep.values())) > MAX_POINTS:
+            raise Problem(f"the sweep has more than the limit of {MAX_POINTS:,} points", "sweep")
+        for key in self.sweep:
+            try:
+                path_of(key)
+            except ValueError as error:
+                raise Problem(str(error), "sweep", key) from None
+        try:
+            points = self.swept_points
+        except ValidationError as error:
+            first = error.errors()[0]
+            path = [*first["loc"], *getattr(first.get("ctx", {}).get("error"), "at", ())]
+            key = next((key for key in self.sweep if path_of(key) == path), "")
+            raise Problem(f"sweep over {key}: {first['msg'].removeprefix('Value error, ')}", "sweep", key) from None
+        if len({point.key for point in points}) < len(points):
+            raise Problem("the sweep gives the same value twice", "sweep")
+        if any((point.phase == "consume") != bool(point.load.consumers) for point in points):
+            raise Problem("workloads with consumers, and only those, belong to the consume phase", "phase")
+        return self
+
+    @cached_property
+    def swept_points(self) -> list[Point]:
+        has_consumers = self.consumers or any(path_of(key)[0] == "consumers" for key in self.sweep)
+        start = Point(self.name, self.phase or ("consume" if has_consumers else "produce"), (), self)
+        return [start.changed(dict(zip(self.sweep, row, strict=True))) for row in product(*self.sweep.values())]
+
+    def points(self, volumes: list[str]) -> list[Point]:
+        """The points for a candidate with these volumes. A storage workload visits each of them."""
+        points = self.swept_points
+        if self.phase == "storage" and points[0].load.volume is None:
+            return [point.changed({"volume": volume}) for point in points for volume in volumes]
+        return [point for point in points if point.load.volume in (None, *volumes)]

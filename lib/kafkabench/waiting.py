@@ -1,0 +1,25 @@
+"""Polling with a deadline, and doing the same thing on several machines at once."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def polls(timeout_s: float, every_s: float = 0.25) -> Iterator[float]:
+    """Yield the seconds waited so far, at once and then at intervals. A loop's `else` is its time-out."""
+    start = time.monotonic()
+    yield 0.0
+    while time.monotonic() - start < timeout_s:
+        time.sleep(every_s)
+        yield time.monotonic() - start
+
+
+def at_once(action: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Apply `action` to every item in threads. All finish before the first error is raised."""
+    with ThreadPoolExecutor(32) as pool:
+        futures = [pool.submit(action, item) for item in items]
+    return [future.result() for future in futures]
