@@ -7,10 +7,11 @@ dependencies:
   - python=3.12
   - openjdk=21
   - maven
+  - openssh
   - pip
+  - beautifulsoup4>=4.13
   - boto3>=1.35
-  - charset-normalizer>=3.3
-  - cryptography>=43
+  - cryptography>=45
   - fabric>=3.2
   - filelock>=3.16
   - ipykernel>=6.29

@@ -77,9 +77,14 @@ def _carry_on(folder: "RunFolder", shown: Path) -> None:
     runner = Runner(folder)
     runner.carry_on()
     counts = tally(folder)
-    if not runner.stopped and counts.left < counts.planned:
-        _report([folder.path], None)
     say(f"Run folder: {shown}")
+    reported = True
+    if not runner.stopped and counts.left < counts.planned:
+        try:
+            _report([folder.path], None)
+        except KafkabenchError as error:  # what follows matters more
+            say(str(error))
+            reported = False
     if runner.problems:
         say("\n".join([*runner.problems, f"Try again with: {_command('teardown', shown)}"]))
     if counts.failed:
@@ -87,7 +92,7 @@ def _carry_on(folder: "RunFolder", shown: Path) -> None:
     if counts.left:
         say(f"{counts.left} of {counts.planned} trials are not measured yet.")
         say(f"Finished trials are saved. Carry on with: {_command('resume', shown)}")
-    raise typer.Exit(int(bool(counts.failed or counts.left or runner.problems)))
+    raise typer.Exit(int(bool(counts.failed or counts.left or runner.problems or not reported)))
 
 
 @app.command()

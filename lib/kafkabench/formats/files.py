@@ -9,7 +9,6 @@ from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 
-from charset_normalizer import from_bytes
 from pydantic import ValidationError
 
 from kafkabench.errors import InputError
@@ -18,7 +17,7 @@ from kafkabench.formats.omb import OmbResult
 from kafkabench.formats.result_tables import header_fit, understood_name
 from kafkabench.formats.sheets import MAX_TABLE_BYTES, Sheet, SheetReader
 from kafkabench.formats.tool_run import ToolRun
-from kafkabench.study.document import ENCODINGS, read_text
+from kafkabench.study.document import decoded, read_text
 
 MAX_LOG_BYTES = 2 * 2**30
 STDERR_OF = {".stdout": ".stderr", ".out": ".err"}
@@ -43,8 +42,8 @@ class Source:
     def _lines(self, path: Path) -> Iterator[str]:
         """As they are read, so that a log may be larger than memory."""
         with path.open("rb") as file:
-            best = from_bytes(file.read(65536), cp_isolation=ENCODINGS).best()
-        with path.open(encoding=best.encoding if best else "utf_8", errors="replace") as text:
+            encoding = decoded(file.read(65536)).original_encoding
+        with path.open(encoding=encoding, errors="replace") as text:
             yield from iter(partial(text.readline, 2**16), "")
 
     @cached_property

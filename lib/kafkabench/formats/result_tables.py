@@ -74,7 +74,7 @@ def header_fit(names: list[str], below: Grid) -> int:
 
 
 def is_manifest(sheet: Sheet) -> bool:
-    return "file" in sheet.names and not _RATES & set(sheet.names)
+    return bool(sheet.rows) and "file" in sheet.names and not _RATES & set(sheet.names)
 
 
 def ignored_columns(sheet: Sheet) -> list[str]:
@@ -172,13 +172,13 @@ def _wide_rows(sheet: Sheet) -> Iterator[tuple[int, dict[str, Any]]]:
 def read_results(sheet: Sheet) -> list[Imported]:
     if _RATES & set(sheet.names):
         rows = [(number, read_row(sheet, number, cells)) for number, cells in sheet.rows]
-    elif "candidate" not in sheet.names:
+    elif not {"candidate", "file"} & set(sheet.names):
         rows = list(_wide_rows(sheet))
     else:
         columns = ", ".join(header.strip() for header in sheet.header)
         raise InputError(f"{sheet.source} has no records_per_s among {columns}. Use --column THEIRS=records_per_s.")
     if not rows:
-        raise InputError(f"{sheet.source} has a header but no rows.")
+        raise InputError(f"{sheet.source} has no results under its header.")
     labels = [""] * len(rows) if "point" in sheet.names else point_labels([row for _, row in rows])
     for number, row in rows:
         if "candidate" in sheet.names and "candidate" not in row:

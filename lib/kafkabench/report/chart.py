@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, FuncFormatter
 
 WIDTH_INCHES = 5.2
 INK, FAINT = "#222222", "#999999"
@@ -58,8 +58,10 @@ def finish(figure: Figure, alt: str) -> Chart:
     return Chart(text.getvalue(), alt)
 
 
-def short_numbers() -> EngFormatter:
-    return EngFormatter(sep="")
+def short_numbers() -> FuncFormatter:
+    """50k, 2M, 30B."""
+    prefixed = EngFormatter(sep="")
+    return FuncFormatter(lambda value, _: prefixed.format_eng(value).replace("G", "B") if value >= 1 else f"{value:g}")
 
 
 def wrapped(label: str, width: int = 24, lines: int = 2) -> str:

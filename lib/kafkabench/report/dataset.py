@@ -33,26 +33,26 @@ class Dataset:
     """Charts import their libraries late, so that the commands that print tables start quickly."""
 
     def __init__(self, folders: Sequence[RunFolder], *, explore: bool = False) -> None:
-        self._paths = [folder.path for folder in folders]
-        self._runs = list({folder.record.id: folder.record for folder in folders}.values())
-        self._clusters = [cluster.record for folder in folders for cluster in folder.clusters()]
-        self._entries = read_entries(folders)
-        self._explore = explore
-        self._margin_pct = self._runs[0].margin_pct
-        self.trials: pd.DataFrame = trial_table(self._entries, self._runs)
+        self.paths = [folder.path for folder in folders]
+        self.runs = list({folder.record.id: folder.record for folder in folders}.values())
+        self.clusters = [cluster.record for folder in folders for cluster in folder.clusters()]
+        self.entries = read_entries(folders)
+        self.explore = explore
+        self.margin_pct = self.runs[0].margin_pct
+        self.trials: pd.DataFrame = trial_table(self.entries, self.runs)
 
     @cached_property
     def windows(self) -> pd.DataFrame:
-        return window_table(self._entries)
+        return window_table(self.entries)
 
     @cached_property
-    def _counted(self) -> pd.DataFrame:
+    def counted(self) -> pd.DataFrame:
         """The trials as analysis sees them, in the study's own order rather than the shuffled one."""
-        trials = self.trials.replace({"purpose": {"explore": "measure"}}) if self._explore else self.trials
+        trials = self.trials.replace({"purpose": {"explore": "measure"}}) if self.explore else self.trials
         listed = {
-            "workload": [name for run in self._runs for name, _ in run.points],
-            "point": [label for run in self._runs for _, label in run.points],
-            "candidate": list(candidate_labels(self._runs).values()),
+            "workload": [name for run in self.runs for name, _ in run.points],
+            "point": [label for run in self.runs for _, label in run.points],
+            "candidate": list(candidate_labels(self.runs).values()),
         }
         ranks = {
             column: trials[column].map(
@@ -63,14 +63,14 @@ class Dataset:
         return trials.loc[pd.DataFrame(ranks).sort_values(list(listed), kind="stable").index]
 
     @cached_property
-    def _cells(self) -> list[Cell]:
-        return cells(self._counted)
+    def cells(self) -> list[Cell]:
+        return cells(self.counted)
 
     @cached_property
-    def _colours(self) -> "Colours":
+    def colours(self) -> "Colours":
         from kafkabench.report.figures import candidate_colours
 
-        return candidate_colours(list(candidate_labels(self._runs).values()))
+        return candidate_colours(list(candidate_labels(self.runs).values()))
 
     def _repr_html_(self) -> str:
         counts = self.trials.drop_duplicates(["candidate", "cluster", "trial"]).groupby(
@@ -80,17 +80,17 @@ class Dataset:
 
     def summary(self) -> pd.DataFrame:
         """Throughput and latency of each candidate at each point."""
-        return summary.summary(self._counted)
+        return summary.summary(self.counted)
 
     def cost(self) -> pd.DataFrame:
         """Cost in each published unit, where there is a price."""
-        return summary.cost(self._counted)
+        return summary.cost(self.counted)
 
     def compare(self, metric: str | None = None, baseline: str | None = None) -> pd.DataFrame:
         """Percent improvement. `baseline`, a candidate or SETTING=VALUE, replaces the study's comparisons."""
-        comparisons = [comparison for run in self._runs for comparison in run.comparisons]
+        comparisons = [comparison for run in self.runs for comparison in run.comparisons]
         if baseline:
-            values = [selectable(cell) for cell in self._cells]
+            values = [selectable(cell) for cell in self.cells]
             name, _, value = baseline.partition("=")
             is_candidate = not value or any(found["candidate"] == baseline for found in values)
             try:
@@ -99,7 +99,7 @@ class Dataset:
                 raise InputError(f"baseline: {problem}") from None
             comparisons = [Comparison.model_construct(subject=None, baseline=side)]
         metrics = [_known(metric)] if metric else compare.DEFAULT_METRICS
-        return compare.compare(self._counted, comparisons, self._margin_pct, metrics, volumes=not baseline)
+        return compare.compare(self.counted, comparisons, self.margin_pct, metrics, volumes=not baseline)
 
     def scale_up(self) -> pd.DataFrame:
         """Where the subject costs at least 1.5 times the baseline: the gain in speed against that multiple."""
@@ -108,26 +108,26 @@ class Dataset:
     def variance(self, metric: str = "records_per_s", difference_pct: float = 5) -> pd.DataFrame:
         if not difference_pct > 0:
             raise InputError("difference_pct must be above 0.")
-        return variance.variance(self._counted, _known(metric), difference_pct)
+        return variance.variance(self.counted, _known(metric), difference_pct)
 
     def outliers(self, metric: str = "records_per_s") -> pd.DataFrame:
-        return variance.outliers(self._counted, _known(metric))
+        return variance.outliers(self.counted, _known(metric))
 
     @cached_property
-    def _courses(self) -> pd.DataFrame:
-        return warmup.within_trials(self._counted, self.windows)
+    def courses(self) -> pd.DataFrame:
+        return warmup.within_trials(self.counted, self.windows)
 
     def warmup(self) -> pd.DataFrame:
         """Each trial's class, and where its steady part starts."""
-        return self._courses.copy()
+        return self.courses.copy()
 
     def first_trials(self) -> pd.DataFrame:
         """Each fresh cluster's first trial against its later ones."""
-        return warmup.across_trials(self._counted)
+        return warmup.across_trials(self.counted)
 
     def slowdown(self) -> pd.DataFrame:
         """Throughput as trials write more."""
-        return warmup.slowdown(self._counted)
+        return warmup.slowdown(self.counted)
 
     def plot(
         self, metric: str = "records_per_s", workload: str | None = None, role: str | None = None
@@ -137,23 +137,23 @@ class Dataset:
 
         found = [
             c
-            for c in self._cells
+            for c in self.cells
             if c.values(_known(metric)) and workload in (None, c.workload) and role in (None, c.role)
         ]
         found = [cell for cell in found if (cell.workload, cell.role) == (found[0].workload, found[0].role)]
-        return bars(found[:MOST_BARS], metric, self._colours) if found else None
+        return bars(found[:MOST_BARS], metric, self.colours) if found else None
 
     def plot_comparisons(self, metric: str = "records_per_s", baseline: str | None = None) -> "Chart | None":
         from kafkabench.report.figures import MOST_BARS, intervals
 
         rows = compare.headlines(self.compare(metric, baseline)).dropna(subset="improvement_pct")
-        return intervals(rows.head(MOST_BARS), self._margin_pct, self._colours) if len(rows) else None
+        return intervals(rows.head(MOST_BARS), self.margin_pct, self.colours) if len(rows) else None
 
     def plot_warmup(self, *trials: str) -> "Chart | None":
         """The curves of these trials, or of up to four that show each class."""
         from kafkabench.report.figures import courses
 
-        table = self._courses
+        table = self.courses
         if trials:
             table = table[table["trial"].isin(trials)]
         else:
@@ -166,7 +166,7 @@ class Dataset:
             if (row := rows.get((trial, role))) and len(per_s) > 2:
                 title = f"{row['class']}: {row['candidate']}, {short_point(row['point']) or row['workload']}"
                 steady = row["steady_from_s"], row["steady_per_s"]
-                panels.append((title, step, per_s, *steady, self._colours[row["candidate"]]))
+                panels.append((title, step, per_s, *steady, self.colours[row["candidate"]]))
         return courses(panels) if panels else None
 
     def plot_slowdown(self) -> "Chart | None":
@@ -175,4 +175,4 @@ class Dataset:
         table = self.slowdown()
         table["series"] = table["workload"] + table["point"]
         labels = ("records written in the trial", "records/s")
-        return lines(table, "records", "records_per_s", labels, self._colours, "series") if len(table) else None
+        return lines(table, "records", "records_per_s", labels, self.colours, "series") if len(table) else None

@@ -46,7 +46,7 @@ def bars(cells: Sequence[Cell], metric: str, colours: Colours, unit: str | None 
         rows += [(short_point(point), None)] * headed
         label = short_point(point) or cells[0].candidate
         rows += [(wrapped(c.candidate if several else label), c) for c in cells if c.point == point]
-    pitch = 0.36 if any("\n" in label for label, _ in rows) else 0.22
+    pitch = 0.36 if any("\n" in label for label, _ in rows) else 0.22 if len(rows) < 16 else 0.165
     with canvas(0.75 + pitch * len(rows)) as figure:
         axes = figure.subplots()
         for y, (label, cell) in enumerate(rows):
@@ -93,10 +93,13 @@ def intervals(rows: pd.DataFrame, margin_pct: float, colours: Colours) -> Chart:
             axes.text(
                 0.01, y - 0.24, wrapped(labels[-1], 66, 1), transform=axes.get_yaxis_transform(), size=9, zorder=5
             )
-            if not math.isnan(row.low_pct):
+            if math.isnan(row.low_pct):
+                axes.plot([0, row.improvement_pct], [y, y], ":", color=FAINT, lw=1)
+            else:
                 axes.plot([max(row.low_pct, low), min(row.high_pct, high)], [y, y], color=colour, lw=2.5)
                 for cut, end, marker in ((row.low_pct < low, low, "<"), (row.high_pct > high, high, ">")):
-                    axes.plot([end] * cut, [y] * cut, marker, color=colour)
+                    if cut:
+                        axes.plot(end, y, marker, color=colour)
             axes.plot(row.improvement_pct, y, "o", color=colour, mec=INK, ms=7)
         axes.axvspan(-margin_pct, margin_pct, color="#eeeeee", lw=0, zorder=0)
         axes.axvline(0, color=FAINT, lw=0.8, zorder=1)

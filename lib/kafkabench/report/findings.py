@@ -12,7 +12,7 @@ from kafkabench.analysis.compare import ONE_CLUSTER, headlines
 from kafkabench.report.dataset import Dataset
 from kafkabench.report.words import count, figure, listed, rough, sentence, short_point, signed, span
 
-MOST_FINDINGS = 4
+MOST_FINDINGS = 3
 SHORT_TRIAL_S = 60  # a fresh broker takes about this long to settle
 _SIDES = ["workload", "role", "candidate", "baseline"]
 
@@ -29,12 +29,12 @@ def lead_rows(table: pd.DataFrame) -> pd.DataFrame:
     priced &= ~((rows["cost_multiple"] - 1).abs() < 1e-6)
     rows = rows.assign(
         workload_first=rows.groupby("workload", sort=False).ngroup(),
-        first=rows.groupby(_SIDES, sort=False).ngroup(),
         choice=(rows["metric"] != "records_per_s") * 1 - 2 * priced + 4 * rows["improvement_pct"].isna(),
     )
     rows = rows.sort_values("choice", kind="stable").drop_duplicates(_SIDES)
     rows = rows.assign(open=rows["verdict"] == "inconclusive", empty=rows["improvement_pct"].isna())
-    return rows.sort_values(["empty", "open", "workload_first", "first"])
+    order = ["empty", "open", "workload_first", "improvement_pct"]
+    return rows.sort_values(order, ascending=[True, True, True, False], kind="stable")
 
 
 def _change(pct: float, metric: str) -> str:
@@ -112,7 +112,7 @@ def _figures_alone(data: Dataset) -> Iterator[Markup]:
 
 def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
     """`table` is the dataset's comparison table."""
-    measured = data._counted[(data._counted["purpose"] == "measure") & ~data._counted["interrupted"]]
+    measured = data.counted[(data.counted["purpose"] == "measure") & ~data.counted["interrupted"]]
     if not (measured["status"] != "failed").any():
         failed = data.trials[(data.trials["status"] == "failed") & ~data.trials["interrupted"]]
         if failed.empty:
@@ -125,7 +125,7 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
     said = []
     for row in rows.head(MOST_FINDINGS).itertuples():
         where = (f" in {row.workload}" if several else "") + (f", for {row.role}s" if roles[row.workload] > 1 else "")
-        said.append(_comparison(row, table, data._margin_pct, where))
+        said.append(_comparison(row, table, data.margin_pct, where))
     if len(rows) > MOST_FINDINGS:
         said.append(
             Markup("{} under Comparisons.").format(
@@ -142,8 +142,8 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
 
 def caveats(data: Dataset) -> list[str]:
     """What a reader must know before acting on the findings."""
-    said, runs = [], data._runs
-    trials = data._counted[~data._counted["interrupted"]].drop_duplicates(["candidate", "cluster", "trial"])
+    said, runs = [], data.runs
+    trials = data.counted[~data.counted["interrupted"]].drop_duplicates(["candidate", "cluster", "trial"])
     measured = trials[trials["purpose"] == "measure"]
     for credit in (run.credit for run in runs if run.credit):
         said.append(
@@ -160,20 +160,20 @@ def caveats(data: Dataset) -> list[str]:
         parts = [f"{count(int(n), 'trial')} {'failed' if s == 'failed' else 'looked suspect'}" for s, n in bad.items()]
         said.append(f"{sentence(listed(parts))}, out of {len(trials):,}. Failed trials are in no mean.")
     planned = sum(run.planned_trials or 0 for run in runs)
-    ended = sum(bool(e.trial.block) and e.trial.purpose == "measure" and not e.trial.interrupted for e in data._entries)
+    ended = sum(bool(e.trial.block) and e.trial.purpose == "measure" and not e.trial.interrupted for e in data.entries)
     if ended < planned:
         said.append(f"The run is incomplete: {planned - ended:,} of its {planned:,} planned trials were not measured.")
-    if data._explore and (data.trials["purpose"] == "explore").any():
+    if data.explore and (data.trials["purpose"] == "explore").any():
         said.append("Trials run by hand are included. They were not shuffled, so order and warm-up may bias them.")
     if (seconds := measured["duration_s"].median()) < SHORT_TRIAL_S:
         said.append(
             f"Trials lasted about {seconds:.0f} s, and a fresh broker takes a minute or more to settle. "
             "Such short trials show only large effects."
         )
-    machines = [machine for cluster in data._clusters for machine in cluster.machines]
+    machines = [machine for cluster in data.clusters for machine in cluster.machines]
     if any({"broker", "load"} <= {slot.split("-")[0] for slot in machine.slots} for machine in machines):
         said.append("Brokers and load shared a machine, so the figures describe that machine as a whole.")
-    if (clusters > 1).any() and any(cluster.fresh_machines is False for cluster in data._clusters):
+    if (clusters > 1).any() and any(cluster.fresh_machines is False for cluster in data.clusters):
         said.append("The same hardware served cluster after cluster, so intervals leave out how machines differ.")
     prices = [item for run in runs for candidate in run.candidates for item in candidate.price]
     if any(item.assumed for item in prices):

@@ -36,7 +36,7 @@ def _range(low: float, high: float) -> str:
 
 def _groups(data: Dataset) -> list[tuple[tuple[str, str], list[Cell]]]:
     grouped: dict[tuple[str, str], list[Cell]] = {}
-    for cell in data._cells:
+    for cell in data.cells:
         grouped.setdefault((cell.workload, cell.role), []).append(cell)
     return [(key, cells) for key, cells in grouped.items() if any(cell.rows for cell in cells)]
 
@@ -49,7 +49,7 @@ def _bars(
         return ""
     caption += " Each dot is a cluster." if any(len(cell.levels(metric)) > 1 for cell in cells) else ""
     caption += f" The first {figures.MOST_BARS} of {len(cells)} are drawn." if len(cells) > figures.MOST_BARS else ""
-    chart = figures.bars(cells[: figures.MOST_BARS], metric, data._colours, unit)
+    chart = figures.bars(cells[: figures.MOST_BARS], metric, data.colours, unit)
     return exhibits.figure(metric.replace("_", "-").replace("99", ""), chart, caption)
 
 
@@ -106,7 +106,7 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
             clients=[_range(a, b) or figure(a) for a, b in zip(rows["p99_low_ms"], rows["p99_high_ms"], strict=True)],
             failed=rows["failed"].astype("Int64").replace(0, pd.NA),
         )
-        columns: dict[str, Column] = {"candidate": "Candidate"} if len(data._colours) > 1 else {}
+        columns: dict[str, Column] = {"candidate": "Candidate"} if len(data.colours) > 1 else {}
         columns |= {
             "point": "Point",
             "records_per_s": "Records/s",
@@ -153,7 +153,7 @@ def comparisons(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Itera
     yield paragraph(
         "A positive figure is always better: more throughput, or less latency.",
         "Intervals come from the differences between clusters, and are widened for the number of comparisons made. "
-        f"Two sides are equivalent when the whole interval lies within {data._margin_pct:g}%."
+        f"Two sides are equivalent when the whole interval lies within {data.margin_pct:g}%."
         if speed["low_pct"].notna().any()
         else None,
     )
@@ -164,7 +164,7 @@ def cost(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str
     costs = data.cost()
     if costs.empty:
         return
-    unpriced = sorted({cell.candidate for cell in data._cells if cell.rows} - set(costs["candidate"]))
+    unpriced = sorted({cell.candidate for cell in data.cells if cell.rows} - set(costs["candidate"]))
     currencies = list(costs["currency"].unique())
     yield paragraph(
         "Cost is that of the whole cluster, without the load generators.",
@@ -178,14 +178,12 @@ def cost(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str
     priced = costs.groupby(["workload", "role", "currency"], sort=False)
     for (workload, role, currency), rows in list(priced)[:MOST_WORKLOADS]:
         money = currency.lower()
-        if len(data._colours) > 1:
-            cells = [
-                c for c in data._cells if (c.workload, c.role, c.kinds("currency")) == (workload, role, {currency})
-            ]
+        if len(data.colours) > 1:
+            cells = [c for c in data.cells if (c.workload, c.role, c.kinds("currency")) == (workload, role, {currency})]
             caption = f"Cost-performance in {workload}, for {role}s."
             yield _bars(data, exhibits, cells, "records_per_usd", caption, f"records per {currency}")
         arms = f"records_per_s_per_broker_{money}_hour"
-        columns: dict[str, Column] = {"candidate": "Candidate"} if len(data._colours) > 1 else {}
+        columns: dict[str, Column] = {"candidate": "Candidate"} if len(data.colours) > 1 else {}
         columns |= {"point": "Point", f"{money}_per_hour": (f"{currency} an hour", exact)}
         columns |= {f"{money}_per_billion_records": f"{currency} per billion records"}
         columns |= {"million_records_per_cent": "Million records per cent"}

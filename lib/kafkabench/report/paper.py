@@ -22,7 +22,7 @@ class Whitepaper:
         """With `out`, tables and figures are saved there too. `author` defaults to the first run's author/ folder."""
         self._data = results
         self._exhibits = Exhibits(in_workspace(out) if out else None)
-        self._author = in_workspace(author) if author else results._paths[0] / "author"
+        self._author = in_workspace(author) if author else results.paths[0] / "author"
 
     @cached_property
     def _table(self) -> pd.DataFrame:
@@ -32,15 +32,17 @@ class Whitepaper:
         data, rows = self._data, findings.lead_rows(self._table).dropna(subset="improvement_pct")
         if rows.empty:
             return self._exhibits.figure("findings", data.plot(), "Throughput in the first workload.")
-        rows = rows[rows["metric"] == rows["metric"].iloc[0]].head(MOST_LEAD_ROWS)
+        rows = rows[rows["metric"] == rows["metric"].iloc[0]]
+        if len(rows) > MOST_LEAD_ROWS:
+            rows = rows[rows["workload"] == rows["workload"].iloc[0]].head(MOST_LEAD_ROWS)
         caption = f"Improvement in {METRICS[rows['metric'].iloc[0]].noun}"
         caption += ", with 95% intervals." if rows["low_pct"].notna().any() else ". There are no intervals."
-        caption += f" The grey band is the margin of equivalence, {data._margin_pct:g}% either way."
-        return self._exhibits.figure("findings", figures.intervals(rows, data._margin_pct, data._colours), caption)
+        caption += f" The grey band is the margin of equivalence, {data.margin_pct:g}% either way."
+        return self._exhibits.figure("findings", figures.intervals(rows, data.margin_pct, data.colours), caption)
 
     def findings(self) -> Section:
         """The title, the answer, one chart, and what limits the answer."""
-        runs = self._data._runs
+        runs = self._data.runs
         title = author_text(self._author, "title").lstrip("# ") or next((r.title for r in runs if r.title), None)
         title = title or f"Apache Kafka benchmark: {listed(run.name for run in runs)}"
         origin = listed(

@@ -20,7 +20,7 @@ _CLASSES = {
 
 
 def _cell_columns(data: Dataset) -> dict[str, Column]:
-    varied = {name for name in ("candidate", "role") if data._counted[name].nunique() > 1}
+    varied = {name for name in ("candidate", "role") if data.counted[name].nunique() > 1}
     return {
         name: name.title()
         for name in ("workload", "role", "candidate", "point")
@@ -105,7 +105,7 @@ def variance(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
 
 
 def troubles(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
-    trials = data._counted.drop_duplicates(["candidate", "cluster", "trial"])
+    trials = data.counted.drop_duplicates(["candidate", "cluster", "trial"])
     if cut := int(trials["interrupted"].sum()):
         yield paragraph(
             f"{sentence(count(cut, 'trial'))} ended by an interruption of the run, which is no failure of Kafka."
@@ -115,7 +115,7 @@ def troubles(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
     yield exhibits.table("bad-trials", bad, "Failed trials are in no mean. Suspect ones are.", columns)
     # What follows "Log:" or "See" is a path on the controller, of no use to a reader.
     errors = [
-        (c.candidate, c.id, c.error.split("Log: ")[0].split("\nSee ")[0].strip()) for c in data._clusters if c.error
+        (c.candidate, c.id, c.error.split("Log: ")[0].split("\nSee ")[0].strip()) for c in data.clusters if c.error
     ]
     table = pd.DataFrame(errors, columns=["Candidate", "Cluster", "What happened"])
     yield exhibits.table("bad-clusters", table, "Clusters that failed before their work was done.")

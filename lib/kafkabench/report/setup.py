@@ -17,11 +17,11 @@ _SHOWN_ELSEWHERE = {"provider", "instance_type", "brokers", "kafka", "jdk", "con
 
 
 def _candidates(data: Dataset) -> pd.DataFrame:
-    labels, rows = candidate_labels(data._runs), {}
-    for run in data._runs:
+    labels, rows = candidate_labels(data.runs), {}
+    for run in data.runs:
         for candidate in (candidate for candidate in run.candidates if candidate.fingerprint):
             servers = [
-                s for c in data._clusters if c.candidate == candidate.name for s in c.software if s.use == "server"
+                s for c in data.clusters if c.candidate == candidate.name for s in c.software if s.use == "server"
             ]
             factors = dict(candidate.factors)
             if "heap" in factors:
@@ -41,7 +41,7 @@ def _machines(data: Dataset) -> pd.DataFrame:
         {"roles": listed(sorted(slot.split("-")[0] for slot in machine.slots)), "type": machine.instance_type}
         | machine.facts.model_dump(include={"cpu", "cores", "system"})
         | {"memory_gib": round((machine.facts.memory_bytes or 0) / GIB) or None}
-        for cluster in data._clusters
+        for cluster in data.clusters
         for machine in cluster.machines
         if machine.facts.cores
     ]
@@ -50,9 +50,9 @@ def _machines(data: Dataset) -> pd.DataFrame:
 
 def _workloads(data: Dataset) -> pd.DataFrame:
     rows = {}
-    points = data._counted[data._counted["purpose"] == "measure"].groupby("workload", sort=False)["point"].unique()
+    points = data.counted[data.counted["purpose"] == "measure"].groupby("workload", sort=False)["point"].unique()
     names = dict(zip(data.trials["trial"], data.trials["workload"], strict=True))
-    for entry in (entry for entry in data._entries if entry.trial.purpose == "measure" and entry.trial.driver):
+    for entry in (entry for entry in data.entries if entry.trial.purpose == "measure" and entry.trial.driver):
         if (name := names.get(entry.trial_name)) in points and name not in rows:
             varied: dict[str, list[str]] = {}
             for key, part in (pair for point in points[name] for pair in swept(point).items()):
@@ -68,15 +68,15 @@ def _workloads(data: Dataset) -> pd.DataFrame:
 
 
 def setup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
-    trials = data._counted.drop_duplicates(["candidate", "cluster", "trial"])
+    trials = data.counted.drop_duplicates(["candidate", "cluster", "trial"])
     measured = trials[(trials["purpose"] == "measure") & ~trials["interrupted"]]
     clusters = len(measured.drop_duplicates(["candidate", "replicate"]))
-    for credit in (run.credit for run in data._runs if run.credit):
+    for credit in (run.credit for run in data.runs if run.credit):
         yield bullets(credit.notes)
-    if len(measured) and not all(run.credit for run in data._runs):
+    if len(measured) and not all(run.credit for run in data.runs):
         warmups = int((trials["purpose"] == "warmup").sum())
-        orders = {run.study["order"] for run in data._runs if run.study}
-        load = [f"Kafka {s.kafka} clients on {s.jdk}" for c in data._clusters for s in c.software if s.use == "load"]
+        orders = {run.study["order"] for run in data.runs if run.study}
+        load = [f"Kafka {s.kafka} clients on {s.jdk}" for c in data.clusters for s in c.software if s.use == "load"]
         yield paragraph(
             f"{sentence(count(len(measured), 'measured trial'))} of "
             f"{count(measured['candidate'].nunique(), 'candidate')} "
@@ -92,13 +92,13 @@ def setup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
     )
     headings = {"workload": "Workload", "fixed": "Settings", "varied": "Varied"}
     yield exhibits.table("workloads", _workloads(data), "The workloads. Records count for each producer.", headings)
-    sysctls = pd.DataFrame([s.model_dump(exclude={"machine"}) for c in data._clusters for s in c.sysctls])
+    sysctls = pd.DataFrame([s.model_dump(exclude={"machine"}) for c in data.clusters for s in c.sysctls])
     headings = {"name": "Setting", "wanted": "Asked for", "after": "In force", "outcome": "Outcome"}
     yield exhibits.table("sysctls", sysctls.drop_duplicates(), "Kernel settings on the brokers' machines.", headings)
 
 
 def prices(data: Dataset, exhibits: Exhibits) -> str:
-    labels = candidate_labels(data._runs)
+    labels = candidate_labels(data.runs)
     rows = [
         item.model_dump()
         | {"candidate": labels[candidate.name, candidate.fingerprint], "count": item.units(candidate.brokers)}
@@ -107,11 +107,11 @@ def prices(data: Dataset, exhibits: Exhibits) -> str:
             or "given in the study"
         }
         | {"per": "GB" if item.per == "gb" else item.per, "discount_pct": item.discount_pct or None}
-        for run in data._runs
+        for run in data.runs
         for candidate in run.candidates
         for item in candidate.price
     ]
-    rates = [f"1 {name} = {rate:g} USD" for run in data._runs for name, rate in run.exchange_rates.items()]
+    rates = [f"1 {name} = {rate:g} USD" for run in data.runs for name, rate in run.exchange_rates.items()]
     return exhibits.table(
         "prices",
         pd.DataFrame(rows).drop_duplicates(),
@@ -122,7 +122,7 @@ def prices(data: Dataset, exhibits: Exhibits) -> str:
 
 
 def not_tested(data: Dataset) -> Iterator[str]:
-    ours = [entry for entry in data._entries if entry.run.study and entry.trial.purpose == "measure"]
+    ours = [entry for entry in data.entries if entry.run.study and entry.trial.purpose == "measure"]
     if not ours:
         return
     phases = {entry.trial.phase for entry in ours if entry.trial.status != "failed"}
@@ -141,7 +141,7 @@ def not_tested(data: Dataset) -> Iterator[str]:
 
 
 def repeat(data: Dataset) -> Iterator[str]:
-    for run, path in zip(data._runs, data._paths, strict=False):
+    for run, path in zip(data.runs, data.paths, strict=False):
         if run.study:
             settings = run.overrides | {"seed": str(run.seed)}
             command = [

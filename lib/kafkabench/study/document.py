@@ -3,11 +3,12 @@
 Scalars stay text, and the schema decides what they mean: YAML's own guesses turn `3.10` into 3.1.
 """
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
@@ -17,7 +18,6 @@ from kafkabench.errors import InputError, suggest
 MAX_BYTES = 256_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 30
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]  # what editors, Excel and PowerShell write
 # Keys under these hold dots of their own.
 DOTTED = {"settings", "sysctls", "labels", "sweep", "matrix", "tags", "subject", "baseline"}
 
@@ -34,17 +34,18 @@ def placed(text: str, place: str) -> Text:
     return result
 
 
+def decoded(data: bytes) -> UnicodeDammit:
+    """By its byte-order mark, else as UTF-8, else as Windows saves it. Statistical guessers garble short files."""
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+
+
 def read_text(path: Path, max_bytes: int) -> str:
-    """A text file in whatever encoding it was saved."""
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
-        best = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS).best()
+        return decoded(path.read_bytes()).unicode_markup or ""
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    if best is None:
-        raise InputError(f"{path} is not text. Save it as UTF-8.")
-    return str(best).removeprefix("\ufeff")
 
 
 def parse(text: str, source: str, *, numbered: bool = True) -> Any:
@@ -81,6 +82,8 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
                 inherited = parent | inherited
         return {key: value for key, value in inherited.items() if key not in own} | own
 
+    if deep := re.search(rf"(?:[\[{{]\s*){{{MAX_DEPTH}}}", text):  # the scanner would take seconds to find out
+        raise InputError(f"{place(text.count(chr(10), 0, deep.start()))}: nested past the limit of {MAX_DEPTH} levels.")
     try:
         root = YAML(pure=True).compose(text)
         return None if root is None else convert(root, 0)

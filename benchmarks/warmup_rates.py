@@ -1,0 +1,18 @@
+"""How often the warm-up classifier is right, on seeded synthetic traces as noisy as the recorded ones."""
+
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from kafkabench.analysis.steady import classify
+from synthetic import SHAPES, trace
+
+for name, (_, _, change_s) in SHAPES.items():
+    rng = np.random.default_rng(1)
+    courses = [classify(trace(name, rng)) for _ in range(2000)]
+    shares = ", ".join(f"{kind} {n / 20:.1f}%" for kind, n in Counter(c.kind for c in courses).most_common())
+    near = np.mean([c.kind in ("warmup", "slowdown") and abs(c.steady_from_s - change_s) <= 15 for c in courses])
+    print(f"{name}: {shares}" + (f"; end found within 15 s: {near:.1%}" if change_s else ""))

@@ -1,0 +1,151 @@
+"""The whitepaper, from published figures and from awkward runs."""
+
+import base64
+import csv
+import html
+import re
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import kafkabench as kb
+from helpers import FIXTURES, ROOT, kafkabench, quickly, rows_of, write
+from kafkabench.publish import print_pdf
+from synthetic import noisy, rows, table
+
+ARM = "data/published/arm-graviton2"
+SECTIONS = [name for name in vars(kb.Whitepaper) if not name.startswith("_") and name != "save_tables"]
+
+
+def paper_of(*row_lists, run="run"):
+    if row_lists:
+        table(*row_lists).to_csv("table.csv", index=False)
+        quickly("import", "table.csv", "--out", run)
+    paper = kb.Whitepaper(kb.Results(run), "out")
+    paper.save_tables()
+    return "".join(getattr(paper, name)().html for name in SECTIONS)
+
+
+def text_of(page):
+    return html.unescape(re.sub(r"<[^>]+>", "", str(page)))
+
+
+def test_all_78_of_arms_values_to_the_printed_digit(work):
+    results = kb.Results(ARM)
+    compared = results.compare().query("workload == 'produce'").set_index(["metric", "point", "candidate", "baseline"])
+    costs = results.cost().query("workload == 'produce'").set_index(["point", "candidate"])
+    metrics = {"throughput_improvement_pct": "records_per_s", "cost_performance_improvement_pct": "records_per_usd"}
+    with (FIXTURES / "arm-graviton2-expected.csv").open() as file:
+        expected = list(csv.DictReader(file))
+    assert len(expected) == 78
+    for row in expected:
+        point = "mean of points" if row["records_per_client"] == "mean" else f"records={row['records_per_client']}"
+        if row["table"] in metrics:
+            value = compared.loc[(metrics[row["table"]], point, row["candidate"], row["baseline"]), "improvement_pct"]
+            assert f"{value:.2f}" == row["value"], row
+        else:
+            assert f"{costs.loc[(point, row['candidate']), 'records_per_s_per_broker_usd_hour']:.0f}" == row["value"], (
+                row
+            )
+    assert compared["low_pct"].isna().all()
+
+
+def test_arms_report_with_an_authors_text_and_a_pdf(work):
+    write("mine/title.md", "# Our <own> title\n")
+    write("mine/introduction.md", "We *care*. <script>x</script>\n\n![Our rack](rack.svg)\n")
+    write("mine/closing.md", "Thanks.\n")
+    write("mine/rack.svg", '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
+    write("paper/figures/ours.svg", "kept")
+    write("paper/figures/figure-99-stale.svg", "stale")
+    said = kafkabench("report", ARM, "--out", "paper", "--author", "mine", "--pdf").stdout
+    page = (work / "paper/whitepaper.html").read_text()
+    assert "r6g.xlarge showed 30% more throughput per dollar than r5.xlarge" in said
+    for wanted in ("published by Arm", "not measured here", "carry no interval", "+29.67%", "29,007,192", "Thanks."):
+        assert wanted in page
+    assert "<title>Our &lt;own&gt; title</title>" in page
+    assert "<em>care</em>" in page
+    assert 'alt="Our rack"' in page
+    assert not re.search(r"<script|<link|@import|url\(|import kafkabench", page)
+    assert all(source.startswith("data:") for source in re.findall(r'src="([^"]*)', page))
+    assert len(re.findall(r'<img [^>]*alt="[^"]+"', page)) == page.count("<img ") > 3
+    assert re.findall(r'href="#(.*?)"', page) == re.findall(r'<h2 id="(.*?)"', page) != []
+    numbers = [int(n) for n in re.findall(r"<b>Figure (\d+)", page)]
+    assert numbers == list(range(1, len(numbers) + 1))
+    assert (work / "paper/whitepaper.pdf").read_bytes().startswith(b"%PDF")
+    assert (work / "paper/figures/ours.svg").exists()
+    assert not (work / "paper/figures/figure-99-stale.svg").exists()
+    assert {"variance", "warmup", "improvement", "whitepaper"} <= {path.stem for path in work.glob("paper/notebooks/*")}
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [
+        ("aiven-architectures", "m7g.2xlarge showed 21% more throughput per dollar than m5.2xlarge"),
+        ("aiven-plans", "Business-4 aws showed 46% more throughput per dollar than Business-4 gcp"),
+        ("human-compression", "zstd showed 163% more throughput than gzip"),
+    ],
+)
+def test_the_other_published_tables(work, name, wanted):
+    assert wanted in text_of(paper_of(run=ROOT / "data/published" / name))
+
+
+def test_the_findings_follow_the_data(work):
+    rng = np.random.default_rng(3)
+    page = paper_of(
+        rows("x86", noisy(rng, 1e6, 5, between=0.01), usd_per_hour=1.0),
+        rows("arm", noisy(rng, 1e6, 5, between=0.01), usd_per_hour=0.5),
+        rows("wild", [[5e5], [1e6], [2.4e6]], usd_per_hour=1.0),
+    )
+    arm = next(row for row in rows_of("compare", "run", "--metric", "records_per_usd") if row["candidate"] == "arm")
+    low, high, gain = (float(arm[name]) for name in ("low_pct", "high_pct", "improvement_pct"))
+    text = text_of(page)
+    assert (
+        f"arm gives {gain:.0f}% more throughput per dollar than x86 (95% interval +{low:.1f}% to +{high:.1f}%" in text
+    )
+    assert "mostly price" in text
+    assert "Cannot tell yet whether wild or x86" in text
+
+
+@pytest.mark.parametrize("candidates", [1, 20])
+def test_one_candidate_or_twenty(work, candidates):
+    rng = np.random.default_rng(0)
+    page = paper_of(*(rows(f"type-{n}", noisy(rng, 1e5 + n * 1e4, 3)) for n in range(candidates)))
+    assert page.partition("</header>")[0].count("<strong>") <= 3
+    assert "Cost</h2>" not in page
+    assert not re.search(r"\b(nan|None|NaN|<NA>)\b", text_of(page))
+    assert f"type-{candidates - 1}" in page
+
+
+def test_every_trial_failed(work):
+    text = text_of(paper_of(*(rows(name, [[None, None]], status="failed", reason="the disk filled") for name in "ab")))
+    assert "Every measured trial failed" in text
+    assert text.count("the disk filled") == 5
+
+
+def test_names_stay_text(work):
+    names = ["<b>", "=1+1", "$5 a_b $x"]
+    page = paper_of(*(rows(name, [[100 + n], [110 + n]], usd_per_hour=n + 1) for n, name in enumerate(names)))
+    assert not re.search(r"<b>(?!Figure|Table)", page)
+    assert all(name in text_of(page) for name in names)
+    drawn = [base64.b64decode(data) for data in re.findall(r"svg\+xml;base64,([^\"]+)", page)]
+    assert any(set(names) <= set(ElementTree.fromstring(svg).itertext()) for svg in drawn)
+    for file in work.glob("out/tables/*.csv"):
+        assert not [cell for row in csv.reader(file.read_text().splitlines()) for cell in row if cell.startswith("=")]
+    assert "'=1+1" in (work / "out/tables/results.csv").read_text()
+
+
+def test_a_picture_from_outside_the_authors_folder_is_refused(work):
+    write("secret.svg", "<svg/>")
+    write("mine/introduction.md", "![x](../secret.svg)")
+    with pytest.raises(kb.KafkabenchError, match="not a picture in that folder"):
+        kb.Whitepaper(kb.Results(ARM), author="mine").introduction()
+
+
+def test_without_pango_the_message_says_what_to_install(work, monkeypatch):
+    write("fake/weasyprint.py", "raise OSError('cannot load library libpango-1.0-0')")
+    monkeypatch.syspath_prepend(work / "fake")
+    monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
+    with pytest.raises(kb.KafkabenchError, match=r"(?s)whitepaper\.html is written.*libpango"):
+        print_pdf(write("whitepaper.html", "<p>x</p>"))
