@@ -32,7 +32,7 @@ dependencies:
   - seaborn>=0.13
   - tenacity>=9
   - tqdm>=4.66
-  - typer>=0.15
+  - typer>=0.19
   - weasyprint>=68
   - pip:
       - javaproperties>=0.8

@@ -1,6 +1,8 @@
 """`Cluster`: what the phase notebooks hold. Each method is one step, and shows what it did as a table."""
 
+import random
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,18 +10,21 @@ import pandas as pd
 from pydantic import ValidationError
 from tqdm import tqdm
 
-from kafkabench import plan, runs
+from kafkabench import estimate, plan, runs
 from kafkabench.cluster import configs, provision, servers, software, sysctls, volumes
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import InputError, KafkabenchError, suggest
 from kafkabench.load import trials
 from kafkabench.load.admin import Admin
+from kafkabench.load.measure import measure
 from kafkabench.places import in_workspace
 from kafkabench.store.folders import RunFolder
 from kafkabench.store.records import Record
 from kafkabench.store.tables import read_entries, trial_table, window_table
 from kafkabench.study.loading import load_study
+from kafkabench.study.schema import Study
 from kafkabench.study.values import GIB, parse_seconds
+from kafkabench.study.workloads import Point
 from kafkabench.teardown import teardown
 
 if TYPE_CHECKING:
@@ -62,18 +67,20 @@ class Cluster:
         `cluster` is an id or a candidate's name. A run folder that does not exist is made from the study.
         """
         path = in_workspace(run)
+
+        def wanted_study() -> Study:
+            return runs.without_missing_volumes(load_study(in_workspace(study), overrides))[0]
+
         if not (path / "run.json").exists():
-            loaded = runs.without_missing_volumes(load_study(in_workspace(study), overrides))[0]
-            runs.create_run(path, loaded, in_workspace(study), overrides or {})
+            billed = estimate.bills(loaded := wanted_study())
+            estimate.require_affordable(loaded, estimate.estimate(loaded, billed))
+            runs.create_run(path, loaded, in_workspace(study), overrides or {}, billed)
         folder = RunFolder(path)
         for known in reversed(folder.clusters()):
             if known.id == cluster or (known.record.state != "removed" and cluster in ("", known.record.candidate)):
                 return cls(Deployment(folder, known))
         stored = folder.study()
-        if (
-            runs.without_missing_volumes(load_study(in_workspace(study), overrides))[0].model_dump()
-            != stored.model_dump()
-        ):
+        if wanted_study().model_dump() != stored.model_dump():
             raise InputError(f"{path} was started from a different study. Give run a new folder for this one.")
         wanted = [s for s in plan.slots(stored, folder.record.seed or 0) if not cluster or s.candidate == cluster]
         if not wanted:
@@ -104,17 +111,25 @@ class Cluster:
     def status(self) -> pd.DataFrame:
         record = self._it.folder.record
         expiry = record.expires_at if record.state != "removed" else None
+        spent = estimate.spent_usd(self._it.run, self._it.folder)
         facts = {
             "cluster": record.id,
             "candidate": record.candidate,
             "state": record.state,
             "ends itself at": f"{expiry:%Y-%m-%d %H:%M:%S} UTC" if expiry else "",
             "trials": len(self._it.folder.trials()),
+            "cost so far": "no price" if spent is None else f"about {spent:,.2f} USD",
         }
         return pd.Series(facts).to_frame("")
 
     def _repr_html_(self) -> str:
         return str(self.status().to_html(header=False))
+
+    def study(self) -> pd.DataFrame:
+        """Each point that this cluster's candidate runs, with its settings."""
+        points = [point for _, points in self._it.study.points(self._it.candidate) for point in points]
+        rows = [{"workload": point.workload, "phase": point.phase} | point.load.settings() for point in points]
+        return pd.DataFrame(rows).fillna("")
 
     def needs(self) -> pd.DataFrame:
         """The machines that the candidate asks for, by role."""
@@ -142,6 +157,8 @@ class Cluster:
         return self.status()
 
     def apply_sysctls(self) -> pd.DataFrame:
+        if not self._it.candidate.is_built:
+            print("Tuning does not apply to an existing cluster: only its load hosts are prepared.")
         sysctls.apply_sysctls(self._it)
         return _table(self._it.record.sysctls, "machine", "name", "wanted", "before", "after", "outcome")
 
@@ -174,23 +191,40 @@ class Cluster:
         """The phase's trials still to be measured. With overrides: its points so changed, once each, as `explore`."""
         it = self._it
         it.require("running")
+        if phase == "storage" and not it.candidate.is_built:
+            print("The storage phase does not apply to an existing cluster, whose volumes are not ours to choose.")
         if not overrides:
             slot = plan.Slot(it.record.candidate, it.record.round)
             todo = plan.remaining(it.run, it.study, slot, it.folder) if slot.round <= it.study.clusters else []
             return Trials(planned for planned in todo if planned.point.phase == phase)
+        return Trials(trials.PlannedTrial(point, "explore") for point in self._changed(phase, overrides))
+
+    def repeat(self, phase: str, choices: Sequence[Mapping[str, Any]], times: int = 3) -> Trials:
+        """Trials of each set of overrides, in shuffled blocks. Free of the bias of order, they count as measured."""
+        self._it.require("running")
+        # Every choice is labelled by all that any of them changes, so that they can be compared with one another.
+        changed = [point for choice in choices for point in self._changed(phase, choice)]
+        swept = tuple(dict.fromkeys(name for point in changed for name in point.swept))
+        points = list({point.key: replace(point, swept=swept) for point in changed}.values())
+        order = random.Random(f"{self._it.run.record.seed} {self.id} {len(self._it.folder.trials())}")
+        return Trials(
+            trials.PlannedTrial(p, "measure") for _ in range(times) for p in order.sample(points, len(points))
+        )
+
+    def _changed(self, phase: str, overrides: Mapping[str, Any]) -> list[Point]:
+        it = self._it
         points = [point for _, points in it.study.points(it.candidate) for point in points if point.phase == phase]
         if not points:
             raise InputError(f"The study has no {phase} workload to change.")
         try:
-            changed = {point.key: point for point in (point.changed(overrides) for point in points)}
+            return list({point.key: point for point in (point.changed(overrides) for point in points)}.values())
         except ValidationError as error:
             raise InputError(f"overrides: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
         except ValueError as error:
             raise InputError(f"overrides: {error}") from None
-        return Trials(trials.PlannedTrial(point, "explore") for point in changed.values())
 
     def measure(self, trial: trials.PlannedTrial) -> None:
-        trials.measure(self._it, trial)
+        measure(self._it, trial)
 
     def _results(self, phase: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
         entries = [e for e in read_entries([self._it.run], self.id) if phase in (None, e.trial.phase)]

@@ -1,13 +1,15 @@
 """The command line: arguments and printing only. Imports are late, so that --help is quick."""
 
+import json
 import shlex
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -39,6 +41,7 @@ Form = Annotated[Format, Option("--format", case_sensitive=False)]
 Sets = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a value, as in cluster.brokers=3.")
 ]
+Parallel = Annotated[int, Option(min=1, max=64, metavar="N", help="Clusters at once, if they share no machine.")]
 Explore = Annotated[bool, Option("--explore", help="Count the trials that were run by hand.")]
 
 
@@ -70,11 +73,13 @@ def _report(runs: list[Path], out: Path | None, author: Path | None = None, *, e
     return built.page
 
 
-def _carry_on(folder: "RunFolder", shown: Path) -> None:
+def _carry_on(folder: "RunFolder", shown: Path, parallel: int, blocked: dict[str, str]) -> None:
     from kafkabench.plan import tally
     from kafkabench.runner import Runner
 
-    runner = Runner(folder)
+    for name, why in blocked.items():
+        say(f'Leaving out "{name}" for now. {why}')
+    runner = Runner(folder, parallel, blocked)
     runner.carry_on()
     counts = tally(folder)
     say(f"Run folder: {shown}")
@@ -86,13 +91,21 @@ def _carry_on(folder: "RunFolder", shown: Path) -> None:
             say(str(error))
             reported = False
     if runner.problems:
-        say("\n".join([*runner.problems, f"Try again with: {_command('teardown', shown)}"]))
+        say("\n".join([*dict.fromkeys(runner.problems), f"Then clean up with: {_command('teardown', shown)}"]))
     if counts.failed:
         say(f"{counts.failed} of {counts.planned} trials failed. See why with: {_command('results', shown)}")
     if counts.left:
         say(f"{counts.left} of {counts.planned} trials are not measured yet.")
         say(f"Finished trials are saved. Carry on with: {_command('resume', shown)}")
     raise typer.Exit(int(bool(counts.failed or counts.left or runner.problems or not reported)))
+
+
+def _agree_to(summary: str) -> None:
+    say(summary)
+    if not sys.stdin.isatty():
+        raise InputError("This run costs money. Add --yes to start it without being asked.")
+    if not typer.confirm("Start it?", err=True):
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -102,6 +115,9 @@ def run(
         Path | None, Option(metavar="RUN", help="The run folder to make. Default: under data/runs/.")
     ] = None,
     sets: Sets = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Start a paid run without asking.")] = False,
+    parallel: Parallel = 1,
+    rehearse: Annotated[bool, Option("--rehearse", help="Run the study shrunk, on this machine, for nothing.")] = False,
 ) -> None:
     """Run every phase on every cluster of a study, then build the report."""
     from kafkabench.study.loading import load_study
@@ -109,24 +125,95 @@ def run(
     overrides = _pairs(sets, "--set")
     loaded = load_study(study, overrides)
 
-    from kafkabench import doctor, runs
+    from kafkabench import doctor, estimate, rehearsal, runs
 
-    loaded, dropped = runs.without_missing_volumes(loaded)
+    loaded, dropped = runs.without_missing_volumes(rehearsal.shrunk(loaded) if rehearse else loaded)
     if dropped:
         say(f"Leaving out optional volumes that this machine lacks: {', '.join(dropped)}")
+    billed = estimate.bills(loaded)
+    expected = estimate.estimate(loaded, billed)
+    estimate.require_affordable(loaded, expected)
+    if expected.paid and not yes:
+        _agree_to(estimate.describe(expected))
     say("Checking the set-up. The first use of a Kafka version downloads it.")
-    doctor.require_ready(loaded)
+    blocked = doctor.blocked_candidates(loaded)
     name = "".join(char if char.isalnum() else "-" for char in loaded.name[:60])
     out = out or Path("data/runs", f"{name}-{datetime.now(UTC):%Y%m%d-%H%M%S}")
-    _carry_on(runs.create_run(out, loaded, study, overrides), out)
+    _carry_on(runs.create_run(out, loaded, study, overrides, billed, rehearsal=rehearse), out, parallel, blocked)
 
 
 @app.command()
-def resume(run: Run) -> None:
+def plan(
+    study: StudyFile,
+    sets: Sets = None,
+    form: Annotated[Literal["table", "json"], Option("--format")] = "table",
+) -> None:
+    """Estimate a study's clusters, trials, hours and dollars. It starts nothing."""
+    from kafkabench import estimate
+    from kafkabench.study.loading import load_study
+
+    loaded = load_study(study, _pairs(sets, "--set"))
+    expected = estimate.estimate(loaded, estimate.bills(loaded))
+    print(json.dumps(asdict(expected), indent=1) if form == "json" else estimate.describe(expected))
+    estimate.require_affordable(loaded, expected)
+
+
+@app.command()
+def resume(
+    run: Run,
+    parallel: Parallel = 1,
+    max_cost_usd: Annotated[float | None, Option(min=0, metavar="USD", help="A new cap for the whole run.")] = None,
+) -> None:
     """Clean up after an interrupted run, and measure what it still lacks."""
     from kafkabench.store.folders import RunFolder
 
-    _carry_on(RunFolder(run), run)
+    folder = RunFolder(run)
+    if max_cost_usd is not None and folder.record.study:
+        folder.update(study=folder.record.study | {"max_cost_usd": max_cost_usd})
+    _carry_on(folder, run, parallel, {})
+
+
+@app.command()
+def leftovers(
+    delete: Annotated[bool, Option("--delete", help="Remove those that have expired.")] = False,
+    unexpired: Annotated[bool, Option("--unexpired", help="With --delete: those that may be in use, too.")] = False,
+    region: Annotated[list[str] | None, Option(metavar="NAME", help="Default: every AWS region.")] = None,
+    profile: Annotated[str | None, Option(metavar="NAME", help="An AWS profile.")] = None,
+) -> None:
+    """Find what any run left behind: here, on SSH hosts, and in AWS by its tags."""
+    from kafkabench.hosts.leftovers import find_leftovers
+
+    found, problems = find_leftovers(region or [], profile, say)
+    for item in found:
+        expiry = (
+            f"{'expired' if item.expired else 'expires'} {item.expires_at:%Y-%m-%d %H:%M} UTC"
+            if item.expires_at
+            else "expiry unknown"
+        )
+        outcome = ""
+        if delete and (item.expired or unexpired):
+            try:
+                item.remove()
+                outcome = ": removed"
+            except KafkabenchError as error:
+                problems.append(str(error))
+        elif delete:
+            outcome = ": spared, as it may be in use (see --unexpired)"
+        print(f"{item.cluster} at {item.where} ({item.what}), {expiry}{outcome}")
+    if problems:
+        raise KafkabenchError("\n".join(problems))
+    if not found:
+        say("Nothing was found.")
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Make a workspace with the notebooks, studies and published data, to edit as you like."""
+    from kafkabench.places import copy_bundled
+
+    added, kept = copy_bundled(folder)
+    say(f"Added {added} files to {folder}" + (f", and left {kept} that were there as they are." if kept else "."))
+    say(f"Next: cd {shlex.quote(str(folder))} && kafkabench run params/smoke.yml")
 
 
 @app.command()

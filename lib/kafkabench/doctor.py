@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +25,7 @@ class Check:
     what: str
     detail: str
     error: KafkabenchError | None = None
+    candidate: str | None = None
 
 
 def _check(what: str, look: Callable[[], str]) -> Check:
@@ -59,7 +60,8 @@ def _kafka(wanted: str) -> str:
 
 
 def _candidate(study: Study, candidate: Candidate) -> str:
-    provider, kafka = provider_for(study, candidate), supply_kafka(candidate.kafka)
+    provider = provider_for(study, candidate)
+    kafka = supply_kafka(candidate.kafka if candidate.is_built else study.load_generators.kafka)
     try:
         candidate.uses_zookeeper(kafka.number)
     except Problem as problem:
@@ -68,7 +70,7 @@ def _candidate(study: Study, candidate: Candidate) -> str:
         volume = next(volume for volume in candidate.volumes if load.volume in (None, volume.name))
         replicas = load.topic.replicas or min(candidate.brokers, 3)
         try:
-            retention(load, replicas, candidate.brokers, volume.size or 2**60, candidate.settings)
+            retention(load, replicas, candidate.brokers, (volume.size or 2**60) * volume.count, candidate.settings)
         except NoRoomError as error:
             raise InputError(f'On volume "{volume.name}", {error}.') from None
     if problems := provider.problems():
@@ -76,7 +78,7 @@ def _candidate(study: Study, candidate: Candidate) -> str:
     load_generators = study.load_generators
     for host in provider.standing_hosts():
         roles = {slot.split("-")[0] for slot in host.machine.slots}
-        check_room(study, candidate, host)
+        check_room(provider, host)
         if roles - {"load"}:
             check_jdk(host, candidate.jdk, kafka.number)
         if "load" in roles:
@@ -89,18 +91,26 @@ def checks(study: Study | None) -> Iterator[Check]:
     yield _check("JDK", _jdk)
     yield _check("ps", _ps)
     yield _check("disk", _disk)
-    needed = [study.load_generators.kafka, *(item.kafka for item in study.candidates)] if study else [DEFAULT_KAFKA]
+    needed = (
+        [study.load_generators.kafka, *(item.kafka for item in study.candidates if item.is_built)]
+        if study
+        else [DEFAULT_KAFKA]
+    )
     for wanted in dict.fromkeys(needed):
         yield (found := _check(f"Kafka {wanted}", partial(_kafka, wanted)))
         if found.error:
             return
     if study:
         for candidate in study.candidates:
-            yield _check(f'candidate "{candidate.name}"', partial(_candidate, study, candidate))
+            found = _check(f'candidate "{candidate.name}"', partial(_candidate, study, candidate))
+            yield replace(found, candidate=candidate.name)
 
 
-def require_ready(study: Study) -> None:
-    """Raise unless the study can run. One candidate in trouble is the user's to mend before any money is spent."""
-    if failed := [check for check in checks(study) if check.error]:
-        bad_input = any(isinstance(check.error, InputError) for check in failed)
+def blocked_candidates(study: Study) -> dict[str, str]:
+    """Why each candidate that cannot run now cannot. Raises if the study is at fault, or if nothing can run."""
+    failed = [check for check in checks(study) if check.error]
+    blocked = {check.candidate: check.detail for check in failed if check.candidate}
+    bad_input = any(isinstance(check.error, InputError) for check in failed)
+    if bad_input or len(blocked) < len(failed) or len(blocked) == len(study.candidates):
         raise (InputError if bad_input else KafkabenchError)("\n".join(f"{c.what}: {c.detail}" for c in failed))
+    return blocked

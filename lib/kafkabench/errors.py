@@ -20,6 +20,10 @@ class InputError(KafkabenchError):
     exit_status = 2
 
 
+class CredentialsError(KafkabenchError):
+    """The cloud's credentials are missing or have lapsed, so no further cluster can be made."""
+
+
 class HostError(KafkabenchError):
     """A machine could not be reached, or a command on it failed."""
 

@@ -16,7 +16,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 from nbclient.exceptions import DeadKernelError
 
-from kafkabench.errors import InputError, KafkabenchError
+from kafkabench.errors import CredentialsError, InputError, KafkabenchError
 from kafkabench.places import bundled, in_workspace
 
 
@@ -93,7 +93,8 @@ class Kernel:
             papermill.execute_notebook(*paths, dict(parameters), **options)
         except papermill.PapermillExecutionError as error:
             if not any("Traceback" in line for line in error.traceback) and error.ename != "SyntaxError":
-                raise (InputError if error.ename == "InputError" else KafkabenchError)(error.evalue) from None
+                kinds = {kind.__name__: kind for kind in (InputError, CredentialsError)}
+                raise kinds.get(error.ename, KafkabenchError)(error.evalue) from None
             place = f"Cell {error.exec_count} of {source.name}"
             raise KafkabenchError(f"{place} failed with {error.ename}: {error.evalue}\nSee {output}") from None
         except (DeadKernelError, RuntimeError, TimeoutError):

@@ -35,3 +35,18 @@ def in_workspace(path: str | Path) -> Path:
     here = Path.cwd()
     top = next((folder.parent for folder in (here, here.parent) if folder.name == "notebooks"), here)
     return top / Path(path).expanduser()
+
+
+def copy_bundled(workspace: Path) -> tuple[int, int]:
+    """Copy all that ships into a workspace, overwriting nothing. Returns the files added and those kept."""
+    added = kept = 0
+    for part in ("notebooks", "params", "data/published"):
+        for file in bundled(part).rglob("*"):
+            target = workspace / part / file.relative_to(bundled(part))
+            if file.is_file() and not any(name.startswith(".") for name in file.relative_to(bundled(part)).parts):
+                kept += target.exists()
+                if not target.exists():
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    target.write_bytes(file.read_bytes())
+                    added += 1
+    return added, kept

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kafkabench.errors import InputError
+from kafkabench.hosts.provider import Bill
 from kafkabench.hosts.registry import provider_for
 from kafkabench.places import in_workspace
 from kafkabench.plan import Slot, deployments, measured_trials
@@ -29,7 +30,15 @@ def without_missing_volumes(study: Study) -> tuple[Study, list[str]]:
     return study.model_copy(update={"candidates": candidates}), list(dict.fromkeys(dropped))
 
 
-def create_run(path: Path, study: Study, source: Path, overrides: Mapping[str, Any]) -> RunFolder:
+def create_run(
+    path: Path,
+    study: Study,
+    source: Path,
+    overrides: Mapping[str, Any],
+    billed: Mapping[str, Bill],
+    *,
+    rehearsal: bool = False,
+) -> RunFolder:
     if study.author_folder and not Path(study.author_folder).is_dir():
         raise InputError(f"{source}: the author_folder {study.author_folder} does not exist.")
     source, top = source.absolute(), in_workspace("")
@@ -49,13 +58,16 @@ def create_run(path: Path, study: Study, source: Path, overrides: Mapping[str, A
                 name=candidate.name,
                 fingerprint=spec_fingerprint(candidate, study.load_generators),
                 factors=candidate.factors(),
-                brokers=candidate.brokers,
-                price=candidate.price,
+                brokers=candidate.brokers if candidate.is_built else None,
+                price=billed[candidate.name].cluster,
+                load_price=billed[candidate.name].load,
             )
             for candidate in study.candidates
         ],
         comparisons=study.declared_comparisons(),
         margin_pct=study.margin_pct,
+        target=study.target,
+        rehearsal=rehearsal,
         exchange_rates=study.exchange_rates,
     )
     run = RunFolder.create(path, record)
@@ -69,6 +81,8 @@ def add_cluster(run: RunFolder, slot: Slot) -> ClusterFolder:
     """A new deployment. It shares its replicate with any earlier one of the same slot."""
     cluster_id = new_id("cluster")
     replicate = next((folder.record.replicate for folder in deployments(run, slot)), cluster_id)
+    study = run.study()
+    replicate = provider_for(study, study.candidate(slot.candidate)).replicate() or replicate
     return run.add_cluster(
         ClusterRecord(id=cluster_id, candidate=slot.candidate, round=slot.round, replicate=replicate)
     )

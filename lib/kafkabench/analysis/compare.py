@@ -178,7 +178,7 @@ def compare(
         found, [*(comparisons or default_comparisons(found)), *volume_comparisons(found if volumes else [])]
     )
     failed = trials[
-        (trials["status"] == "failed") & ~trials["interrupted"] & trials["purpose"].isin(["measure", "warmup"])
+        (trials["status"] == "failed") & ~trials["interrupted"] & trials["purpose"].isin(["measure", "warmup", "probe"])
     ]
     failed = failed.drop_duplicates(["candidate", "cluster", "trial"])
     failures = Counter(zip(failed["workload"], failed["candidate"], strict=True))

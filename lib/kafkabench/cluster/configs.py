@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import javaproperties
 
+from kafkabench.cluster.access import issue_certificate, store_settings
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import InputError
-from kafkabench.hosts.host import Host
 from kafkabench.store.folders import write_whole
 from kafkabench.store.records import Node
 from kafkabench.study.candidates import Version, version_of
@@ -76,10 +76,11 @@ def _zookeeper(cluster: Deployment, node: Node) -> dict[str, object]:
 def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
     host, nodes = cluster.host(node.machine), cluster.record.nodes
     names = {"broker": "BROKER", "controller": "CONTROLLER"}
+    protocol = "SSL" if cluster.candidate.tls else "PLAINTEXT"
     copies = min(len(cluster.brokers), 3)
     settings: dict[str, object] = {
         "listeners": ",".join(f"{names[role]}://{cluster.address(node, role)}" for role in node.roles),
-        "listener.security.protocol.map": "BROKER:PLAINTEXT,CONTROLLER:PLAINTEXT",
+        "listener.security.protocol.map": f"BROKER:{protocol},CONTROLLER:PLAINTEXT",
         "inter.broker.listener.name": "BROKER",
     }
     if zookeepers := [cluster.address(peer, "zookeeper") for peer in nodes if "zookeeper" in peer.roles]:
@@ -109,6 +110,8 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
         "log.segment.delete.delay.ms": 200,
         "log.initial.task.delay.ms": 500,
     }
+    if cluster.candidate.tls:
+        settings |= store_settings(host, "key") | store_settings(host, "trust")
     if host.machine.zone:
         settings["broker.rack"] = host.machine.zone
     own = cluster.candidate.controllers.settings if "controller" in node.roles else {}
@@ -122,12 +125,14 @@ def node_settings(cluster: Deployment, node: Node) -> dict[str, object]:
 def configure(cluster: Deployment) -> None:
     """Choose ports and write each server's properties, to its host and to the run folder."""
     cluster.require("provisioned", "running")
-    if cluster.record.state == "running":
+    if cluster.record.state == "running" or not cluster.candidate.is_built:
         return
     if not (cluster.record.software and cluster.record.mounts):
         raise InputError("Prepare the volumes and install Kafka before configuring it.")
     if not cluster.record.nodes:
         cluster.update(nodes=_lay_out(cluster))
+    if cluster.candidate.tls:
+        issue_certificate(cluster)
     for node in cluster.record.nodes:
         text = properties_text(node_settings(cluster, node))
         files = {f"configs/{node.name}.properties": text}
@@ -137,8 +142,3 @@ def configure(cluster: Deployment) -> None:
         host.undo_at_end("3-metadata", f"rm -rf {host.quoted('metadata')}")
         host.put(files)
         write_whole(cluster.folder.path / "configs" / f"{node.name}.properties", text)
-
-
-def client_settings(cluster: Deployment, host: Host) -> dict[str, object]:
-    """What a client on this host needs to connect. It may hold secrets: keep it out of the run folder."""
-    return {"bootstrap.servers": cluster.bootstrap}

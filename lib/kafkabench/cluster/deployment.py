@@ -1,12 +1,14 @@
 """One cluster's record together with its live hosts: what every step of building and measuring is given."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, Literal
 
 from kafkabench.errors import HostError, KafkabenchError
 from kafkabench.hosts.host import Host
+from kafkabench.hosts.provider import Access
 from kafkabench.hosts.registry import provider_for
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import Node, Software, now
@@ -28,6 +30,9 @@ class Deployment:
     def update(self, **changes: Any) -> None:
         self.folder.update(**changes)
         self.record = self.folder.record
+        for machine in self.record.machines:
+            if machine.name in self._hosts:
+                self._hosts[machine.name].machine = machine
 
     def host(self, name: str) -> Host:
         """The host of a machine, or of a slot such as broker-2."""
@@ -48,9 +53,15 @@ class Deployment:
     def software(self, host: Host, use: Literal["server", "load"]) -> Software:
         return next(item for item in self.record.software if (item.machine, item.use) == (host.name, use))
 
-    def class_path(self, host: Host) -> str:
-        """For the clients on a load host."""
-        return f"{self.software(host, 'load').jars}/*"
+    @cached_property
+    def access(self) -> Access | None:
+        return self.provider.access()
+
+    def without_secrets(self, data: bytes) -> bytes:
+        """Kafka's own error messages can quote a password."""
+        for secret in self.access.secrets if self.access else []:
+            data = data.replace(secret.encode(), b"[hidden]")
+        return data
 
     def address(self, node: Node, port: str) -> str:
         return f"{self.host(node.machine).machine.address}:{node.ports[port]}"
@@ -61,6 +72,8 @@ class Deployment:
 
     @property
     def bootstrap(self) -> str:
+        if self.access:
+            return self.access.settings["bootstrap.servers"]
         return ",".join(self.address(node, "broker") for node in self.brokers)
 
     def require(self, *states: str) -> None:
@@ -81,10 +94,10 @@ class Deployment:
         if time.monotonic() - self._renewed > min(self.study.expiry / 4, 300):
             self.extend(self.study.expiry)
 
-    def extend(self, seconds: float) -> None:
+    def extend(self, seconds: float, *, anew: bool = False) -> None:
         """Keep the cluster for at least this long from now."""
         until, current = now() + timedelta(seconds=seconds), self.folder.record.expires_at
-        if self.record.machines and (current is None or until > current):
+        if self.record.machines and (anew or current is None or until > current):
             try:
                 at_once(lambda host: host.expire_in(seconds), self.hosts())
             except HostError:
@@ -93,6 +106,7 @@ class Deployment:
                     raise KafkabenchError(f"{message} Run 06_teardown, then 01_provision for a new one.") from None
                 raise
             self.update(expires_at=until)
+            self.provider.note_expiry(self.folder, until)
         self._renewed = time.monotonic()
 
     def polls(self, timeout_s: float, every_s: float = 0.25) -> Iterator[float]:
@@ -101,7 +115,7 @@ class Deployment:
             self.renew()
             yield waited
 
-    def java(self, java: str, class_path: str, *arguments: str) -> list[str]:
-        """A java command. The id marks the process as this cluster's; the locale keeps decimal points in output."""
-        marks = [f"-Dkafkabench.cluster={self.id}", "-Duser.language=en", "-Duser.country=US"]
-        return [java, *marks, "-cp", class_path, *arguments]
+    def java(self, host: Host, use: Literal["server", "load"], class_path: Sequence[str], *arguments: str) -> list[str]:
+        """A java command. The folder's name marks the process as ours; the locale keeps decimal points in output."""
+        marks = [f"-Dkafkabench.cluster={host.folder.name}", "-Duser.language=en", "-Duser.country=US"]
+        return [self.software(host, use).java, *marks, "-cp", ":".join(class_path), *arguments]

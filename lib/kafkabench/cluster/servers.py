@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from kafkabench.cluster.configs import server_version
 from kafkabench.cluster.deployment import Deployment
+from kafkabench.cluster.java import jmx_agent
 from kafkabench.cluster.logs import log_config, telling_lines
 from kafkabench.cluster.volumes import CONTROLLER_HEAP_BYTES
 from kafkabench.errors import KafkabenchError
@@ -42,7 +43,7 @@ def _spawn(cluster: Deployment, node: Node, process: str, options: list[str], *m
     software = cluster.software(host, "server")
     log_option, log_text = log_config(server_version(cluster), server=True)
     config = str(host.folder / "configs" / f"{node.name}.properties")
-    argv = cluster.java(software.java, f"{software.jars}/*", *options, log_option, *main, config)
+    argv = cluster.java(host, "server", [f"{software.jars}/*"], *options, log_option, *main, config)
     host.forget([process])
     host.put({f"processes/{process}/log.properties": log_text})
     host.spawn(process, argv)
@@ -56,6 +57,9 @@ def _launch(cluster: Deployment, node: Node) -> None:
     options = [f"-Xms{heap}m", f"-Xmx{heap}m"]
     if "build 1.8" not in cluster.software(cluster.host(node.machine), "server").jdk:
         options.append("-Xlog:gc*:file=gc.log:time,tags:filecount=2,filesize=8M")
+    if broker:
+        options.append(f"-javaagent:{cluster.host(node.machine).stage(jmx_agent())}/jmx.jar")
+        options.append(f"-Dkafkabench.combined={str('controller' in node.roles).lower()}")
     options += script_options(candidate.jvm_options if broker else [])
     main = "org.apache.zookeeper.server.quorum.QuorumPeerMain" if "zookeeper" in node.roles else "kafka.Kafka"
     _spawn(cluster, node, node.name, options, main)
@@ -107,8 +111,8 @@ def start(cluster: Deployment) -> None:
     cluster.require("provisioned", "running")
     if cluster.record.state == "running":
         return
-    if not cluster.record.nodes:
-        raise KafkabenchError("Configure the cluster before starting it.")
+    if not (cluster.record.nodes if cluster.candidate.is_built else cluster.record.software):
+        raise KafkabenchError("Install and configure the cluster before starting it.")
     zookeepers = [node for node in cluster.record.nodes if "zookeeper" in node.roles]
     servers = [node for node in cluster.record.nodes if node not in zookeepers]
     if zookeepers:

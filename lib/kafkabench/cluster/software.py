@@ -6,6 +6,8 @@ from shlex import quote
 from typing import Literal
 
 from kafkabench.cluster.deployment import Deployment
+from kafkabench.cluster.java import jmx_agent
+from kafkabench.cluster.packages import install_jdk
 from kafkabench.cluster.supply import supply_kafka, unpack
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
@@ -13,6 +15,7 @@ from kafkabench.store.records import Software
 from kafkabench.study.candidates import JDK_NAME, Version
 from kafkabench.waiting import at_once
 
+DEFAULT_JDK = "openjdk-21"
 _ARCHIVES = (".tar.gz", ".tgz")
 _JDK_HOMES = "/usr/lib/jvm/* /Library/Java/JavaVirtualMachines/*/Contents/Home"
 
@@ -35,10 +38,14 @@ def _installed_by_name(host: Host, vendor: str, major: int) -> str | None:
 
 def find_java(host: Host, jdk: str | None) -> str:
     """The java program for a study's `jdk`: the host's own, a name, a tarball on the controller, or a path."""
+    if jdk is None and host.may_install:  # an image has whatever JDK it happens to have, or none
+        jdk = DEFAULT_JDK
     if jdk is None:
         java = host.default_java()
     elif name := JDK_NAME.fullmatch(jdk):
-        java = _installed_by_name(host, name[1], int(name[2]))
+        if not (java := _installed_by_name(host, name[1], int(name[2]))):
+            install_jdk(host, name[1], int(name[2]))
+            java = _installed_by_name(host, name[1], int(name[2]))
     elif jdk.endswith(_ARCHIVES):
         java = f"{host.stage(unpack(Path(jdk)))}/bin/java" if Path(jdk).is_file() else None
     else:
@@ -75,6 +82,8 @@ def install(cluster: Deployment) -> None:
         spec = cluster.candidate if use == "server" else cluster.study.load_generators
         kafka = supply_kafka(spec.kafka)
         java, jdk = checked_java(host, spec.jdk, kafka.number, least=8 if use == "server" else 11)
+        if use == "server":
+            host.stage(jmx_agent())  # now, since brokers that share a host start at the same time
         return Software(
             machine=host.name, use=use, kafka=kafka.version, jars=host.stage(kafka.jars), java=java, jdk=jdk
         )

@@ -4,14 +4,16 @@ import math
 from collections import Counter
 from pathlib import PurePosixPath
 from shlex import quote
+from typing import Any
 
 from kafkabench.cluster.deployment import Deployment
+from kafkabench.cluster.disks import find_disks, mount_disks
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.hosts.local import SHARED_MEMORY
+from kafkabench.hosts.provider import Provider
 from kafkabench.store.records import Mount
-from kafkabench.study.candidates import Candidate, Volume
-from kafkabench.study.schema import Study
+from kafkabench.study.candidates import Volume
 from kafkabench.study.values import GIB, MIB
 from kafkabench.waiting import at_once
 
@@ -24,14 +26,17 @@ def size_text(size: float) -> str:
     return f"{size / GIB:,.1f} GiB" if size >= GIB else f"{size / MIB:,.0f} MiB"
 
 
-def _spare_memory(study: Study, candidate: Candidate, host: Host) -> int:
+def _spare_memory(provider: Provider[Any], host: Host) -> int:
     """What is left when this machine's JVMs take all that they may."""
-    generators = study.load_generators
+    study, candidate = provider.study, provider.candidate
     slots = Counter(slot.split("-")[0] for slot in host.machine.slots)
     loads = [point.load for _, points in study.points(candidate) for point in points]
+    load_hosts = sum(slot.startswith("load") for slot in provider.slots())
+    tools = max((load.stock_jvms for load in loads if load.driver == "stock"), default=0)
+    kept = len({load.driver for load in loads} - {"stock"})  # one JVM for each of the other drivers
     heaps = [candidate.heap] * slots["broker"]
     heaps += [candidate.controllers.heap or CONTROLLER_HEAP_BYTES] * slots["controller"]
-    heaps += [generators.heap] * math.ceil(max(load.jvms for load in loads) * slots["load"] / generators.count)
+    heaps += [study.load_generators.heap] * (math.ceil(tools * slots["load"] / load_hosts) + kept * bool(slots["load"]))
     needed = sum(heap + JVM_OVERHEAD_BYTES for heap in heaps)
     spare = host.memory().available_bytes - RESERVE_BYTES - needed
     if spare < 0:
@@ -59,6 +64,8 @@ def _survey(host: Host, volume: Volume, parent: str, spare_memory: int) -> tuple
     free = host.free_bytes([parent])[0] - RESERVE_BYTES
     room = min(free, spare_memory) if in_memory else free
     budget = volume.size or max(room // 2 // brokers, 64 * MIB)
+    if volume.is_disk:  # it is all ours
+        budget = room * 9 // 10 // brokers
     if budget * brokers > room:
         raise KafkabenchError(
             f'Volume "{volume.name}" needs {size_text(budget * brokers)} on {host.name}, which has '
@@ -71,21 +78,23 @@ def _parent(host: Host, volume: Volume) -> str:
     return volume.path or (SHARED_MEMORY if volume.kind == "tmpfs" else str(host.folder.parent))
 
 
-def check_room(study: Study, candidate: Candidate, host: Host) -> None:
+def check_room(provider: Provider[Any], host: Host) -> None:
     """Raise what `prepare_volumes` would, with nothing changed."""
-    spare_memory = _spare_memory(study, candidate, host)
-    host.run(f"mkdir -p {quote(str(host.folder.parent))}")
-    for volume in candidate.volumes if _broker_slots(host) else []:
-        _survey(host, volume, _parent(host, volume), spare_memory)
+    spare_memory = _spare_memory(provider, host)
+    for volume in provider.candidate.volumes if _broker_slots(host) else []:
+        if volume.is_disk:
+            find_disks(host, volume)
+        else:
+            _survey(host, volume, _parent(host, volume), spare_memory)
 
 
 def _prepare(cluster: Deployment, host: Host) -> list[Mount]:
-    spare_memory, slots = _spare_memory(cluster.study, cluster.candidate, host), _broker_slots(host)
+    spare_memory, slots = _spare_memory(cluster.provider, host), _broker_slots(host)
     mounts = []
     for index, volume in enumerate(cluster.candidate.volumes if slots else []):
-        parent = _parent(host, volume)
+        parent = mount_disks(host, index, volume) if volume.is_disk else _parent(host, volume)
         filesystem, budget = _survey(host, volume, parent, spare_memory)
-        folder = PurePosixPath(parent, f"kafkabench-{cluster.id}-{index}")
+        folder = PurePosixPath(parent, f"kafkabench-{host.folder.name.removeprefix('kafkabench-')}-data-{index}")
         host.undo_at_end(f"3-volume-{index}", f"rm -rf {quote(str(folder))}")
         host.run("umask 077 && mkdir -p " + " ".join(quote(str(folder / slot)) for slot in slots))
         found = {"volume": volume.name, "kind": "tmpfs" if filesystem == "tmpfs" else volume.kind}

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Starts, watches and ends one cluster's processes on one machine. It lives in the cluster's working folder, whose
-# name is the cluster's id. It needs no controller, so a cluster can end itself at its expiry.
+# name holds the cluster's id. It needs no controller, so a cluster can end itself at its expiry.
 home=$(cd "$(dirname "$0")" && pwd)
 id=$(basename "$home")
 cd "$home" || exit 1

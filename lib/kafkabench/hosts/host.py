@@ -12,6 +12,7 @@ from shlex import quote
 
 from kafkabench.errors import HostError
 from kafkabench.store.records import Facts, Machine
+from kafkabench.study.model import fingerprint
 
 MAX_FETCH_BYTES = 16 * 2**20
 _FACTS = r"""
@@ -50,6 +51,7 @@ class Memory:
 class Host(ABC):
     may_tune = True  # whether system settings may be changed
     may_install = False  # whether packages may be installed
+    patience_s: float = 0  # how long to keep trying to reach it
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
@@ -90,7 +92,7 @@ class Host(ABC):
 
     def stage(self, source: Path) -> str:
         """Make a folder of the controller available here, and return its path."""
-        target = f"staged/{source.parent.name}-{source.name}"
+        target = f"staged/{fingerprint(str(source))}"
         there = self.quoted(target)
         if self.run(f"test -e {there}/.complete", check=False).status:
             packed = io.BytesIO()
@@ -112,7 +114,7 @@ class Host(ABC):
         return self.run(f"sh {self.quoted('control.sh')} {shlex.join(arguments)}")
 
     def define(self, commands: Mapping[str, Sequence[str]]) -> None:
-        """Write down processes, ready to start. Each runs in processes/NAME, and must have the cluster's id in argv."""
+        """Write down processes, to run in processes/NAME. The arguments of each must name the working folder."""
         script = "echo $$ >pid\n[ -e ../../ended ] && exit 1\nexec {}\n"
         self.put({f"processes/{name}/command": script.format(shlex.join(argv)) for name, argv in commands.items()})
 
@@ -156,7 +158,15 @@ class Host(ABC):
         """End every process and reverse every change. Logs stay until `remove`."""
         self.run(f"[ ! -e {self.quoted('control.sh')} ] || sh {self.quoted('control.sh')} end", timeout_s=600)
 
+    def reopen(self) -> None:
+        """Let processes start again after `end`."""
+        self.run(f"rm -f {self.quoted('ended')}")
+
     def remove(self) -> None:
+        # A run folder may come from anyone: only a folder that is named for a cluster is ever removed.
+        if not re.fullmatch(r"(kafkabench-)?c-[0-9a-f]{12}(-\d+)?", self.folder.name):
+            raise HostError(f"{self.folder} on {self.name} is not a cluster's working folder, so it is left alone.")
+        self.end()
         self.run(f"rm -rf {self.quoted()}")
 
     def facts(self) -> Facts:

@@ -16,6 +16,7 @@ from kafkabench.hosts.provider import Provider
 from kafkabench.places import state_folder
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Machine, Resource
+from kafkabench.study.providers import Local
 
 LOOPBACK = "127.0.0.1"
 SHARED_MEMORY = "/dev/shm"
@@ -69,9 +70,12 @@ def this_machine(folder: Path, slots: list[str]) -> Machine:
     return Machine(name="this machine", slots=slots, address=LOOPBACK, folder=str(folder))
 
 
-class LocalProvider(Provider):
+class LocalProvider(Provider[Local]):
+    def claims(self) -> set[str]:
+        return {LOOPBACK}
+
     def standing_hosts(self) -> list[Host]:
-        return [LocalHost(this_machine(state_folder() / "clusters" / "none", self.slots()))]
+        return [LocalHost(this_machine(state_folder() / "none", self.slots()))]
 
     def offers(self, volume_kind: str) -> bool:
         return volume_kind != "tmpfs" or os.access(SHARED_MEMORY, os.W_OK)
@@ -84,11 +88,6 @@ class LocalProvider(Provider):
     def connect(self, machine: Machine) -> Host:
         return LocalHost(machine)
 
-    def destroy(self, cluster: ClusterFolder) -> None:
-        for resource in cluster.ledger():
-            # A run folder may come from anyone: only a folder named for this cluster is ever removed.
-            if resource.kind == "folder" and Path(resource.name).name == cluster.id:
-                host = LocalHost(this_machine(Path(resource.name), []))
-                host.end()
-                host.remove()
-                cluster.note(resource.model_copy(update={"removed": True}))
+    def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
+        for host in hosts:
+            host.remove()

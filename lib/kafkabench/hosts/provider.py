@@ -1,13 +1,19 @@
 """What every provider does: make machines, connect to them, and remove them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Generic, TypeVar
 
 from kafkabench.hosts.host import Host
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Machine
 from kafkabench.study.candidates import Candidate
+from kafkabench.study.prices import PriceItem
 from kafkabench.study.schema import Study
+
+Spec = TypeVar("Spec")
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,29 @@ class Group:
         return [f"{self.role}-{number}" for number in range(1, self.count + 1)]
 
 
-class Provider(ABC):
+@dataclass(frozen=True)
+class Access:
+    """What a client needs to reach brokers. `files` are the controller's, by the setting that names each."""
+
+    settings: dict[str, str] = field(repr=False)
+    files: dict[str, Path] = field(default_factory=dict)
+    jars: list[Path] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list, repr=False)
+
+
+@dataclass(frozen=True)
+class Bill:
+    cluster: list[PriceItem]
+    load: list[PriceItem]  # counts toward what the study costs, never toward a candidate's cost
+    launches: bool = False  # whether running the study is what starts the billing
+    overhead_s: float = 30  # a cluster's life outside its trials, roughly
+
+
+class Provider(ABC, Generic[Spec]):
     fresh_machines = False  # whether each cluster gets machines that no earlier one used
 
-    def __init__(self, study: Study, candidate: Candidate) -> None:
+    def __init__(self, spec: Spec, study: Study, candidate: Candidate) -> None:
+        self.spec = spec
         self.study = study
         self.candidate = candidate
 
@@ -35,12 +60,27 @@ class Provider(ABC):
         groups = [
             Group("broker", candidate.brokers, candidate.instance_type),
             Group("controller", candidate.controller_count * controllers.separate, controllers.instance_type),
-            Group("load", load.count, load.instance_type),
         ]
-        return [group for group in groups if group.count]
+        groups = [group for group in groups if group.count and candidate.is_built]
+        return [*groups, Group("load", 1 if load.colocated else load.count, load.instance_type)]
 
     def slots(self) -> list[str]:
         return [slot for group in self.groups() for slot in group.slots]
+
+    def claims(self) -> set[str]:
+        """What two clusters cannot use at the same time without measuring each other."""
+        return set()
+
+    def replicate(self) -> str | None:
+        """The one replicate that all of this candidate's deployments belong to, if they are not independent."""
+        return None
+
+    def access(self) -> Access | None:
+        """None where kafkabench builds the brokers."""
+        return None
+
+    def bill(self) -> Bill:
+        return Bill(self.candidate.price, self.study.load_generators.price)
 
     def problems(self) -> list[str]:
         """What would stop `create`, found without creating anything."""
@@ -54,6 +94,9 @@ class Provider(ABC):
         """Whether a volume of this kind can be had without a path."""
         return True
 
+    def note_expiry(self, cluster: ClusterFolder, until: datetime) -> None:
+        """Tell whatever finds leftovers that the cluster's expiry has moved."""
+
     @abstractmethod
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         """Write each resource to the ledger, then make it. A second call makes nothing twice."""
@@ -62,5 +105,5 @@ class Provider(ABC):
     def connect(self, machine: Machine) -> Host: ...
 
     @abstractmethod
-    def destroy(self, cluster: ClusterFolder) -> None:
+    def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
         """Remove all that `create` made, however far it got, and confirm that it is gone."""

@@ -1,10 +1,29 @@
-"""The one place that picks a provider by its kind."""
+"""The one place that picks a provider by its kind. Each is imported late: boto3 and fabric are slow to load."""
 
+from typing import Any
+
+from kafkabench.hosts.existing import ExistingProvider
 from kafkabench.hosts.local import LocalProvider
 from kafkabench.hosts.provider import Provider
 from kafkabench.study.candidates import Candidate
+from kafkabench.study.providers import Aws, Existing, Local, Ssh
 from kafkabench.study.schema import Study
 
 
-def provider_for(study: Study, candidate: Candidate) -> Provider:
-    return LocalProvider(study, candidate)
+def _of_machines(spec: Local | Ssh | Aws, study: Study, candidate: Candidate) -> Provider[Any]:
+    if isinstance(spec, Ssh):
+        from kafkabench.hosts.ssh import SshProvider
+
+        return SshProvider(spec, study, candidate)
+    if isinstance(spec, Aws):
+        from kafkabench.hosts.aws.provider import AwsProvider
+
+        return AwsProvider(spec, study, candidate)
+    return LocalProvider(spec, study, candidate)
+
+
+def provider_for(study: Study, candidate: Candidate) -> Provider[Any]:
+    if isinstance(candidate.provider, Existing):
+        load = _of_machines(study.load_generators.provider or Local(), study, candidate)
+        return ExistingProvider(candidate.provider, load)
+    return _of_machines(candidate.provider, study, candidate)

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from kafkabench.cluster.configs import client_settings, properties_text
+from kafkabench.cluster.access import client_settings
+from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.servers import QUICK_START, require_all_running
 from kafkabench.cluster.supply import supply_kafka
-from kafkabench.load.helpers import Helper, HelperError, compiled
+from kafkabench.load.helpers import Helper, HelperError
 from kafkabench.store.records import Mount, Resource
 from kafkabench.study.candidates import DEFAULT_KAFKA
 
@@ -47,7 +48,7 @@ class Admin:
         host, settings = self.helper.host, client_settings(self.cluster, self.helper.host)
         host.put({"private/admin.properties": properties_text(settings | {"default.api.timeout.ms": 60_000})})
         main = ["kafkabench.AdminHelper", str(host.folder / "private/admin.properties")]
-        self.helper.start(kafka, [compiled("admin", [kafka.jars])], *QUICK_START, *main)
+        self.helper.start(["admin"], kafka, [], *QUICK_START, *main)
 
     def _ask(self, action: str, request: Mapping[str, object]) -> dict[str, str]:
         return self.helper.ask({"do": action, **request}, watch=lambda: require_all_running(self.cluster))

@@ -25,7 +25,7 @@ def bytes_per_broker(load: Load, replicas: int, brokers: int) -> float:
     """What a trial writes to the fullest broker, before compression. Without a count, there is no limit."""
     if load.records_each is None:
         return math.inf
-    total = load.records_each * load.producers.count * (load.producers.record_bytes + RECORD_OVERHEAD_BYTES)
+    total = load.records_each * load.producers.count * (load.producers.mean_bytes + RECORD_OVERHEAD_BYTES)
     return total / load.topic.partitions * math.ceil(load.topic.partitions * replicas / brokers)
 
 
@@ -34,7 +34,9 @@ def retention(load: Load, replicas: int, brokers: int, budget: int, broker_setti
     needed = bytes_per_broker(load, replicas, brokers)
     if needed <= budget * 0.9:
         return {}
-    if load.consumers and load.consumers.reads == "filled":
+    if load.consumers and not load.is_live:
+        if load.records_each is None:
+            raise NoRoomError("a topic that is filled and then read needs a known size: give records, or a rate")
         raise NoRoomError(
             f"the topic to be read needs {size_text(needed)} on a broker, and the volume allows {size_text(budget)}. "
             "Lower records, or raise the volume's size"

@@ -10,6 +10,7 @@ from kafkabench.store.folders import write_whole
 from kafkabench.store.records import Role, RoleName, Status, Trial, Window
 from kafkabench.study.workloads import Load
 
+SILENCE_S = 150  # a producer that cannot reach a broker waits a minute for each record, for ever
 Finding = tuple[Status, str]
 
 
@@ -21,6 +22,9 @@ class Job:
     topic: TopicPlan
     roles: tuple[RoleName, ...]
     watch: Callable[[], None]  # call while waiting; it raises when the trial must be stopped
+    begin: Callable[[], None]  # call just before the load starts
+    filled: Role | None = None  # what the producers of a topic that was filled beforehand did
+    probing: bool = False  # whether to stop on time, with records still on their way
 
     def host_of(self, index: int) -> Host:
         """Clients are dealt out to the load generators in turn."""
@@ -35,6 +39,7 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     acknowledged: int | None = None  # by the brokers, to all producers
     counted_all: bool = True  # False if producers were stopped with records in flight
+    length_s: float | None = None  # how long the load itself ran, where the driver can tell
 
 
 def trial_processes(host: Host, trial: Trial) -> list[str]:
@@ -43,10 +48,11 @@ def trial_processes(host: Host, trial: Trial) -> list[str]:
     return [name for name in names if name.startswith(trial.id)]
 
 
-def save_output(cluster: Deployment, host: Host, trial: Trial, process: str) -> tuple[str, str]:
-    """Keep what a tool printed with its trial, and return its stdout and stderr."""
-    streams = {stream: host.get(f"processes/{process}/{stream}") for stream in ("stdout", "stderr")}
-    for stream, data in streams.items():
-        name = process.removeprefix(f"{trial.id}-")
-        write_whole(cluster.folder.trial_path(trial.id) / "raw" / f"{name}.{stream}", data)
-    return streams["stdout"].decode(errors="replace"), streams["stderr"].decode(errors="replace")
+def save_output(cluster: Deployment, host: Host, trial: Trial, process: str, *names: str) -> list[str]:
+    """Keep these files of a process with its trial, and return their text."""
+    files = {name: cluster.without_secrets(host.get(f"processes/{process}/{name}")) for name in names}
+    for name, data in files.items():
+        if data:
+            stem = process.removeprefix(f"{trial.id}-")
+            write_whole(cluster.folder.trial_path(trial.id) / "raw" / f"{stem}.{name}", data)
+    return [data.decode(errors="replace") for data in files.values()]

@@ -7,22 +7,22 @@ import zipfile
 from dataclasses import dataclass
 from functools import cache
 
-from kafkabench.cluster.configs import client_settings, properties_text
+from kafkabench.cluster.access import client_settings, extra_jars
+from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.logs import log_config
 from kafkabench.cluster.servers import script_options
 from kafkabench.cluster.supply import Kafka, supply_kafka
 from kafkabench.errors import KafkabenchError
 from kafkabench.formats.kafka_tools import read_one
-from kafkabench.formats.roles import summed_role
+from kafkabench.formats.roles import summed_role, total
 from kafkabench.formats.tool_run import ToolRun
 from kafkabench.hosts.host import Host
-from kafkabench.load.job import Finding, Job, Outcome, save_output
+from kafkabench.load.job import SILENCE_S, Finding, Job, Outcome, save_output
 from kafkabench.store.folders import write_whole
 from kafkabench.store.records import Client, RoleName
 from kafkabench.study.values import MIB
 from kafkabench.waiting import at_once
 
-SILENCE_S = 150  # a producer that cannot reach a broker waits a minute for each record, for ever
 LEAST_OVERLAP = 0.5
 _ENDLESS = 2**31 - 1  # the counter's limit before 3.4
 _CONSUMER_FLAGS = {"receive.buffer.bytes": "--socket-buffer-size", "max.partition.fetch.bytes": "--fetch-size"}
@@ -106,10 +106,11 @@ def _define(job: Job, host: Host, tools: list[Tool]) -> list[str]:
     files = {
         f"private/{role}.properties": properties_text(client_settings(job.cluster, host) | own[role]) for role in own
     }
+    class_path = [f"{folder}/*" for folder in (software.jars, *map(host.stage, extra_jars(job.cluster)))]
     commands = {}
     for tool in tools:
         arguments = _arguments(job, tool, kafka, str(host.folder / f"private/{tool.role}.properties"))
-        commands[tool.process] = job.cluster.java(software.java, job.cluster.class_path(host), *options, *arguments)
+        commands[tool.process] = job.cluster.java(host, "load", class_path, *options, *arguments)
         files[f"processes/{tool.process}/log.properties"] = log_text
     host.put(files)
     host.define(commands)
@@ -185,6 +186,7 @@ def run(job: Job) -> Outcome:
     write_whole(raw / "commands", "".join(f"{line}\n" for lines in commands for line in lines))
     findings: list[Finding] = []
     try:
+        job.begin()
         at_once(lambda host: host.start([tool.process for tool in by_host[host]]), by_host)
         _wait(job, by_host)
     except KafkabenchError as error:
@@ -195,7 +197,7 @@ def run(job: Job) -> Outcome:
     for role in job.roles:
         its, clients = [tool for tool in tools if tool.role == role], []
         for tool in its:
-            printed = read_one(role, *save_output(job.cluster, tool.host, job.trial, tool.process))
+            printed = read_one(role, *save_output(job.cluster, tool.host, job.trial, tool.process, "stdout", "stderr"))
             if tool.wanted is None and tool.ended_s is None:
                 printed.totals = _totals_from_windows(printed, job.load.producers.record_bytes)
             findings += judge(tool.name, printed, tool.exit_status, tool.wanted)
@@ -208,5 +210,7 @@ def run(job: Job) -> Outcome:
         findings += _overlap(its, clients)
         roles.append(summed_role(role, clients))
     at_once(lambda host: host.forget([tool.process for tool in by_host[host]]), by_host)
+    cpu_s = total(role.load_cpu_s for role in roles)
+    roles = [role.model_copy(update={"load_cpu_s": cpu_s}) for role in roles]
     acknowledged = next((role.records for role in roles if role.role == "producer"), None)
     return Outcome(roles, windows, findings, acknowledged, counted_all=job.load.records_each is not None)

@@ -1,25 +1,25 @@
 """One trial from start to finish: a fresh topic, the load, the checks, and the record."""
 
 import time
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from filelock import FileLock
-
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.servers import ServerStoppedError, require_all_running, save_logs
+from kafkabench.cluster.servers import require_all_running
 from kafkabench.errors import KafkabenchError
 from kafkabench.formats.roles import without_figures
 from kafkabench.hosts.host import Host
-from kafkabench.load import footprint, page_cache, stock
+from kafkabench.load import footprint, own, page_cache, search, stock
 from kafkabench.load.admin import Admin, Stored, TopicPlan
 from kafkabench.load.job import Finding, Job, Outcome, save_output, trial_processes
-from kafkabench.store.records import Purpose, Role, RoleName, Trial, new_id, now
+from kafkabench.load.own_results import read_windows
+from kafkabench.load.sampling import Sampler
+from kafkabench.store.folders import csv_text, write_whole
+from kafkabench.store.records import Purpose, Role, RoleName, Sample, Trial, new_id, now
 from kafkabench.study.workloads import Load, Point
 
-DRIVERS = {"stock": stock.run}
+DRIVERS = {"stock": stock.run} | dict.fromkeys(own.OWN_DRIVERS, own.run)
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,27 @@ class PlannedTrial:
     point: Point
     purpose: Purpose
     block: int | None = None
+    step: Load | None = None  # within a search: the load of this one step
+    conclude: Callable[[bool], dict[str, Any]] | None = None  # and what to record of it, given whether it was held
+
+    @property
+    def load(self) -> Load:
+        return self.step or self.point.load
 
 
 def rescue_output(cluster: Deployment, host: Host, trial: Trial) -> list[str]:
     """Keep what an interrupted trial's processes printed, and return their names."""
     processes = trial_processes(host, trial)
     for process in processes:
-        save_output(cluster, host, trial, process)
+        save_output(cluster, host, trial, process, "stdout", "stderr", "windows", "latency")
     return processes
 
 
 def close_interrupted(cluster: Deployment, trial: Trial) -> None:
     """Record a trial that never ended. It is listed, counts as no failure, and is measured again."""
-    cluster.folder.save_trial(trial.model_copy(update={"interrupted": True, "reason": "interrupted"}))
+    written = cluster.folder.trial_path(trial.id).glob("raw/*.windows")
+    windows = [window for file in written for window in read_windows(file.read_text())]
+    cluster.folder.save_trial(trial.model_copy(update={"interrupted": True, "reason": "interrupted"}), windows)
 
 
 def check_offsets(acknowledged: int, stored: Stored, *, counted_all: bool) -> list[Finding]:
@@ -60,7 +68,8 @@ def _plan_topic(cluster: Deployment, load: Load, brokers: int) -> TopicPlan:
     if cluster.record.mounts and not mounts:
         raise KafkabenchError(f'this cluster has no volume "{volume}"')
     replicas = load.topic.replicas or min(brokers, 3)
-    settings = dict(load.topic.settings)
+    # On brokers that outlive the run, a topic that could not be deleted must not be paid for for ever.
+    settings = ({} if cluster.candidate.is_built else {"retention.ms": str(24 * 3600 * 1000)}) | load.topic.settings
     if mounts:
         budget = min(mount.budget_bytes for mount in mounts)
         settings |= footprint.retention(load, replicas, brokers, budget, cluster.candidate.settings)
@@ -69,20 +78,24 @@ def _plan_topic(cluster: Deployment, load: Load, brokers: int) -> TopicPlan:
     return TopicPlan(name, load.topic.partitions, replicas, settings, mounts, [f"{name}-{n}" for n in range(groups)])
 
 
-def _begin(cluster: Deployment, planned: PlannedTrial, purpose: Purpose, roles: Sequence[RoleName]) -> Trial:
+def _begin(cluster: Deployment, planned: PlannedTrial, roles: Sequence[RoleName]) -> Trial:
     point = planned.point
     return cluster.folder.begin_trial(
         workload=point.workload,
         point=point.label,
         point_key=point.key,
         phase=point.phase,
-        purpose=purpose,
+        purpose=planned.purpose,
         block=planned.block,
         started_at=now(),
         driver=point.load.driver,
         settings=point.load.settings(),
         roles=[Role(role=role) for role in roles],
     )
+
+
+def _failed(findings: list[Finding]) -> bool:
+    return any(status == "failed" for status, _ in findings)
 
 
 def _finish(cluster: Deployment, trial: Trial, outcome: Outcome, findings: list[Finding], **found: Any) -> Trial:
@@ -101,10 +114,19 @@ def _finish(cluster: Deployment, trial: Trial, outcome: Outcome, findings: list[
     return trial
 
 
-def _run(admin: Admin, planned: PlannedTrial, purpose: Purpose, roles: tuple[RoleName, ...], topic: TopicPlan) -> Trial:
-    cluster, load = admin.cluster, planned.point.load
-    trial = _begin(cluster, planned, purpose, roles)
-    space = footprint.SpaceWatch(cluster, topic.mounts)
+def _with_offered(load: Load, roles: Sequence[Role], groups: int) -> list[Role]:
+    """Live consumers are offered each record once for each group."""
+    rate = load.producers.rate
+    offered = {"producer": rate, "consumer": rate * groups if rate and load.is_live else None}
+    return [role.model_copy(update={"offered_per_s": offered[role.role]}) for role in roles]
+
+
+def _run(
+    admin: Admin, planned: PlannedTrial, roles: tuple[RoleName, ...], topic: TopicPlan, filled: Role | None
+) -> Trial:
+    cluster, load, searched = admin.cluster, planned.load, planned.point.load.search
+    trial = _begin(cluster, planned, roles)
+    space, sampler = footprint.SpaceWatch(cluster, topic.mounts), Sampler(cluster, trial, topic.mounts)
 
     def watch() -> None:
         require_all_running(cluster)
@@ -113,65 +135,61 @@ def _run(admin: Admin, planned: PlannedTrial, purpose: Purpose, roles: tuple[Rol
     outcome, findings = Outcome(trial.roles), []
     found: dict[str, Any] = {"topic_settings": topic.settings}
     try:
+        sampler.prepare()
         before, start = page_cache.written(cluster, topic.mounts), time.monotonic()
-        outcome = DRIVERS[load.driver](Job(cluster, trial, load, topic, roles, watch))
-        found["duration_s"] = round(time.monotonic() - start, 2)
+        probing = bool(searched and load.producers.rate)
+        outcome = DRIVERS[load.driver](Job(cluster, trial, load, topic, roles, watch, sampler.start, filled, probing))
+        outcome = replace(outcome, roles=_with_offered(load, outcome.roles, len(topic.groups)))
         findings += outcome.findings
+        found["duration_s"] = round(outcome.length_s or time.monotonic() - start, 3)
         if "producer" in roles:
             found |= page_cache.judge(topic.mounts, before, page_cache.written(cluster, topic.mounts))
-        if outcome.acknowledged is not None and not any(status == "failed" for status, _ in findings):
+        samples, found["usage"] = sampler.finish(found["duration_s"])
+        if samples:
+            write_whole(cluster.folder.trial_path(trial.id) / "samples.csv", csv_text(Sample._fields, samples))
+        if outcome.acknowledged is not None and not _failed(findings):
             stored = admin.stored(topic, outcome.acknowledged)
             findings += check_offsets(outcome.acknowledged, stored, counted_all=outcome.counted_all)
             found |= {"stored_records": stored.records, "catch_up_s": stored.catch_up_s}
-        found["verified"] = not any(status == "failed" for status, _ in findings)
+        found["verified"] = not _failed(findings)
     except KafkabenchError as error:
         findings.append(("failed", str(error)))
+        sampler.finish(0)
+    if load.producers.rate and "producer" in roles and load.driver != "stock":
+        seconds = (load.records_each or 0) * load.producers.count / load.producers.rate
+        limit = searched.p99_ms if searched else None
+        found["held"] = not _failed(findings) and search.is_held(outcome.roles, outcome.windows, seconds, limit)
+    if planned.conclude:
+        found |= planned.conclude(found.get("held", True))
+        findings += found.pop("findings", [])
     return _finish(cluster, trial, outcome, findings, **found)
 
 
-def _measure(admin: Admin, planned: PlannedTrial) -> Trial:
-    cluster, load = admin.cluster, planned.point.load
-    filled = bool(load.consumers and load.consumers.reads == "filled")
-    roles: tuple[RoleName, ...] = ("producer",)
-    if load.consumers:
-        roles = ("consumer",) if filled else ("producer", "consumer")
+def unmeasured(cluster: Deployment, planned: PlannedTrial, reason: str) -> Trial:
+    trial = _begin(cluster, planned, _roles(planned.load))
+    return _finish(cluster, trial, Outcome(trial.roles), [("failed", reason)])
+
+
+def _roles(load: Load) -> tuple[RoleName, ...]:
+    return ("producer", "consumer") if load.is_live else ("consumer",) if load.consumers else ("producer",)
+
+
+def on_a_fresh_topic(admin: Admin, planned: PlannedTrial) -> Trial:
+    cluster, load, filled = admin.cluster, planned.load, None
     brokers = admin.brokers()
     try:
         topic = _plan_topic(cluster, load, brokers)
         footprint.wait_for_room(cluster, footprint.bytes_per_broker(load, topic.replicas, brokers), topic.mounts)
         admin.create(topic)
-        if filled and (prefill := _run(admin, planned, "prefill", ("producer",), topic)).status == "failed":
-            raise KafkabenchError(f"the topic could not be filled: {prefill.reason}")
+        if load.consumers and not load.is_live:
+            prefill = _run(admin, replace(planned, purpose="prefill"), ("producer",), topic, None)
+            if prefill.status == "failed":
+                raise KafkabenchError(f"the topic could not be filled: {prefill.reason}")
+            filled = prefill.roles[0]
     except KafkabenchError as error:
-        trial = _begin(cluster, planned, planned.purpose, roles)
-        return _finish(cluster, trial, Outcome(trial.roles), [("failed", str(error))])
-    return _run(admin, planned, planned.purpose, roles, topic)
-
-
-def measure(cluster: Deployment, planned: PlannedTrial) -> Trial:
-    """Run and record a trial, failed or not. Raises only if the cluster can take no more of them."""
-    cluster.require("running")
-    admin = Admin(cluster)
-    with FileLock(cluster.folder.path / ".trial.lock"):  # two trials at once would measure each other
-        try:
-            for left in cluster.folder.unfinished_trials():  # by a kernel that was interrupted or restarted
-                for host in cluster.hosts("load"):
-                    host.forget(rescue_output(cluster, host, left))
-                close_interrupted(cluster, left)
-            require_all_running(cluster)
-            admin.delete_all()
-            trial = _measure(admin, planned)
-            require_all_running(cluster)
-            admin.delete_all()
-        except ServerStoppedError as error:
-            save_logs(cluster, error.node)
-            log = cluster.folder.path / "logs" / f"{error.node.name}.log"
-            raise KafkabenchError(f"{error}. Log: {log}") from None
-        except KeyboardInterrupt:  # JupyterLab's stop button: the load must not run on
-            for host in cluster.hosts("load"):
-                with suppress(KafkabenchError):
-                    host.stop(
-                        [name for left in cluster.folder.unfinished_trials() for name in trial_processes(host, left)]
-                    )
-            raise
+        trial = unmeasured(cluster, planned, str(error))
+    else:
+        trial = _run(admin, planned, _roles(load), topic, filled)
+    require_all_running(cluster)
+    admin.delete_all()
     return trial

@@ -70,10 +70,10 @@ class ClusterFolder:
         path = self.path / "ledger.json"
         return _LEDGER.validate_json(path.read_bytes()) if path.exists() else []
 
-    def note(self, resource: Resource) -> None:
-        """Add a line to the ledger, or replace the one of the same kind and name."""
+    def note(self, *resources: Resource) -> None:
+        """Add lines to the ledger, or replace those of the same kind and name."""
         with self.lock():
-            lines = {(line.kind, line.name): line for line in [*self.ledger(), resource]}
+            lines = {(line.kind, line.name): line for line in [*self.ledger(), *resources]}
             write_whole(self.path / "ledger.json", _LEDGER.dump_json(list(lines.values()), indent=1))
 
     def trial_path(self, trial_id: str) -> Path:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from kafkabench.study.comparisons import Comparison
 from kafkabench.study.prices import PriceItem
+from kafkabench.study.schema import Target
 
 FORMAT = 1
 Purpose = Literal["warmup", "prefill", "probe", "measure", "explore"]
@@ -34,6 +35,7 @@ class CandidateRecord(Record):
     factors: dict[str, str] = {}
     brokers: int | None = None
     price: list[PriceItem] = []
+    load_price: list[PriceItem] = []
 
 
 class Credit(Record):
@@ -59,6 +61,8 @@ class RunRecord(Record):
     candidates: list[CandidateRecord] = []
     comparisons: list[Comparison] = []
     margin_pct: float = 3
+    target: Target | None = None
+    rehearsal: bool = False
     exchange_rates: dict[str, float] = {}
 
 
@@ -88,6 +92,8 @@ class Machine(Record):
     instance_type: str | None = None
     zone: str | None = None
     access: dict[str, str] = {}  # the provider's own notes on how to reach it; never a secret
+    disks: dict[str, list[str]] = {}  # for each volume, the serials or the model of its disks
+    limits: dict[str, float] = {}  # MiB/s: network, network_baseline, ebs, ebs_baseline
     facts: Facts = Facts()
 
 
@@ -180,7 +186,7 @@ class Role(Record):
     rate_basis: str | None = None  # "summed": each client's own rate, added; "overlap": while all ran
     summed_records_per_s: float | None = None
     offered_per_s: float | None = None
-    latency_kind: str | None = None  # "send to ack", "schedule to ack", "end to end"
+    latency_kind: str | None = None  # "send to ack", "schedule to ack", "end to end", "request"
     p50_ms: float | None = None
     p99_ms: float | None = None
     p50_low_ms: float | None = None
@@ -189,6 +195,11 @@ class Role(Record):
     p99_high_ms: float | None = None
     client_count: int | None = None
     load_cpu_s: float | None = None
+    network_mib_per_s: float | None = None
+    compression_ratio: float | None = None
+    throttle_ms: float | None = None  # on average, for each request
+    lost_records: int | None = None
+    duplicate_records: int | None = None
     reported_usd_per_billion_records: float | None = None  # for a source that gives its cost but no rate
     clients: list[Client] = []
 
@@ -199,6 +210,16 @@ class Cost(Record):
     cost_per_hour: float | None = None
     broker_cost_per_hour: float | None = None
     currency: str | None = None
+
+
+class Usage(Record):
+    """A machine's, or with no roles a broker's, samples in brief."""
+
+    host: str
+    roles: list[str] = []
+    cores: int | None = None
+    limits: dict[str, float] = {}  # as in Machine.limits, with any link speed or shaping that was found
+    typical: dict[str, float] = {}
 
 
 class Trial(Record):
@@ -224,7 +245,17 @@ class Trial(Record):
     catch_up_s: float | None = None
     page_cache: str | None = None  # "passed", "not passed" or "memory"
     device_share_pct: float | None = None
+    held: bool | None = None  # whether a fixed rate was kept up
+    search: str | None = None  # "rate" or "clients", for the trials of a search
+    search_low: int | None = None
+    search_high: int | None = None
+    search_limit: str | None = None  # the probe that failed at search_high
+    usage: list[Usage] = []
+    # Only imports store these four. Otherwise they are worked out from `usage` when the run is opened.
     bottleneck: str | None = None
+    evidence: str | None = None
+    burst: str | None = None
+    broker_cpu_s_per_gib: float | None = None
     cost: Cost | None = None
     source: str | None = None  # digest of the imported file
     roles: list[Role] = []
@@ -238,3 +269,10 @@ class Window(NamedTuple):
     records: int
     mean_ms: float | None = None
     max_ms: float | None = None
+
+
+class Sample(NamedTuple):
+    time_s: float
+    host: str
+    metric: str
+    value: float

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from kafkabench.store.folders import RunFolder
-from kafkabench.store.records import CandidateRecord, ClusterRecord, Cost, Role, RunRecord, Trial, Window
+from kafkabench.store.records import CandidateRecord, ClusterRecord, Cost, Role, RunRecord, Sample, Trial, Window
 from kafkabench.study.model import fingerprint
 from kafkabench.study.prices import in_one_currency
 from kafkabench.study.values import MIB
@@ -22,13 +22,17 @@ _FIRST = (
 )
 _OF_TRIAL = (
     "workload point purpose status reason bottleneck phase sequence started_at duration_s driver interrupted verified "
-    "stored_records catch_up_s page_cache device_share_pct"
+    "stored_records catch_up_s page_cache device_share_pct held search search_low search_high evidence burst "
+    "broker_cpu_s_per_gib"
 )
 TRIAL_COLUMNS = _OF_TRIAL.split()
 ROLE_COLUMNS = [name for name in Role.model_fields if name != "clients"]
 COLUMNS = list(dict.fromkeys([*_FIRST.split(), *TRIAL_COLUMNS, *ROLE_COLUMNS, *Cost.model_fields]))
-WHOLE_COLUMNS = ["records", "sequence", "stored_records", "client_count"]
-REAL_COLUMNS = [name for name in COLUMNS if name.endswith(("_s", "_ms", "_pct", "_hour", "_billion_records"))]
+WHOLE_COLUMNS = ["records", "sequence", "stored_records", "client_count", "search_low", "search_high"]
+WHOLE_COLUMNS += ["lost_records", "duplicate_records"]
+REAL_COLUMNS = [
+    name for name in COLUMNS if name.endswith(("_s", "_ms", "_pct", "_hour", "_billion_records", "_ratio", "_gib"))
+]
 
 
 @dataclass(frozen=True)
@@ -142,13 +146,26 @@ def trial_table(entries: Sequence[Entry], runs: Sequence[RunRecord]) -> pd.DataF
     return table.join(values[shown].add_prefix(SETTING))
 
 
-def window_table(entries: Iterable[Entry]) -> pd.DataFrame:
+def _stacked(entries: Iterable[Entry], name: str, columns: Sequence[str], labels: Sequence[str]) -> pd.DataFrame:
+    """One file of each trial, in one table."""
     frames = {
-        entry.trial_name: pd.read_csv(file, dtype={"client": str}, keep_default_na=False, na_values=[""])
+        entry.trial_name: pd.read_csv(file, dtype=dict.fromkeys(labels, object), keep_default_na=False, na_values=[""])
         for entry in entries
-        if (file := entry.folder / "windows.csv").exists()
+        if (file := entry.folder / name).exists()
     }
     if not frames:
-        return pd.DataFrame(columns=["trial", *Window._fields])
+        return pd.DataFrame(columns=["trial", *columns])
     table = pd.concat(frames, names=["trial", None]).reset_index("trial").reset_index(drop=True)
-    return table.astype(dict.fromkeys(["trial", "role", "client"], "category"))
+    return table.astype(dict.fromkeys(["trial", *labels], "category"))
+
+
+def window_table(entries: Iterable[Entry]) -> pd.DataFrame:
+    return _stacked(entries, "windows.csv", Window._fields, ["role", "client"])
+
+
+def sample_table(entries: Iterable[Entry]) -> pd.DataFrame:
+    return _stacked(entries, "samples.csv", Sample._fields, ["host", "metric"])
+
+
+def latency_table(entries: Iterable[Entry]) -> pd.DataFrame:
+    return _stacked(entries, "latency.csv", ["role", "latency_us", "count"], ["role"])

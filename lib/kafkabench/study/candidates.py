@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 from kafkabench.study.kafka_settings import BrokerSettings, known
 from kafkabench.study.model import Model, Problem, beside_study, fingerprint
 from kafkabench.study.prices import PriceItem
-from kafkabench.study.providers import Local, ProviderSpec
+from kafkabench.study.providers import Aws, Existing, Local, MachineProviderSpec, ProviderSpec, Ssh
 from kafkabench.study.values import GIB, MIB, AnyCase, Bytes, Name, OneOrMany, Positive, Setting
 
 DEFAULT_KAFKA = "4.1.1"
@@ -65,14 +65,39 @@ Sysctls = dict[Annotated[str, Field(pattern=r"^[a-z][\w.-]+$")], Setting]
 
 class Volume(Model):
     name: Name
-    kind: Annotated[Literal["folder", "tmpfs"], AnyCase] = "folder"
+    kind: Annotated[Literal["folder", "tmpfs", "ebs", "instance_store", "device"], AnyCase] = "folder"
     path: Annotated[str, Field(pattern=r"^/[^,\n]*$")] | None = None
     size: Annotated[Bytes, _at_least(64 * MIB)] | None = None
     optional: bool = False
+    filesystem: Annotated[Literal["xfs", "ext4"], AnyCase] = "xfs"
+    erase: Annotated[list[Annotated[str, Field(pattern=r"^/dev/\S+$")]], OneOrMany] = []
+    type: Annotated[Literal["gp2", "gp3", "io1", "io2", "st1", "sc1"], AnyCase] = "gp3"
+    iops: Positive | None = None
+    mib_per_s: Positive | None = None
+    count: Annotated[Positive, Field(le=8)] = 1
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
         return {"name": value, "kind": value}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.kind == "device") != bool(self.erase):
+            raise Problem("a volume of kind device, and no other, names under erase the disks that it may format")
+        if self.kind == "ebs" and not self.size:
+            raise Problem("an EBS volume needs a size")
+        if self.kind != "ebs" and (self.iops or self.mib_per_s or self.count > 1 or self.type != "gp3"):
+            raise Problem("type, iops, mib_per_s and count need kind: ebs")
+        if self.mib_per_s and (self.type != "gp3" or self.mib_per_s > (self.iops or 3000) / 4):
+            raise Problem("mib_per_s is for gp3, and can be at most a quarter of iops (3000 unless given)", "mib_per_s")
+        if self.type.startswith("io") != bool(self.iops) and self.type != "gp3":
+            raise Problem("io1 and io2 need iops, gp3 may have them, and the other types cannot", "type")
+        return self
+
+    @property
+    def is_disk(self) -> bool:
+        """Whether it is whole disks, to be formatted and mounted."""
+        return self.kind not in ("folder", "tmpfs")
 
 
 class Controllers(Model):
@@ -103,8 +128,17 @@ class Candidate(Model):
     settings: BrokerSettings = {}
     sysctls: Sysctls = {}
     volumes: Annotated[list[Volume], OneOrMany, Field(min_length=1)] = [Volume(name="disk")]
+    tls: bool = False
     labels: dict[str, Setting] = {}
     price: Annotated[list[PriceItem], OneOrMany] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_broker_on_each_listed_host(cls, data: Any) -> Any:
+        provider = data.get("provider") if isinstance(data, dict) else None
+        if isinstance(provider, dict) and isinstance(provider.get("brokers"), list) and "brokers" not in data:
+            return data | {"brokers": len(provider["brokers"]) or 1}
+        return data
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -116,7 +150,36 @@ class Candidate(Model):
             raise Problem("two volumes have the same name", "volumes")
         if self.volumes[0].optional:
             raise Problem("the first volume cannot be optional", "volumes")
+        self._fits_provider()
         return self
+
+    def _fits_provider(self) -> None:
+        provider = self.provider
+        needs = {"ebs": "aws", "instance_store": "aws", "device": "ssh"}
+        for index, volume in enumerate(self.volumes):
+            if needs.get(volume.kind, provider.kind) != provider.kind:
+                raise Problem(
+                    f"a volume of kind {volume.kind} needs the {needs[volume.kind]} provider", "volumes", index
+                )
+        if isinstance(provider, Aws):
+            if not self.instance_type:
+                raise Problem("the aws provider needs an instance_type", "provider")
+            if self.controllers.separate and not self.controllers.instance_type:
+                raise Problem("separate controllers need an instance_type", "controllers")
+        if isinstance(provider, Ssh):
+            wanted = {"brokers": self.brokers, "controllers": self.controller_count * self.controllers.separate}
+            for role, count in wanted.items():
+                if len(getattr(provider, role)) < count:
+                    raise Problem(f"list a host for each of the {count} {role}", "provider", role)
+        if isinstance(provider, Existing):
+            for key in ("settings", "sysctls", "jvm_options", "tls"):
+                if getattr(self, key):
+                    raise Problem(f"{key} cannot be applied to an existing cluster", key)
+
+    @property
+    def is_built(self) -> bool:
+        """Whether kafkabench runs the brokers itself."""
+        return not isinstance(self.provider, Existing)
 
     @property
     def controller_count(self) -> int:
@@ -145,6 +208,9 @@ class Candidate(Model):
             "controllers.separate": "true" if self.controllers.separate else "false",
             "controllers.instance_type": self.controllers.instance_type,
         }
+        if not self.is_built:
+            return {"provider": self.provider.kind} | self.labels
+        plain["tls"] = str(self.tls).lower()
         shared = known("producer") | known("consumer") | known("topic")
         settings = {f"broker.{key}" if key in shared else key: value for key, value in self.settings.items()}
         given = {key: str(value) for key, value in plain.items() if value is not None}
@@ -156,13 +222,18 @@ class LoadGenerators(Model):
 
     count: Annotated[Positive, Field(le=200)] = 1
     instance_type: str | None = None
+    colocated: bool = False  # on the first broker's machine
+    provider: MachineProviderSpec | None = None  # for existing clusters; otherwise load runs beside the brokers
     kafka: Kafka = DEFAULT_KAFKA
     jdk: Jdk | None = None
     heap: Heap = 512 * MIB
     jvm_options: JvmOptions = []
+    price: Annotated[list[PriceItem], OneOrMany] = []
 
 
 def spec_fingerprint(candidate: Candidate, load: LoadGenerators) -> str:
     """Equal only for candidates whose trials may be pooled. Defaults are left out, so a new key changes nothing."""
     spec = candidate.model_dump(mode="json", exclude={"name", "price"}, exclude_defaults=True)
-    return fingerprint([spec, candidate.kafka, load.model_dump(mode="json", exclude_defaults=True), load.kafka])
+    return fingerprint(
+        [spec, candidate.kafka, load.model_dump(mode="json", exclude={"price"}, exclude_defaults=True), load.kafka]
+    )

@@ -109,6 +109,8 @@ def _message(details: ErrorDetails, tree: dict[str, Any], source: str) -> str:
         text = f'"{key}" is missing{within}'
     elif details["type"] in ("model_type", "dict_type", "model_attributes_type"):
         text = f"{key}{within} needs keys and values"
+    elif details["type"].startswith("union_tag"):
+        text = f"{key} needs a kind: local, ssh, aws or existing"
     elif cause:
         text = f"{key}{within}: {cause}"
     else:

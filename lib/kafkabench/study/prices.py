@@ -30,8 +30,14 @@ class PriceItem(Model):
         return {"amount": value}
 
     @property
+    def name(self) -> str:
+        """`Brokers` and `broker` are the same item."""
+        word = self.what.lower()
+        return word[:-1] if word in ("brokers", "controllers", "volumes") else word
+
+    @property
     def is_broker(self) -> bool:
-        return self.what.lower() in ("broker", "brokers") and self.per != "gb"
+        return self.name == "broker" and self.per != "gb"
 
     def units(self, brokers: int | None) -> float:
         """How many are paid for. A broker item counts every broker unless it says otherwise."""

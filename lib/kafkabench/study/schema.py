@@ -5,17 +5,41 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from kafkabench.errors import InputError, suggest
 from kafkabench.study.candidates import Candidate, LoadGenerators
 from kafkabench.study.comparisons import Comparison, Side, selects
 from kafkabench.study.model import LocalPath, Model, Problem
 from kafkabench.study.prices import Currency, Rate, in_one_currency
+from kafkabench.study.providers import Aws, Ssh
 from kafkabench.study.values import AnyCase, Count, Name, OneOrMany, Percent, Positive, Seconds, same_value
 from kafkabench.study.workloads import Point, Warmup, Workload, path_of, short_name
 
 MAX_TRIALS = 100_000
+
+
+class Planning(Model):
+    """What `plan` assumes."""
+
+    mib_per_s: Annotated[float, Field(gt=0)] = 100
+    noise_pct: Annotated[Percent, Field(gt=0)] = 3
+
+
+class Target(Model):
+    """What the cluster must sustain."""
+
+    mib_per_s: Annotated[float, Field(gt=0)] | None = None
+    records_per_s: Positive | None = None
+    p99_ms: Annotated[float, Field(gt=0)] | None = None
+    headroom_pct: Annotated[float, BeforeValidator(lambda value: str(value).rstrip("% ")), Field(ge=0)] = 0
+    workload: str | None = None
+
+    @model_validator(mode="after")
+    def _one_rate(self) -> Self:
+        if (self.mib_per_s is None) == (self.records_per_s is None):
+            raise Problem("a target needs either mib_per_s or records_per_s")
+        return self
 
 
 class Study(Model):
@@ -35,6 +59,9 @@ class Study(Model):
     comparisons: Annotated[list[Comparison], OneOrMany] = []
     margin_pct: Percent = 3
     exchange_rates: dict[Currency, Rate] = {}
+    target: Target | None = None
+    max_cost_usd: Annotated[float, Field(ge=0)] | None = None
+    planning: Planning = Planning()
 
     def candidate(self, name: str) -> Candidate:
         by_name = {candidate.name: candidate for candidate in self.candidates}
@@ -46,6 +73,7 @@ class Study(Model):
         """Each workload that this candidate runs, with its points."""
         for workload in self.workloads:
             applies = not workload.candidates or candidate.name in workload.candidates
+            applies = applies and (candidate.is_built or workload.phase != "storage")
             if applies and (points := workload.points([volume.name for volume in candidate.volumes])):
                 yield workload, points
 
@@ -94,8 +122,21 @@ class Study(Model):
             if len(currencies) > 1:
                 message = f"the price mixes {' and '.join(currencies)}: give exchange_rates, in dollars for one unit"
                 raise Problem(message, "candidates", index, "price")
+            self._check_load_hosts(candidate)
+        names = [workload.name for workload in self.workloads]
+        if self.target and self.target.workload not in (None, *names):
+            hint = suggest(self.target.workload or "", names)
+            raise Problem(f'no workload is named "{self.target.workload}". {hint}', "target", "workload")
         self.declared_comparisons()
         return self
+
+    def _check_load_hosts(self, candidate: Candidate) -> None:
+        load = self.load_generators
+        provider = candidate.provider if candidate.is_built else load.provider
+        if isinstance(provider, Aws) and not (load.instance_type or load.colocated):
+            raise Problem("on AWS, load_generators needs an instance_type, or colocated: true", "load_generators")
+        if not candidate.is_built and (load.colocated or (isinstance(provider, Ssh) and not provider.load)):
+            raise Problem("an existing cluster needs load hosts of their own", "load_generators")
 
     def _check_workload(self, workload: Workload, *at: str | int) -> None:
         names = [candidate.name for candidate in self.candidates]
@@ -104,11 +145,11 @@ class Study(Model):
                 raise Problem(f'no candidate is named "{name}". {suggest(name, names)}', *at, "candidates")
         candidates = [self.candidate(name) for name in workload.candidates or names]
         volumes = {volume.name for candidate in candidates for volume in candidate.volumes}
-        smallest = min(candidates, key=lambda candidate: candidate.brokers)
+        smallest = min(candidates, key=lambda candidate: (not candidate.is_built, candidate.brokers))
         for load in (point.load for point in workload.swept_points):
             if load.volume and load.volume not in volumes:
                 raise Problem(f'no volume is named "{load.volume}". {suggest(load.volume, volumes)}', *at, "volume")
-            if (load.topic.replicas or 1) > smallest.brokers:
+            if smallest.is_built and (load.topic.replicas or 1) > smallest.brokers:
                 message = (
                     f'{load.topic.replicas} replicas need as many brokers; "{smallest.name}" has {smallest.brokers}'
                 )

@@ -5,15 +5,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, model_validator
 
 from kafkabench.errors import suggest
 from kafkabench.study.document import split_path, with_value
+from kafkabench.study.drivers import check_driver
 from kafkabench.study.kafka_settings import ConsumerSettings, ProducerSettings, TopicSettings, known
-from kafkabench.study.model import Model, Problem, fingerprint
-from kafkabench.study.values import AnyCase, Bytes, Count, Name, OneOrMany, Positive, Seconds, seconds_text
+from kafkabench.study.model import LocalPath, Model, Problem, fingerprint
+from kafkabench.study.values import (
+    AnyCase,
+    Bytes,
+    Count,
+    Name,
+    OneOrMany,
+    Percent,
+    Positive,
+    Seconds,
+    seconds_text,
+    setting_text,
+)
 
 MAX_POINTS = 2_000
 Phase = Literal["produce", "consume", "storage"]
@@ -28,6 +42,11 @@ PATHS = {
     "replicas": "topic.replicas",
     "producers": "producers.count",
     "record_bytes": "producers.record_bytes",
+    "record_bytes_max": "producers.record_bytes_max",
+    "payload": "producers.payload",
+    "files": "producers.files",
+    "keys": "producers.keys",
+    "synchronous": "producers.synchronous",
     "rate": "producers.rate",
     "consumers": "consumers.count",
     "group": "consumers.group",
@@ -71,13 +90,64 @@ class Topic(Model):
 
 class Producers(Model):
     count: Annotated[Positive, Field(le=10_000)] = 1
-    record_bytes: Bytes = 100
-    rate: Positive | None = None
+    record_bytes: Annotated[Bytes, Field(le=2**28)] = 100
+    record_bytes_max: Annotated[Bytes, Field(le=2**28)] | None = None
+    payload: Annotated[Literal["random", "json"], AnyCase] = "random"
+    files: LocalPath | None = None
+    keys: Positive | None = None
+    synchronous: bool = False
+    rate: Positive | None = None  # records/s, of all producers together
     settings: ProducerSettings = {}
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
         return {"count": value}
+
+    @model_validator(mode="after")
+    def _consistent(self, info: ValidationInfo) -> Self:
+        if self.record_bytes_max and self.record_bytes_max < self.record_bytes:
+            raise Problem("record_bytes_max is below record_bytes", "record_bytes_max")
+        if self.files and info.context and not self.file_sizes():
+            raise Problem(f"{self.files} is not a folder with files in it", "files")
+        return self
+
+    def file_sizes(self) -> list[int]:
+        found = Path(self.files).glob("[!.]*") if self.files else []
+        return [file.stat().st_size for file in found if file.is_file()]
+
+    @property
+    def mean_bytes(self) -> float:
+        return fmean(self.file_sizes() or [self.record_bytes, self.record_bytes_max or self.record_bytes])
+
+
+class Search(Model):
+    """Probes of the workload's `duration`, and then one longer trial, which is the result."""
+
+    find: Annotated[Literal["rate", "clients"], AnyCase] = "rate"
+    start: Positive | None = None
+    most: Positive | None = None
+    p99_ms: Annotated[float, Field(gt=0)] | None = None
+    precision_pct: Annotated[Percent, Field(ge=1)] = 5
+    hold: Seconds | None = None
+    time_limit: Seconds | None = None
+
+    @classmethod
+    def shorthand(cls, value: Any) -> Any:
+        return {"find": value}
+
+    @property
+    def first(self) -> int:
+        return min(self.start or (1000 if self.find == "rate" else 1), self.last)
+
+    @property
+    def last(self) -> int:
+        return self.most or (10**9 if self.find == "rate" else 64)
+
+    def hold_s(self, probe_s: float) -> float:
+        return self.hold or 3 * probe_s
+
+    def limit_s(self, probe_s: float) -> float:
+        return self.time_limit or 25 * (probe_s + 5) + 3 * self.hold_s(probe_s)
 
 
 class Consumers(Model):
@@ -95,13 +165,19 @@ class Consumers(Model):
 class Load(Model):
     """All that one trial needs to know."""
 
-    driver: Annotated[Literal["stock"], AnyCase] = "stock"
+    driver: Annotated[Literal["client", "stock", "wire"], AnyCase] = "client"
     records: Positive | None = None
     duration: Seconds | None = None
     volume: str | None = None
     topic: Topic = Topic()
     producers: Producers = Producers()
     consumers: Consumers | None = None
+    search: Search | None = None
+
+    @property
+    def is_live(self) -> bool:
+        """Whether consumers read while producers write."""
+        return bool(self.consumers and self.consumers.reads == "live")
 
     @property
     def records_each(self) -> int | None:
@@ -111,8 +187,8 @@ class Load(Model):
         return self.records
 
     @property
-    def jvms(self) -> int:
-        """How many load JVMs run at one time."""
+    def stock_jvms(self) -> int:
+        """How many of the stock tools run at one time."""
         if self.consumers and self.consumers.reads == "live":
             return self.producers.count + self.consumers.count
         return max(self.producers.count, self.consumers.count if self.consumers else 0)
@@ -131,18 +207,15 @@ class Load(Model):
     def check(self) -> None:
         if (self.records is None) == (self.duration is None):
             raise Problem("give either records (for each producer) or duration")
-        if self.records_each is None and self.duration and self.duration < 10:
-            raise Problem("the stock producer reports every 5 s, so an unthrottled duration needs 10s", "duration")
-        if self.producers.rate and self.producers.rate % self.producers.count:
-            raise Problem("the stock producers need a rate that divides evenly among them", "producers", "rate")
-        if not self.consumers:
-            return
-        if self.records_each is None:
-            raise Problem("the stock consumer must be told a count: give records, or a rate", "duration")
-        if self.consumers.group == "shared" and self.consumers.count > self.topic.partitions:
+        if self.consumers and self.consumers.group == "shared" and self.consumers.count > self.topic.partitions:
             raise Problem("a shared group needs a partition for each consumer", "consumers")
-        if self.consumers.settings.get("check.crcs", "false").lower() != "false":
-            raise Problem("the stock consumer always turns check.crcs off", "consumers", "settings", "check.crcs")
+        if self.search:
+            if (self.duration or 0) < 3 or self.producers.rate:
+                raise Problem("a search needs a duration for its probes, of 3s or more, and no rate", "search")
+            if self.consumers and not self.is_live:
+                raise Problem("a search needs consumers that read live, or none", "search")
+        clients = {"producers": self.producers.settings, "consumers": self.consumers.settings if self.consumers else {}}
+        check_driver(self.settings(), clients, min(self.producers.file_sizes() or [self.producers.record_bytes]))
 
     def settings(self) -> dict[str, str]:
         """Every value that is set, by its short name."""
@@ -151,7 +224,9 @@ class Load(Model):
         for name, path in PATHS.items():
             part, _, key = path.partition(".")
             if (value := (tree[part] or {}).get(key) if key else tree[part]) is not None:
-                flat[name] = seconds_text(value) if isinstance(value, float) else str(value)
+                flat[name] = seconds_text(value) if isinstance(value, float) else setting_text(value)
+        for key, value in (self.search.model_dump(exclude_none=True) if self.search else {}).items():
+            flat[f"search.{key}"] = str(value)
         for part in _SETTING_OWNERS:
             for key, value in (tree[part] or {}).get("settings", {}).items():
                 flat[short_name([part, "settings", key])] = value
@@ -186,14 +261,19 @@ class Warmup(Model):
     trials: Annotated[Count, Field(le=100)] = 1
     records: Positive | None = None
     duration: Seconds | None = None
+    unthrottled: bool = False  # to use up burst allowances, and fill the page cache
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
         return {"trials": 0 if str(value).lower() in ("none", "false", "no", "off") else value}
 
     def shorten(self, point: Point) -> Point:
-        changes = self.model_dump(exclude={"trials"}, exclude_none=True)
-        return Point(point.workload, point.phase, point.swept, point.load.changed(changes))
+        changes = self.model_dump(include={"records", "duration"}, exclude_none=True)
+        load = point.load.model_copy(update={"search": None})
+        if (search := point.load.search) and search.find == "rate":
+            changes["rate"] = search.first
+        load = load.changed(changes | ({"rate": None} if self.unthrottled else {}))
+        return Point(point.workload, point.phase, point.swept, load)
 
 
 class Workload(Load):

@@ -1,0 +1,89 @@
+"""boto3 clients, tags, and AWS's errors in plain words."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import boto3
+from botocore.config import Config
+from botocore.exceptions import (
+    BotoCoreError,
+    ClientError,
+    CredentialRetrievalError,
+    NoCredentialsError,
+    SSOError,
+    TokenRetrievalError,
+)
+
+from kafkabench.errors import CredentialsError, KafkabenchError
+
+RUN_TAG, CLUSTER_TAG, EXPIRY_TAG, PART_TAG = (f"kafkabench:{name}" for name in ("run", "cluster", "expires", "part"))
+Client = Any
+_LAPSED = {
+    *("ExpiredToken", "ExpiredTokenException", "RequestExpired", "AuthFailure", "InvalidClientTokenId"),
+    "UnrecognizedClientException",
+}
+_ADVICE = {
+    "InsufficientInstanceCapacity": "AWS has no capacity for it now. Try later, or name another zone in zone_names.",
+    "VcpuLimitExceeded": "The account's vCPU quota is too low. Raise it in Service Quotas, or use fewer machines.",
+    "MaxSpotInstanceCountExceeded": "The account's spot quota is too low. Raise it in Service Quotas.",
+    "VpcLimitExceeded": "The region has as many VPCs as it may. Lower --parallel, or give subnets of your own.",
+    "Unsupported": "The zone does not offer it. Name another in zone_names.",
+    "UnauthorizedOperation": "A permission is missing: docs/providers.md has the least IAM policy.",
+}
+
+
+_SESSIONS = threading.Lock()  # clients can be shared by threads, but a session cannot
+
+
+@cache
+def _session(profile: str | None) -> Any:
+    return boto3.Session(profile_name=profile)
+
+
+def client(service: str, region: str | None, profile: str | None, *, patient: bool = True) -> Client:
+    """botocore's default for retries differs between versions, so it is set here."""
+    config = Config(
+        retries={"mode": "standard", "total_max_attempts": 8 if patient else 1},
+        connect_timeout=10 if patient else 3,
+        read_timeout=60 if patient else 10,
+    )
+    with _SESSIONS:
+        return _session(profile).client(service, region_name=region, config=config)
+
+
+def code_of(error: BaseException) -> str:
+    return str(error.response["Error"].get("Code", "")) if isinstance(error, ClientError) else ""
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (ClientError, BotoCoreError) as error:
+        no_way_in = NoCredentialsError, CredentialRetrievalError, SSOError, TokenRetrievalError
+        if code_of(error) in _LAPSED or isinstance(error, no_way_in):
+            raise CredentialsError(
+                f"Could not {doing}: the AWS credentials are missing or have lapsed ({code_of(error) or error}). "
+                "Renew them, for example with aws sso login."
+            ) from None
+        raise KafkabenchError(
+            f"Could not {doing}: {str(error)[:400]} {_ADVICE.get(code_of(error), '')}".strip()
+        ) from None
+
+
+def listing(ec2: Client, operation: str, path: str, **request: Any) -> list[Any]:
+    """Every page of a Describe call."""
+    if ec2.can_paginate(operation):
+        return [item for item in ec2.get_paginator(operation).paginate(**request).search(path) if item is not None]
+    return list(getattr(ec2, operation)(**request)[path.removesuffix("[]")])
+
+
+def filters(values: Mapping[str, str | list[str]]) -> list[dict[str, Any]]:
+    return [{"Name": name, "Values": value if isinstance(value, list) else [value]} for name, value in values.items()]
+
+
+def tag_list(tags: Mapping[str, str]) -> list[dict[str, str]]:
+    return [{"Key": key, "Value": value} for key, value in tags.items()]

@@ -1,0 +1,90 @@
+"""Finding a cluster's resources by their tags alone, and removing them until none is left."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from botocore.exceptions import ClientError
+
+from kafkabench.errors import KafkabenchError
+from kafkabench.hosts.aws.api import CLUSTER_TAG, PART_TAG, Client, code_of, filters, listing
+from kafkabench.waiting import polls
+
+POLL_S = 3.0
+GIVE_UP_S = 1200
+# In the order in which they can be deleted: the call that lists each kind, the path to its items, and its id.
+KINDS = {
+    "instance": ("describe_instances", "Reservations[].Instances[]", "InstanceId"),
+    "volume": ("describe_volumes", "Volumes[]", "VolumeId"),
+    "security-group": ("describe_security_groups", "SecurityGroups[]", "GroupId"),
+    "placement-group": ("describe_placement_groups", "PlacementGroups[]", "GroupName"),
+    "subnet": ("describe_subnets", "Subnets[]", "SubnetId"),
+    "internet-gateway": ("describe_internet_gateways", "InternetGateways[]", "InternetGatewayId"),
+    "vpc": ("describe_vpcs", "Vpcs[]", "VpcId"),
+}
+_NOT_YET = ("DependencyViolation", "NotFound", ".InUse", "VolumeInUse", ".Unknown", "NotAttached", "IncorrectState")
+
+
+@dataclass(frozen=True)
+class Found:
+    kind: str
+    id: str
+    tags: dict[str, str]
+    details: dict[str, Any]
+
+    @property
+    def state(self) -> str:
+        state = self.details.get("State", "")
+        return str(state["Name"] if isinstance(state, dict) else state)
+
+    @property
+    def gone(self) -> bool:
+        """Terminated instances stay listed for an hour."""
+        return self.state in ("terminated", "deleted")
+
+
+def find(ec2: Client, cluster_id: str | None, kinds: Collection[str] = KINDS) -> list[Found]:
+    """One cluster's resources, or every cluster's."""
+    wanted = filters({f"tag:{CLUSTER_TAG}": cluster_id} if cluster_id else {"tag-key": CLUSTER_TAG})
+    found = []
+    for kind in kinds:
+        operation, path, id_field = KINDS[kind]
+        for item in listing(ec2, operation, path, Filters=wanted):
+            tags = {tag["Key"]: tag["Value"] for tag in item.get("Tags", [])}
+            if tags.get(CLUSTER_TAG) and cluster_id in (None, tags[CLUSTER_TAG]):  # what is deleted is checked twice
+                found.append(Found(kind, item[id_field], tags, item))
+    return found
+
+
+def _delete(ec2: Client, item: Found) -> None:
+    if item.kind == "instance":  # one at a time: a single id that is not yet known fails a whole batch
+        ec2.terminate_instances(InstanceIds=[item.id])
+        return
+    for attachment in item.details.get("Attachments", []) if item.kind == "internet-gateway" else []:
+        ec2.detach_internet_gateway(InternetGatewayId=item.id, VpcId=attachment["VpcId"])
+    getattr(ec2, f"delete_{item.kind.replace('-', '_')}")(**{KINDS[item.kind][2]: item.id})
+
+
+def sweep(
+    ec2: Client, cluster_id: str, expected: Collection[str] = (), settle_s: float = 0, kinds: Collection[str] = KINDS
+) -> None:
+    """A new resource can stay unlisted for a while, so each `expected` part is looked for until `settle_s`."""
+    unseen, live = set(expected), []
+    for waited in polls(GIVE_UP_S, POLL_S):
+        # Instances come first and alone: they cost the money, and no failure to list another kind may spare them.
+        found = find(ec2, cluster_id, ["instance"])
+        if all(item.gone for item in found):
+            found += find(ec2, cluster_id, [kind for kind in kinds if kind != "instance"])
+        unseen -= {item.tags.get(PART_TAG) for item in found}
+        live = [item for item in found if not item.gone]
+        if not live and (not unseen or waited >= settle_s):
+            return
+        refused = None
+        for item in (item for item in live if item.state not in ("shutting-down", "deleting")):
+            try:
+                _delete(ec2, item)
+            except ClientError as error:
+                refused = refused if code_of(error).endswith(_NOT_YET) else error
+        if refused:
+            raise refused
+    raise KafkabenchError(f"AWS still lists {', '.join(f'{item.kind} {item.id}' for item in live)}.")

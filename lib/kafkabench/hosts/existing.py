@@ -1,0 +1,79 @@
+"""The `existing` provider: someone else's brokers, with load hosts from any other provider."""
+
+import os
+import re
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import javaproperties
+
+from kafkabench.errors import InputError
+from kafkabench.hosts.host import Host
+from kafkabench.hosts.provider import Access, Bill, Group, Provider
+from kafkabench.store.folders import ClusterFolder
+from kafkabench.store.records import Machine
+from kafkabench.study.document import read_text
+from kafkabench.study.model import fingerprint
+from kafkabench.study.providers import Existing
+
+
+def _from_environment(match: re.Match[str]) -> str:
+    if match[1] not in os.environ:
+        raise InputError(f"The client properties name the environment variable {match[1]}, which is not set.")
+    return os.environ[match[1]]
+
+
+class ExistingProvider(Provider[Existing]):
+    def __init__(self, spec: Existing, load: Provider[Any]) -> None:
+        super().__init__(spec, load.study, load.candidate)
+        self.load = load
+
+    def replicate(self) -> str:
+        return f"e-{fingerprint(sorted(self.spec.bootstrap))}"
+
+    def claims(self) -> set[str]:
+        return {*self.spec.bootstrap, *self.load.claims()}
+
+    def access(self) -> Access:
+        text = read_text(Path(self.spec.properties), 2**20) if self.spec.properties else ""
+        settings = {k: re.sub(r"\$\{env:(\w+)\}", _from_environment, v) for k, v in javaproperties.loads(text).items()}
+        beside = Path(self.spec.properties or "").parent
+        files = {key: beside / Path(value).expanduser() for key, value in settings.items() if key.endswith(".location")}
+        for path in [*files.values(), *map(Path, self.spec.jars)]:
+            if not path.is_file():
+                raise InputError(f'Candidate "{self.candidate.name}" needs {path}, which does not exist.')
+        secrets = [value for key, value in settings.items() if re.search(r"(password|secret|\.key)$", key)]
+        secrets += re.findall(
+            r"(?i)(?:password|secret)\w*\s*=\s*[\"']?([^\"';\s]+)", settings.get("sasl.jaas.config", "")
+        )
+        secrets += [os.environ.get(name, "") for name in re.findall(r"\$\{env:(\w+)\}", text)]
+        settings["bootstrap.servers"] = ",".join(self.spec.bootstrap).replace(" ", "")
+        return Access(
+            settings, files, list(map(Path, self.spec.jars)), [secret for secret in secrets if len(secret) > 3]
+        )
+
+    def bill(self) -> Bill:
+        return self.load.bill()
+
+    def problems(self) -> list[str]:
+        self.access()
+        return self.load.problems()
+
+    def groups(self) -> list[Group]:
+        return self.load.groups()
+
+    def standing_hosts(self) -> list[Host]:
+        return self.load.standing_hosts()
+
+    def create(self, cluster: ClusterFolder) -> list[Machine]:
+        return self.load.create(cluster)
+
+    def connect(self, machine: Machine) -> Host:
+        return self.load.connect(machine)
+
+    def note_expiry(self, cluster: ClusterFolder, until: datetime) -> None:
+        self.load.note_expiry(cluster, until)
+
+    def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
+        self.load.destroy(cluster, hosts)

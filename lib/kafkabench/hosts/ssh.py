@@ -1,0 +1,79 @@
+"""The `ssh` provider: the user's own Linux machines, which are left as they were found."""
+
+import json
+from collections import defaultdict
+from pathlib import Path, PurePosixPath
+
+from kafkabench.errors import HostError
+from kafkabench.hosts.host import Host
+from kafkabench.hosts.provider import Group, Provider
+from kafkabench.hosts.ssh_host import Route, SshHost
+from kafkabench.places import state_folder
+from kafkabench.store.folders import ClusterFolder, write_whole
+from kafkabench.store.records import Machine, Resource
+from kafkabench.study.providers import Ssh, SshMachine
+from kafkabench.waiting import at_once
+
+
+def marker(cluster_id: str) -> Path:
+    """Says where a cluster is while it is up, so that `leftovers` needs no run folder."""
+    return state_folder() / "ssh" / f"{cluster_id}.json"
+
+
+def host_at(spec: Ssh, machine: Machine) -> SshHost:
+    return SshHost(machine, Route(machine.name, spec.jump, spec.config, spec.identity, spec.known_hosts))
+
+
+class SshProvider(Provider[Ssh]):
+    def _listed(self, role: str) -> list[SshMachine]:
+        return {"broker": self.spec.brokers, "controller": self.spec.controllers, "load": self.spec.load}[role]
+
+    def groups(self) -> list[Group]:
+        """Every load host that is listed is used. With none, load runs on the first broker's."""
+        return [Group("load", len(self.spec.load) or 1, None) if g.role == "load" else g for g in super().groups()]
+
+    def _placed(self) -> dict[SshMachine, list[str]]:
+        placed, first = defaultdict(list), dict[str, SshMachine]()
+        for group in self.groups():
+            for slot, entry in zip(group.slots, self._listed(group.role) or self.spec.brokers, strict=False):
+                placed[first.setdefault(entry.host, entry)].append(slot)
+        return placed
+
+    def claims(self) -> set[str]:
+        return {entry.host.rpartition("@")[2] for entry in self._placed()}
+
+    def _machines(self, cluster_id: str) -> list[Machine]:
+        def found(numbered: tuple[int, tuple[SshMachine, list[str]]]) -> Machine:
+            number, (entry, slots) = numbered
+            # Numbered, because machines may share a filesystem.
+            folder = str(PurePosixPath(self.spec.folder, f"kafkabench-{cluster_id}-{number}"))
+            machine = Machine(name=entry.host, slots=slots, address="", folder=folder, zone=entry.zone)
+            host = host_at(self.spec, machine)
+            host.patience_s = 0
+            system, *connection = host.run("echo $(uname -s) $SSH_CONNECTION").text.split()
+            host.close()
+            if system != "Linux":
+                raise HostError(f"{entry.host} runs {system}; the ssh provider needs Linux.")
+            if not entry.address and (len(connection) < 3 or ":" in connection[2]):
+                raise HostError(f"Cannot tell the IPv4 address of {entry.host}. Give it as address.")
+            return machine.model_copy(update={"address": entry.address or connection[2]})
+
+        return at_once(found, enumerate(self._placed().items(), 1))
+
+    def standing_hosts(self) -> list[Host]:
+        return [self.connect(machine) for machine in self._machines("none")]
+
+    def create(self, cluster: ClusterFolder) -> list[Machine]:
+        machines = self._machines(cluster.id)
+        for machine in machines:
+            cluster.note(Resource(kind="folder", name=f"{machine.name}:{machine.folder}"))
+        places = {"spec": self.spec.model_dump(mode="json"), "machines": [m.model_dump(mode="json") for m in machines]}
+        write_whole(marker(cluster.id), json.dumps(places))
+        return machines
+
+    def connect(self, machine: Machine) -> Host:
+        return host_at(self.spec, machine)
+
+    def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
+        at_once(Host.remove, hosts)
+        marker(cluster.id).unlink(missing_ok=True)

@@ -1,0 +1,162 @@
+"""A Host reached over SSH, with its key verified, and reconnected when the connection drops."""
+
+import base64
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from shlex import quote
+
+import fabric
+import paramiko
+
+from kafkabench.errors import HostError
+from kafkabench.hosts.host import Host, Output
+from kafkabench.store.records import Machine
+from kafkabench.waiting import polls
+
+RECONNECT_S = 180
+CONNECT_TIMEOUT_S = 15
+_NETWORK_FAULTS = (OSError, EOFError, paramiko.SSHException)
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
+
+
+class RefusedError(HostError):
+    """Trying again would not help."""
+
+
+class _KnownOnly(paramiko.MissingHostKeyPolicy):
+    def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
+        raise RefusedError(
+            f"The host key of {hostname} ({key.fingerprint}) is not in known_hosts. "
+            "Connect once with ssh, and check it."
+        )
+
+
+@dataclass(frozen=True)
+class Route:
+    """How to reach one machine."""
+
+    destination: str
+    jump: str | None = None
+    config: str | None = None
+    identity: str | None = None
+    known_hosts: str | None = None
+    pinned_keys: str | None = None  # "TYPE BASE64" lines. With these, the user's own set-up serves only the jump
+
+    def _verify(self, connection: fabric.Connection) -> None:
+        """fabric accepts any key and reads no known_hosts."""
+        named = f"{connection.ssh_config.get('userknownhostsfile', '~/.ssh/known_hosts')} /etc/ssh/ssh_known_hosts"
+        for file in (Path(name).expanduser() for name in ([self.known_hosts] if self.known_hosts else named.split())):
+            for line in file.read_text(errors="replace").splitlines() if file.is_file() else []:
+                with suppress(paramiko.hostkeys.InvalidHostKey, paramiko.SSHException):  # such as @cert-authority
+                    entry = paramiko.hostkeys.HostKeyEntry.from_line(line) if line[:1] not in "#@" else None
+                    for name in entry.hostnames if entry else []:
+                        connection.client.get_host_keys().add(name, entry.key.get_name(), entry.key)
+        connection.client.set_missing_host_key_policy(_KnownOnly())
+
+    def build(self) -> list[fabric.Connection]:
+        """The connection, then each jump host on the way to it. None is open yet."""
+        own = fabric.Config(runtime_ssh_path=self.config)
+        keys = {"key_filename": [self.identity]} if self.identity else {}
+        jump = self.jump and fabric.Connection(self.jump, config=own, connect_kwargs={} if self.pinned_keys else keys)
+        if self.pinned_keys:  # sshd allows six tries, so offer it nothing but the right key
+            own = fabric.Config(ssh_config=paramiko.SSHConfig())
+            keys |= {"allow_agent": False, "look_for_keys": False}  # type: ignore[dict-item]
+        chain = [fabric.Connection(self.destination, config=own, gateway=jump, connect_kwargs=keys)]
+        while isinstance(chain[-1].gateway, fabric.Connection):
+            chain.append(chain[-1].gateway)
+        for connection in chain:
+            connection.connect_timeout = CONNECT_TIMEOUT_S
+            connection.forward_agent = False
+            if not (self.pinned_keys and connection is chain[0]):
+                self._verify(connection)
+        for line in (self.pinned_keys or "").splitlines():
+            kind, data = line.split()
+            key = paramiko.PKey.from_type_string(kind, base64.b64decode(data))
+            chain[0].client.get_host_keys().add(chain[0].host, key.get_name(), key)
+            chain[0].client.set_missing_host_key_policy(_KnownOnly())
+        return chain
+
+
+class SshHost(Host):
+    def __init__(self, machine: Machine, route: Route, gone: Callable[[], str | None] = lambda: None) -> None:
+        """`gone` says why the machine will never answer again, if the provider can tell."""
+        super().__init__(machine)
+        self.route = route
+        self.gone = gone
+        self.booting = False  # it may not know our key yet
+        self.patience_s = RECONNECT_S
+        self._chain: list[fabric.Connection] = []
+        self._lock = threading.Lock()  # Connection.open has none
+        self._sessions = threading.Semaphore(6)  # sshd allows ten on a connection
+
+    def _transport(self) -> paramiko.Transport:
+        with self._lock:
+            if not (self._chain and all(connection.is_connected for connection in self._chain)):
+                self.close()
+                self._chain = self.route.build()
+                try:
+                    for connection in reversed(self._chain):
+                        connection.open()
+                        connection.transport.set_keepalive(20)
+                except paramiko.BadHostKeyException as error:
+                    raise RefusedError(
+                        f"The host key of {error.hostname} is not the expected one, so the connection was refused. "
+                        f"It offered {error.key.fingerprint}."
+                    ) from None
+                except paramiko.SSHException as error:
+                    denied = isinstance(error, paramiko.AuthenticationException) or "authentication methods" in str(
+                        error
+                    )
+                    if denied and not self.booting:
+                        raise RefusedError(
+                            f"{connection.user}@{connection.host} refused our SSH key: {error}"
+                        ) from None
+                    raise
+            return self._chain[0].transport
+
+    def close(self) -> None:
+        for connection in self._chain:
+            with suppress(*_NETWORK_FAULTS):
+                connection.client.close()
+
+    def _attempt(self, script: str, stdin: bytes, timeout_s: float) -> Output:
+        # fabric's run() decodes what it reads and polls for it, which suits neither tar nor a trial's many small calls.
+        transport = self._transport()
+        watchdog = threading.Timer(timeout_s, transport.close)  # a peer that has silently gone answers nothing
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            with self._sessions, transport.open_session(timeout=CONNECT_TIMEOUT_S) as channel:
+                channel.exec_command(f"sh -c {quote(script)}")
+                if stdin:
+                    with suppress(OSError):  # the script may end without reading it
+                        channel.sendall(stdin)
+                channel.shutdown_write()
+                stdout, stderr = channel.makefile("rb").read(), channel.makefile_stderr("rb").read()
+                if (status := channel.recv_exit_status()) == -1:
+                    raise EOFError("the connection was lost")
+                return Output(status, stdout, stderr)
+        except _NETWORK_FAULTS:
+            transport.close()
+            raise
+        finally:
+            watchdog.cancel()
+
+    def execute(self, script: str, stdin: bytes, timeout_s: float) -> Output:
+        fault: Exception | None = None
+        first_fault = None
+        for _ in polls(float("inf"), 2):
+            try:
+                return self._attempt(script, stdin, timeout_s)
+            except _NETWORK_FAULTS as error:
+                fault, first_fault = error, first_fault or time.monotonic()
+            why = self.gone()
+            if why or time.monotonic() - first_fault >= self.patience_s:
+                break
+        self.patience_s = 0  # having waited once, later calls fail at once
+        raise HostError(f"Cannot reach {self.name}: {why or fault}")

@@ -1,0 +1,88 @@
+package kafkabench;
+
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Record values, made before a trial and the same for every candidate. */
+final class Payloads {
+    private static final String[] KEYS = ("id user session event source region device status amount currency items "
+            + "message path referrer agent score tags timestamp").split(" ");
+    private static final int VOCABULARY = 2000;
+    private static final int MOST_VALUES = 1_000_000;
+
+    private Payloads() {}
+
+    static byte[][] make(Trial trial) throws IOException {
+        String kind = trial.text("payload.kind");
+        List<byte[]> values = new ArrayList<>();
+        if (kind.equals("files")) {
+            try (Stream<Path> files = Files.list(Path.of(trial.text("payload.folder")))) {
+                for (Path file : files.filter(Files::isRegularFile).sorted().collect(Collectors.toList())) {
+                    if (!file.getFileName().toString().startsWith(".")) {
+                        values.add(Files.readAllBytes(file));
+                    }
+                }
+            }
+            return values.toArray(byte[][]::new);
+        }
+        SplittableRandom random = new SplittableRandom(1);
+        String[] words = vocabulary(random);
+        int least = (int) trial.number("payload.least");
+        int most = (int) trial.number("payload.most");
+        long wanted = (long) trial.number("payload.total");
+        for (long total = 0; total < wanted && values.size() < MOST_VALUES; ) {
+            byte[] value = new byte[random.nextInt(least, most + 1)];
+            if (kind.equals("json")) {
+                document(value, words, random);
+            } else {
+                random.nextBytes(value);
+            }
+            values.add(value);
+            total += value.length;
+        }
+        return values.toArray(byte[][]::new);
+    }
+
+    private static String[] vocabulary(SplittableRandom random) {
+        String[] words = new String[VOCABULARY];
+        for (int i = 0; i < words.length; i++) {
+            words[i] = random.ints(random.nextInt(3, 10), 'a', 'z' + 1)
+                    .collect(StringBuilder::new, StringBuilder::appendCodePoint, StringBuilder::append)
+                    .toString();
+        }
+        return words;
+    }
+
+    /** Fills a value with one JSON object: recurring keys, and numbers, ids and words of which few are common. */
+    private static void document(byte[] value, String[] words, SplittableRandom random) {
+        StringBuilder text = new StringBuilder("{");
+        for (int field = 0; ; field++) {
+            int before = text.length();
+            text.append(field == 0 ? "\"" : ",\"").append(KEYS[field % KEYS.length]);
+            text.append(field < KEYS.length ? "" : "_" + field / KEYS.length).append("\":");
+            if (field % 4 == 0) {
+                text.append(random.nextInt(1_000_000));
+            } else if (field % 8 == 1) {
+                text.append('"').append(Long.toHexString(random.nextLong())).append('"');
+            } else {
+                text.append('"');
+                for (int word = random.nextInt(1, 5); word > 0; word--) {
+                    text.append(words[(int) Math.pow(VOCABULARY, random.nextDouble()) - 1]).append(word > 1 ? ' ' : '"');
+                }
+            }
+            if (text.length() >= value.length) {
+                text.setLength(before);
+                break;
+            }
+        }
+        text.append(" ".repeat(Math.max(value.length - text.length() - 1, 0))).append('}');
+        System.arraycopy(text.toString().getBytes(StandardCharsets.US_ASCII), 0, value, 0, value.length);
+    }
+}

@@ -1,0 +1,174 @@
+package kafkabench;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+/** This host's part of one trial: workers that get ready, start together, and are reported on until stopped. */
+final class Trial {
+    interface Driver {
+        Worker worker(Trial trial, String role, int index);
+    }
+
+    private static final long SECOND = 1_000_000_000L;
+    private static Trial current;
+
+    final Map<String, Receipts> receipts = new java.util.concurrent.ConcurrentHashMap<>();
+    byte[][] payloads;
+    volatile long startNanos;
+    volatile boolean stopping;
+    private final Properties request;
+    private final List<Worker> workers = new ArrayList<>();
+    private final List<Thread> threads = new ArrayList<>();
+    private final CountDownLatch go = new CountDownLatch(1);
+    private final Semaphore news = new Semaphore(0);
+    private Thread reporting;
+    private long cpuNanos;
+
+    private Trial(Properties request) {
+        this.request = request;
+    }
+
+    /** One JVM serves trial after trial: a new one would spend each short trial warming up. */
+    static void serve(Driver driver) throws Exception {
+        Mailbox.serve(request -> {
+            switch (request.getProperty("do")) {
+                case "prepare":
+                    current = new Trial(request);
+                    current.prepare(driver);
+                    return Map.of();
+                case "start":
+                    current.start();
+                    return Map.of();
+                default:
+                    return current.stop();
+            }
+        });
+    }
+
+    String text(String key) {
+        return request.getProperty(key, "");
+    }
+
+    double number(String key) {
+        return Double.parseDouble(request.getProperty(key, "0"));
+    }
+
+    boolean flag(String key) {
+        return Boolean.parseBoolean(text(key));
+    }
+
+    int[] indexes(String role) {
+        String listed = text(role + ".here");
+        return listed.isEmpty() ? new int[0] : List.of(listed.split(",")).stream().mapToInt(Integer::parseInt).toArray();
+    }
+
+    Properties settings(String role) throws IOException {
+        return Mailbox.read(Path.of(text(role + ".settings")));
+    }
+
+    private void prepare(Driver driver) throws Exception {
+        if (indexes("producer").length > 0) {
+            payloads = Payloads.make(this);
+        }
+        for (String role : List.of("producer", "consumer")) {
+            for (int index : indexes(role)) {
+                workers.add(driver.worker(this, role, index));
+            }
+        }
+        CountDownLatch ready = new CountDownLatch(workers.size());
+        for (Worker worker : workers) {
+            threads.add(new Thread(() -> live(worker, ready), worker.name()));
+        }
+        threads.forEach(Thread::start);
+        ready.await();
+        System.gc(); // so that the last trial's rubbish is not collected during this one
+    }
+
+    private void live(Worker worker, CountDownLatch ready) {
+        try {
+            try {
+                worker.prepare();
+            } catch (Exception | LinkageError failure) {
+                worker.fail(failure);
+            }
+            ready.countDown();
+            go.await();
+            worker.lastNanos.set(startNanos);
+            if (!stopping) {
+                worker.work();
+            }
+        } catch (Exception | LinkageError failure) {
+            worker.fail(failure);
+        } finally {
+            try {
+                worker.close();
+            } finally {
+                worker.done = true;
+                news.release();
+            }
+        }
+    }
+
+    private void start() throws IOException {
+        Reporter reporter = new Reporter(Path.of(text("folder")), workers);
+        reporter.status();
+        cpuNanos = cpuNanos();
+        startNanos = System.nanoTime();
+        go.countDown();
+        reporting = new Thread(() -> report(reporter), "reporter");
+        reporting.start();
+    }
+
+    private void report(Reporter reporter) {
+        try {
+            long next = startNanos + SECOND;
+            for (boolean over = false; !over; ) {
+                news.tryAcquire(next - System.nanoTime(), TimeUnit.NANOSECONDS);
+                over = workers.stream().allMatch(worker -> worker.done);
+                if (over || System.nanoTime() >= next) {
+                    reporter.windows(startNanos);
+                    next += ((System.nanoTime() - next) / SECOND + 1) * SECOND;
+                }
+                reporter.status();
+            }
+            cpuNanos = cpuNanos() - cpuNanos;
+        } catch (IOException failure) {
+            throw new UncheckedIOException(failure);
+        } catch (InterruptedException failure) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private Map<String, Object> stop() throws InterruptedException {
+        stopping = true;
+        workers.stream().filter(worker -> !worker.done).forEach(Worker::wake);
+        for (Thread thread : threads) {
+            thread.join();
+        }
+        reporting.join();
+        Map<String, Object> reply = new HashMap<>();
+        reply.put("cpu_s", cpuNanos / 1e9);
+        reply.put("payload_bytes", payloads == null ? 0 : List.of(payloads).stream().mapToLong(p -> p.length).sum());
+        for (Worker worker : workers) {
+            worker.figures.put("records", worker.records.get());
+            worker.figures.put("bytes", worker.bytes.get());
+            worker.figures.put("end_s", (worker.lastNanos.get() - startNanos) / 1e9);
+            worker.figures.forEach((name, value) -> reply.put(worker.name() + "." + name, value));
+        }
+        current = null;
+        return reply;
+    }
+
+    private static long cpuNanos() {
+        return ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos();
+    }
+}

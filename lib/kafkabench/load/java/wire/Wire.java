@@ -1,0 +1,133 @@
+package kafkabench;
+
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.kafka.clients.ApiVersions;
+import org.apache.kafka.clients.ClientResponse;
+import org.apache.kafka.clients.ClientUtils;
+import org.apache.kafka.clients.NetworkClient;
+import org.apache.kafka.clients.RequestCompletionHandler;
+import org.apache.kafka.clients.producer.internals.ProducerMetadata;
+import org.apache.kafka.common.Cluster;
+import org.apache.kafka.common.Node;
+import org.apache.kafka.common.PartitionInfo;
+import org.apache.kafka.common.config.AbstractConfig;
+import org.apache.kafka.common.errors.RetriableException;
+import org.apache.kafka.common.errors.TimeoutException;
+import org.apache.kafka.common.internals.ClusterResourceListeners;
+import org.apache.kafka.common.metrics.Metrics;
+import org.apache.kafka.common.protocol.Errors;
+import org.apache.kafka.common.requests.AbstractRequest;
+import org.apache.kafka.common.utils.LogContext;
+import org.apache.kafka.common.utils.Time;
+
+/** One worker's connections to the leaders of a topic, wherever they move. */
+final class Wire {
+    /** The last version of Produce and of Fetch that names topics, and has no need of their ids. */
+    static final short NAMED_TOPICS = 12;
+    private static final long BACK_OFF_MS = 50;
+    private static final long CONNECT_MS = 60_000;
+
+    final String topic;
+    private final Metrics metrics = new Metrics();
+    private final ProducerMetadata metadata;
+    private final NetworkClient client;
+    private final int timeoutMs;
+    private Cluster known;
+    private Map<Node, List<Integer>> leaders;
+    private long pausedUntil;
+    private long responses;
+    private long throttleMs;
+
+    Wire(AbstractConfig config, String topic, int inFlight) {
+        this.topic = topic;
+        LogContext log = new LogContext();
+        timeoutMs = config.getInt("request.timeout.ms");
+        metadata = new ProducerMetadata(
+                BACK_OFF_MS, 1000, 5000, Long.MAX_VALUE / 2, log, new ClusterResourceListeners(), Time.SYSTEM);
+        metadata.bootstrap(ClientUtils.parseAndValidateAddresses(config));
+        metadata.add(topic, System.currentTimeMillis());
+        client = ClientUtils.createNetworkClient(
+                config, metrics, "wire", log, new ApiVersions(), Time.SYSTEM, inFlight, metadata, null, null);
+    }
+
+    void connect() {
+        long deadline = System.currentTimeMillis() + CONNECT_MS;
+        while (leaders().isEmpty() || leaders().keySet().stream().filter(this::ready).count() < leaders().size()) {
+            if (System.currentTimeMillis() > deadline) {
+                throw new TimeoutException("could not connect to the leaders of " + topic);
+            }
+            if (leaders().isEmpty()) {
+                metadata.requestUpdate(false);
+            }
+            poll(20);
+        }
+    }
+
+    /** Each leader with its partitions. The same object comes back until the metadata changes. */
+    Map<Node, List<Integer>> leaders() {
+        Cluster cluster = metadata.fetch();
+        if (cluster != known) {
+            known = cluster;
+            leaders = new LinkedHashMap<>();
+            for (PartitionInfo info : cluster.availablePartitionsForTopic(topic)) {
+                leaders.computeIfAbsent(info.leader(), node -> new ArrayList<>()).add(info.partition());
+            }
+        }
+        return leaders;
+    }
+
+    boolean ready(Node node) {
+        long now = System.currentTimeMillis();
+        return now >= pausedUntil && client.ready(node, now);
+    }
+
+    void send(Node node, AbstractRequest.Builder<?> request, RequestCompletionHandler handler) {
+        long now = System.currentTimeMillis();
+        client.send(client.newClientRequest(node.idString(), request, now, true, timeoutMs, handler), now);
+    }
+
+    void poll(long waitMs) {
+        client.poll(waitMs, System.currentTimeMillis());
+        metadata.maybeThrowExceptionForTopic(topic);
+    }
+
+    /** False if the connection was lost, so that the request must be made again. */
+    boolean answered(ClientResponse response) {
+        if (response.versionMismatch() != null) {
+            throw response.versionMismatch();
+        }
+        if (response.authenticationException() != null) {
+            throw response.authenticationException();
+        }
+        if (!response.hasResponse()) {
+            return accepted(Errors.NETWORK_EXCEPTION);
+        }
+        responses++;
+        throttleMs += response.responseBody().throttleTimeMs();
+        return true;
+    }
+
+    /** False for an error that new metadata or a little time may cure. Any other is thrown. */
+    boolean accepted(Errors error) {
+        if (error == Errors.NONE) {
+            return true;
+        }
+        if (!(error.exception() instanceof RetriableException)) {
+            throw error.exception();
+        }
+        metadata.requestUpdate(false);
+        pausedUntil = System.currentTimeMillis() + BACK_OFF_MS;
+        return false;
+    }
+
+    void close(Worker worker) {
+        if (responses > 0) {
+            worker.figures.put("throttle_ms", throttleMs / (double) responses);
+        }
+        client.close();
+        metrics.close();
+    }
+}

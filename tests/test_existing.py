@@ -1,0 +1,115 @@
+"""The existing provider, against a real broker with TLS and SCRAM that kafkabench did not start for the study."""
+
+from contextlib import suppress
+
+import javaproperties
+import psutil
+import pytest
+
+from helpers import assert_nothing_left, clusters_of, in_background, kafkabench, processes_of, rows_of, wait_for, write
+from kafkabench.cluster.access import issue_certificate, store_settings
+from lab import running
+from machines import free_port
+
+pytestmark = pytest.mark.kafka
+PASSWORD = "c0rrect-h0rse-battery"
+SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule required"
+
+
+@pytest.fixture(scope="module")
+def managed(tmp_path_factory):
+    address = f"127.0.0.1:{free_port()}"
+
+    def add_listener(lab):
+        host = lab.inner.host("broker-1")
+        issue_certificate(lab.inner)
+        settings = javaproperties.loads(host.get("configs/broker-1.properties"))
+        for key in ("listeners", "advertised.listeners"):
+            settings[key] += f",OUTSIDE://{address}"
+        settings["listener.security.protocol.map"] += ",OUTSIDE:SASL_SSL"
+        settings["listener.name.outside.sasl.enabled.mechanisms"] = "SCRAM-SHA-256"
+        settings["listener.name.outside.scram-sha-256.sasl.jaas.config"] = f"{SCRAM};"
+        settings |= {key: str(value) for key, value in store_settings(host, "key").items()}
+        host.put({"configs/broker-1.properties": javaproperties.dumps(settings)})
+
+    with running(tmp_path_factory.mktemp("managed"), "{heap: 300m}", add_listener) as lab:
+        lab.ask(f"user alice {PASSWORD}")
+        lab.ask("create strangers")
+        lab.address = address
+        yield lab
+
+
+@pytest.fixture
+def study(managed, work, monkeypatch):
+    monkeypatch.setenv("KAFKA_PASSWORD", PASSWORD)
+    write("ca.pem", (managed.inner.folder.path / "configs/certificate.pem").read_text())
+    write("client.properties", f"""
+        security.protocol=SASL_SSL
+        sasl.mechanism=SCRAM-SHA-256
+        sasl.jaas.config={SCRAM} username="alice" password="${{env:KAFKA_PASSWORD}}";
+        ssl.truststore.type=PEM
+        ssl.truststore.location=ca.pem
+    """)  # fmt: skip
+    return f"""
+cluster:
+  provider: {{kind: existing, bootstrap: "{managed.address}", properties: client.properties}}
+  price: {{amount: 730, per: month}}
+warmup: none
+"""
+
+
+def assert_no_password(work):
+    assert not [path for path in work.rglob("*") if path.is_file() and PASSWORD.encode() in path.read_bytes()]
+
+
+def test_every_driver_over_tls_and_scram_touches_nothing_else_and_shows_no_password(managed, work, study):
+    write("study.yml", study + """clusters: 2
+workloads:
+  - {name: write, records: 2000, sweep: {driver: [stock, wire]}}
+  - {name: read, duration: 1s, producers: {rate: 500}, consumers: {reads: live}}
+  - {name: store, records: 1, phase: storage}
+""")  # fmt: skip
+    runner, lines = in_background("run", "study.yml", "--out", "run"), set()
+
+    def look():
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                lines.add(" ".join(process.cmdline()))
+        return runner.poll() is not None
+
+    wait_for(look, 400)
+    said = runner.communicate()[0]
+    assert runner.returncode == 0, said
+    assert [line for line in lines if "ProducerPerformance" in line]
+    assert not [line for line in [*lines, said] if PASSWORD in line]
+    assert_no_password(work)
+    rows = rows_of("results", "run")
+    assert {(row["status"], row["usd_per_hour"]) for row in rows} == {("ok", "1.0")}
+    assert (len({row["cluster"] for row in rows}), len({row["replicate"] for row in rows})) == (2, 1)
+    assert "one cluster" in said
+    assert (managed.ask("topics"), managed.ask("groups")) == ("strangers", "0")
+    assert_nothing_left("run")
+
+
+def test_teardown_deletes_the_topic_of_a_killed_run(managed, work, study):
+    write("study.yml", study + "workloads: [{name: w, duration: 5m, producers: {rate: 100}}]")
+    runner = in_background("run", "study.yml", "--out", "run")
+    wait_for(lambda: clusters_of("run") and processes_of(clusters_of("run")[0].id, "ClientDriver"))
+    runner.kill()
+    runner.communicate()
+    assert "kafkabench-" in managed.ask("topics")
+    kafkabench("teardown", "run")
+    wait_for(lambda: managed.ask("topics") == "strangers", 20)
+    assert_nothing_left("run")
+
+
+def test_an_error_that_quotes_the_password_hides_it(managed, work, study):
+    write("client.properties", f"""
+        security.protocol=SASL_SSL
+        sasl.mechanism=SCRAM-SHA-256
+        sasl.jaas.config={SCRAM} username="alice" password "${{env:KAFKA_PASSWORD}}" ${{env:KAFKA_PASSWORD}};
+    """.replace("password ", ""))  # fmt: skip
+    write("study.yml", study + "clusters: 1\nworkloads: [{name: w, records: 1}]")
+    said = kafkabench("run", "study.yml", "--out", "run", status=1).stderr
+    assert ("[hidden]" in said, PASSWORD in said) == (True, False), said
+    assert_no_password(work)
