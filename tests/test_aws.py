@@ -322,7 +322,7 @@ def test_prices_come_from_the_study_then_the_price_list_then_the_table(account):
     for cached in (prices._price_list, prices.listed_price):
         cached.cache_clear()
     product = json.dumps({"terms": {"OnDemand": {"a": {"priceDimensions": {"b": {"pricePerUnit": {"USD": "0.2"}}}}}}})
-    account.answers = {"DescribeServices": [{}], "GetProducts": [{"PriceList": []}, {"PriceList": [product]}]}
+    account.answers = {"DescribeServices": [{}], "GetProducts": [{"PriceList": [product]}]}
     listed = items()["broker"]
     assert (listed.amount, listed.source, listed.assumed) == (0.2, "AWS Price List", False)
     assert (
@@ -402,7 +402,8 @@ def test_the_whole_way_with_namespaces_for_instances(work):
             subnet, image = aws.stdout.readline().split()
             write("study.yml", f"""
                 cluster:
-                  provider: {{kind: aws, region: us-east-1, subnets: {subnet}, public_addresses: false, ami: {image}, user: root}}
+                  provider: {{kind: aws, region: us-east-1, subnets: {subnet},
+                             public_addresses: false, ami: {image}, user: root}}
                   jdk: {program("java")}
                   heap: 300m
                   sysctls: {{net.core.somaxconn: 5000}}

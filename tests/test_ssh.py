@@ -117,7 +117,7 @@ def test_four_hosts_through_a_jump_host_with_a_cut_connection_and_a_slow_link(wo
             order: listed
             workloads:
               - {{name: cut, duration: 8s, producers: {{rate: 500}}}}
-              - {{name: slow link, duration: 8s, driver: wire, producers: {{record_bytes: 1000, settings: {{acks: 1}}}}}}
+              - {{name: slow link, duration: 8s, driver: wire, producers: {{settings: {{acks: 1}}}}}}
               - {{name: read, records: 2000, consumers: 1}}
               - {{name: store, records: 2000, phase: storage}}
         """)  # fmt: skip

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from tqdm import tqdm
 
 from kafkabench import estimate, plan, runs
+from kafkabench.analysis.bottleneck import with_limits
 from kafkabench.cluster import configs, provision, servers, software, sysctls, volumes
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import InputError, KafkabenchError, suggest
@@ -30,7 +31,7 @@ from kafkabench.teardown import teardown
 if TYPE_CHECKING:
     from kafkabench.report.chart import Chart
 
-_SHOWN = "sequence workload point purpose role status records_per_s mib_per_s p50_ms p99_ms reason"
+_SHOWN = "sequence workload point purpose role status records_per_s mib_per_s p50_ms p99_ms bottleneck reason"
 
 
 def _table(records: Sequence[Record], *columns: str) -> pd.DataFrame:
@@ -228,7 +229,7 @@ class Cluster:
 
     def _results(self, phase: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
         entries = [e for e in read_entries([self._it.run], self.id) if phase in (None, e.trial.phase)]
-        return trial_table(entries, [self._it.run.record]), window_table(entries)
+        return with_limits(trial_table(entries, [self._it.run.record]), entries), window_table(entries)
 
     def trials(self, phase: str | None = None) -> pd.DataFrame:
         """This cluster's trials, in brief."""

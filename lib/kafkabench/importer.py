@@ -187,11 +187,16 @@ class _Import:
 
     def commit(self, run: RunFolder) -> None:
         known = {candidate.name: candidate for candidate in run.record.candidates}
-        names = list(dict.fromkeys(item.candidate or "" for item in self.staged))
+        names = {item.candidate or "": item.brokers for item in self.staged}
         for name in names:
             if name in known and known[name].fingerprint:
                 raise InputError(f'"{name}" was measured in this run. Import under another name, or into another run.')
-        run.update(candidates=[*known.values(), *(CandidateRecord(name=name) for name in names if name not in known)])
+        run.update(
+            candidates=[
+                *known.values(),
+                *(CandidateRecord(name=name, brokers=names[name]) for name in names if name not in known),
+            ]
+        )
         clusters = {(folder.record.candidate, folder.record.label): folder for folder in run.clusters()}
         places = {key: len(list(folder.path.glob("trials/*"))) for key, folder in clusters.items()}
         for item in self.staged:

@@ -17,7 +17,7 @@ from kafkabench.notebooks import Kernel
 from kafkabench.report.blocks import GENERATED
 from kafkabench.store.folders import write_whole
 
-NOTEBOOKS = ["variance", "warmup", "improvement", "whitepaper"]
+NOTEBOOKS = ["variance", "warmup", "improvement", "bottlenecks", "whitepaper"]
 _TEMPLATE = Path(__file__).parent / "report" / "template"
 
 

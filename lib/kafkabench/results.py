@@ -7,7 +7,7 @@ from pathlib import Path
 from kafkabench.errors import InputError
 from kafkabench.importer import Options, import_files
 from kafkabench.places import bundled, in_workspace
-from kafkabench.report.dataset import Dataset
+from kafkabench.report.plotted import Plotted
 from kafkabench.store.folders import RunFolder
 from kafkabench.store.records import Credit
 from kafkabench.study.comparisons import Comparison, Side
@@ -49,7 +49,7 @@ def _open_published(folder: Path, scratch: Path) -> RunFolder:
     return run
 
 
-class Results(Dataset):
+class Results(Plotted):
     def __init__(self, runs: str | Path | Sequence[str | Path], *, explore: bool = False) -> None:
         """Open run folders or published tables. With `explore`, trials run by hand count as measured."""
         runs = [runs] if isinstance(runs, str | Path) else runs

@@ -27,6 +27,8 @@ METRICS = {
     "records_per_usd": Metric("throughput per dollar", "records per dollar"),
     "p50_ms": Metric("median latency", "ms", lower_is_better=True),
     "p99_ms": Metric("p99 latency", "ms", lower_is_better=True),
+    "broker_cpu_s_per_gib": Metric("broker CPU per GiB", "CPU seconds per GiB", lower_is_better=True),
+    "records_per_load_cpu_s": Metric("load per CPU second", "records per CPU second of the load generator"),
 }
 
 
@@ -49,6 +51,22 @@ class Cell:
 
     def kinds(self, column: str) -> set[Any]:
         return set(self.values(column))
+
+    @property
+    def limited_by_load(self) -> bool:
+        """Whether at least half of the trials were held back by the load generator, or by its own link."""
+        held_back = [
+            row.get("bottleneck") == "load generator" or "of load host" in (row.get("evidence") or "")
+            for row in self.rows
+        ]
+        return bool(held_back) and 2 * sum(held_back) >= len(held_back)
+
+    @property
+    def fixed_rate(self) -> float | None:
+        """The one rate that was chosen beforehand and kept up, if there is one."""
+        rates = self.kinds("offered_per_s")
+        kept = all((row.get("records_per_s") or 0) >= 0.95 * (row.get("offered_per_s") or 0) for row in self.rows)
+        return rates.pop() if len(rates) == 1 and kept and not self.values("search") else None
 
     def logs(self, metric: str, *by: str) -> dict[tuple[str, ...], list[float]]:
         """The logarithm of each trial's value, by replicate and any further columns. Empty if one has none."""
@@ -95,5 +113,7 @@ def cells(trials: pd.DataFrame) -> list[Cell]:
             row["records_per_usd"] = row["records_per_s"] * 3600 / row["cost_per_hour"]
         elif row.get("reported_usd_per_billion_records"):
             row |= {"records_per_usd": 1e9 / row["reported_usd_per_billion_records"], "currency": "USD"}
+        if row.get("load_cpu_s") and row.get("records"):
+            row["records_per_load_cpu_s"] = row["records"] / row["load_cpu_s"]
         found[key].rows.append(row)
     return list(found.values())

@@ -13,8 +13,12 @@ from kafkabench.analysis.cells import METRICS, Cell, Row, cells
 from kafkabench.analysis.intervals import ALPHA, Estimate, clusters_needed, one_sample, welch
 from kafkabench.analysis.pairing import Pairing, default_comparisons, pairings, volume_comparisons
 from kafkabench.study.comparisons import Comparison
+from kafkabench.study.kafka_settings import known
 
-DEFAULT_METRICS = ("records_per_s", "records_per_usd", "p99_ms")
+DEFAULT_METRICS = ("records_per_s", "records_per_usd", "p99_ms", "broker_cpu_s_per_gib")
+_THROUGHPUT = ("records_per_s", "mib_per_s", "records_per_usd")
+LOAD_LIMITED = "the load generator was the limit"
+ABOUT_CLIENT = "this describes the client, which was the limit"
 MEAN, GEOMETRIC_MEAN = "mean of points", "geometric mean of points"
 ONE_CLUSTER = "one cluster gives no interval"
 _TEXT = ["workload", "point", "metric", "candidate", "baseline", "verdict", "role", "scope", "method", "note"]
@@ -32,6 +36,7 @@ class _Line:
     estimate: Estimate | None = None
     blur: float = 0  # how far rounding by the tool may have moved the log ratio
     barred: frozenset[str] = frozenset()  # verdicts that failures rule out
+    remark: str | None = None  # LOAD_LIMITED or ABOUT_CLIENT
 
 
 def percent(log_ratio: float, metric: str) -> float:
@@ -107,6 +112,10 @@ def _line(pairs: Sequence[Pair], metric: str, row: Row) -> _Line:
     return _Line(row, estimate, _blur(pairs, metric))
 
 
+def _is_client_setting(name: str) -> bool:
+    return name in ("driver", "synchronous") or name.removeprefix("consumer.") in known("producer") | known("consumer")
+
+
 def _lines(pairing: Pairing, metric: str, failures: Counter[tuple[str, str]]) -> Iterator[_Line]:
     common = {"workload": pairing.workload, "role": pairing.role, "metric": metric}
     common |= {"candidate": pairing.subject, "baseline": pairing.baseline}
@@ -122,12 +131,16 @@ def _lines(pairing: Pairing, metric: str, failures: Counter[tuple[str, str]]) ->
         line.barred = frozenset(
             ["better"] * bool(ours) + ["worse"] * bool(theirs) + ["equivalent"] * bool(ours + theirs)
         )
+        if any(cell.limited_by_load for pair in pairs for cell in pair):
+            line.remark = ABOUT_CLIENT if not apart and any(map(_is_client_setting, pairing.differs)) else LOAD_LIMITED
         return line
 
     usable, percents = [], []
     for point, pair in pairing.points.items():
         if any(cell.rows and not cell.values(metric) for cell in pair):
             continue  # no price, or no such latency: left out, not zero
+        if metric in _THROUGHPUT and pair[0].fixed_rate and pair[1].fixed_rate:
+            continue  # both delivered what they were asked to: latency and CPU tell them apart
         if metric != "records_per_s" and not any(cell.rows for cell in pair):
             continue
         row = common | {"point": point, "scope": "point"}
@@ -155,6 +168,9 @@ def _judge(line: _Line, alpha: float, margin_pct: float) -> Row:
     row |= {"low_pct": low, "high_pct": high, "verdict": verdict(low, high, margin_pct)}
     if row["verdict"] in line.barred:
         return row | {"verdict": "inconclusive", "note": "trials failed, and the figures describe only the others"}
+    if line.remark == LOAD_LIMITED:
+        return row | {"verdict": "inconclusive", "note": LOAD_LIMITED}
+    row["note"] = line.remark
     if row["verdict"] == "inconclusive":
         wanted = max(abs(estimate.value), math.log1p(margin_pct / 100)) - line.blur
         if wanted <= 0:
@@ -171,12 +187,15 @@ def compare(
     metrics: Sequence[str] = DEFAULT_METRICS,
     *,
     volumes: bool = True,
+    between_candidates: bool = True,
 ) -> pd.DataFrame:
     """One row for each comparison, point and metric, and two more that sum up a comparison's points."""
     found = cells(trials)
     paired = pairings(
         found, [*(comparisons or default_comparisons(found)), *volume_comparisons(found if volumes else [])]
     )
+    if not between_candidates:
+        paired = [p for p in paired if all(a.candidate == b.candidate for a, b in p.points.values())]
     failed = trials[
         (trials["status"] == "failed") & ~trials["interrupted"] & trials["purpose"].isin(["measure", "warmup", "probe"])
     ]

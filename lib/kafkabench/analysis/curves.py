@@ -20,3 +20,10 @@ def curves(windows: pd.DataFrame) -> Iterator[tuple[str, str, float, Series]]:
         for its in each:
             total += np.interp(edges, np.r_[start[its[0]], start[its] + length[its]], np.r_[0, records[its].cumsum()])
         yield trial, role, step, np.diff(total) / step
+
+
+def lag_curve(windows: pd.DataFrame, groups: float) -> Series:
+    """One trial's records acknowledged but not yet read by the average group, after each second."""
+    read = {role: per_s.cumsum() * step for _, role, step, per_s in curves(windows)}
+    seconds = min(len(read.get(role, ())) for role in ("producer", "consumer"))
+    return np.maximum(read["producer"][:seconds] - read["consumer"][:seconds] / groups, 0) if seconds else np.zeros(0)

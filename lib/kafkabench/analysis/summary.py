@@ -1,6 +1,7 @@
 """Each cell's figures: its rate with an interval or a range, its latency, and its cost in each published unit."""
 
 import math
+from statistics import fmean, mode
 
 import pandas as pd
 
@@ -9,12 +10,13 @@ from kafkabench.analysis.intervals import one_sample
 from kafkabench.study.prices import HOURS_PER_MONTH
 
 _RATES = ["records_per_s", "low_per_s", "high_per_s", "least_per_s", "most_per_s", "mib_per_s"]
+_MORE = ["offered_per_s", "network_mib_per_s", "compression_ratio", "search_low", "search_high"]
 _LATENCIES = ["p50_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "latency_kind"]
 
 
 def _summary(cell: Cell) -> Row:
     row = cell.key | {"clusters": len(cell.kinds("replicate")), "trials": len(cell.rows), "failed": cell.failed}
-    row |= {name: cell.typical(name) for name in ("records_per_s", "mib_per_s")}
+    row |= {name: cell.typical(name) for name in ("records_per_s", "mib_per_s", *_MORE)}
     if rates := cell.values("records_per_s"):
         row |= {"least_per_s": min(rates), "most_per_s": max(rates)}
     if levels := list(cell.levels("records_per_s").values()):
@@ -37,9 +39,9 @@ def _summary(cell: Cell) -> Row:
 
 def summary(trials: pd.DataFrame) -> pd.DataFrame:
     """`low` and `high` are a 95% interval over clusters; `least` and `most` are the range of the trials."""
-    columns = [*KEY, "clusters", "trials", "failed", *_RATES, *_LATENCIES]
+    columns = [*KEY, "clusters", "trials", "failed", *_RATES, *_MORE, *_LATENCIES]
     table = pd.DataFrame(map(_summary, cells(trials)), columns=columns)
-    return table.astype(dict.fromkeys([*_RATES, *_LATENCIES[:-1]], "float64"))
+    return table.astype(dict.fromkeys([*_RATES, *_MORE, *_LATENCIES[:-1]], "float64"))
 
 
 def _cost(cell: Cell) -> Row | None:
@@ -63,3 +65,22 @@ def cost(trials: pd.DataFrame) -> pd.DataFrame:
     """Only cells with a price. Columns are named for their currency, so two currencies never share one."""
     rows = [row for row in map(_cost, cells(trials)) if row]
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*KEY, "currency"])
+
+
+def bottlenecks(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each cell's commonest limit, with the evidence from one trial that had it."""
+    rows = []
+    for cell in (cell for cell in cells(trials) if cell.rows):
+        name = mode(cell.values("bottleneck") or [None])
+        example = next(row for row in cell.rows if row["bottleneck"] == name)
+        load = [
+            row["load_cpu_s"] * 1024 * row["records_per_s"] / row["mib_per_s"] / row["records"]
+            for row in cell.rows
+            if all(row[n] for n in ("load_cpu_s", "mib_per_s", "records"))
+        ]
+        bursts = dict.fromkeys(part for burst in cell.values("burst") for part in burst.split(", "))
+        cpu = cell.typical("broker_cpu_s_per_gib"), fmean(load) if load else None
+        rows.append([*cell.key.values(), name, example["evidence"], example["trial"], ", ".join(bursts) or None, *cpu])
+    figures = ["broker_cpu_s_per_gib", "load_cpu_s_per_gib"]
+    table = pd.DataFrame(rows, columns=[*KEY, "bottleneck", "evidence", "trial", "burst", *figures])
+    return table.astype(dict.fromkeys(figures, "float64"))

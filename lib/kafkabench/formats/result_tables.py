@@ -40,6 +40,7 @@ class Imported:
     candidate: str | None = None
     cluster: str | None = None
     replicate: str | None = None
+    brokers: int | None = None
 
 
 def understood_name(header: str, theirs: Mapping[str, str]) -> str:
@@ -185,7 +186,8 @@ def read_results(sheet: Sheet) -> list[Imported]:
             raise sheet.problem(number, sheet.names.index("candidate"), "the candidate is missing")
     return [
         Imported(
-            _trial(row, label, f"{sheet.source}, row {number}"), *map(row.get, ("candidate", "cluster", "replicate"))
+            _trial(row, label, f"{sheet.source}, row {number}"),
+            *map(row.get, ("candidate", "cluster", "replicate", "brokers")),
         )
         for (number, row), label in zip(rows, labels, strict=True)
     ]

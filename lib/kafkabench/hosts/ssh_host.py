@@ -54,8 +54,9 @@ class Route:
             for line in file.read_text(errors="replace").splitlines() if file.is_file() else []:
                 with suppress(paramiko.hostkeys.InvalidHostKey, paramiko.SSHException):  # such as @cert-authority
                     entry = paramiko.hostkeys.HostKeyEntry.from_line(line) if line[:1] not in "#@" else None
-                    for name in entry.hostnames if entry else []:
-                        connection.client.get_host_keys().add(name, entry.key.get_name(), entry.key)
+                    if entry:
+                        for name in entry.hostnames:
+                            connection.client.get_host_keys().add(name, entry.key.get_name(), entry.key)
         connection.client.set_missing_host_key_policy(_KnownOnly())
 
     def build(self) -> list[fabric.Connection]:

@@ -6,32 +6,36 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from kafkabench.analysis import compare, summary, variance, warmup
+from kafkabench.analysis import compare, summary, target, variance, warmup
+from kafkabench.analysis.bottleneck import with_limits
 from kafkabench.analysis.cells import METRICS, Cell, cells
-from kafkabench.analysis.curves import curves
 from kafkabench.analysis.pairing import selectable
 from kafkabench.errors import InputError, suggest
-from kafkabench.report.words import short_point
 from kafkabench.store.folders import RunFolder
-from kafkabench.store.tables import candidate_labels, read_entries, trial_table, window_table
+from kafkabench.store.tables import (
+    candidate_labels,
+    latency_table,
+    read_entries,
+    sample_table,
+    trial_table,
+    window_table,
+)
 from kafkabench.study.comparisons import Comparison
 from kafkabench.study.model import Problem
+from kafkabench.study.prices import in_one_currency
 from kafkabench.study.schema import resolve_side
 
 if TYPE_CHECKING:
-    from kafkabench.report.chart import Chart
-    from kafkabench.report.figures import Colours
+    pass
 
 
-def _known(metric: str) -> str:
+def known_metric(metric: str) -> str:
     if metric not in METRICS:
         raise InputError(f'There is no metric "{metric}". {suggest(metric, METRICS)}')
     return metric
 
 
 class Dataset:
-    """Charts import their libraries late, so that the commands that print tables start quickly."""
-
     def __init__(self, folders: Sequence[RunFolder], *, explore: bool = False) -> None:
         self.paths = [folder.path for folder in folders]
         self.runs = list({folder.record.id: folder.record for folder in folders}.values())
@@ -39,11 +43,20 @@ class Dataset:
         self.entries = read_entries(folders)
         self.explore = explore
         self.margin_pct = self.runs[0].margin_pct
-        self.trials: pd.DataFrame = trial_table(self.entries, self.runs)
+        self.trials: pd.DataFrame = with_limits(trial_table(self.entries, self.runs), self.entries)
+        self.target = next((run.target for run in self.runs if run.target), None)
 
     @cached_property
     def windows(self) -> pd.DataFrame:
         return window_table(self.entries)
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        return sample_table(self.entries)
+
+    @cached_property
+    def latencies(self) -> pd.DataFrame:
+        return latency_table(self.entries)
 
     @cached_property
     def counted(self) -> pd.DataFrame:
@@ -65,12 +78,6 @@ class Dataset:
     @cached_property
     def cells(self) -> list[Cell]:
         return cells(self.counted)
-
-    @cached_property
-    def colours(self) -> "Colours":
-        from kafkabench.report.figures import candidate_colours
-
-        return candidate_colours(list(candidate_labels(self.runs).values()))
 
     def _repr_html_(self) -> str:
         counts = self.trials.drop_duplicates(["candidate", "cluster", "trial"]).groupby(
@@ -98,8 +105,11 @@ class Dataset:
             except Problem as problem:
                 raise InputError(f"baseline: {problem}") from None
             comparisons = [Comparison.model_construct(subject=None, baseline=side)]
-        metrics = [_known(metric)] if metric else compare.DEFAULT_METRICS
-        return compare.compare(self.counted, comparisons, self.margin_pct, metrics, volumes=not baseline)
+        metrics = [known_metric(metric)] if metric else compare.DEFAULT_METRICS
+        # In a rehearsal one machine stood in for every candidate's, so candidates are not held against one another.
+        rehearsed = any(run.rehearsal for run in self.runs)
+        options = {"volumes": not baseline, "between_candidates": not rehearsed}
+        return compare.compare(self.counted, comparisons, self.margin_pct, metrics, **options)
 
     def scale_up(self) -> pd.DataFrame:
         """Where the subject costs at least 1.5 times the baseline: the gain in speed against that multiple."""
@@ -108,10 +118,10 @@ class Dataset:
     def variance(self, metric: str = "records_per_s", difference_pct: float = 5) -> pd.DataFrame:
         if not difference_pct > 0:
             raise InputError("difference_pct must be above 0.")
-        return variance.variance(self.counted, _known(metric), difference_pct)
+        return variance.variance(self.counted, known_metric(metric), difference_pct)
 
     def outliers(self, metric: str = "records_per_s") -> pd.DataFrame:
-        return variance.outliers(self.counted, _known(metric))
+        return variance.outliers(self.counted, known_metric(metric))
 
     @cached_property
     def courses(self) -> pd.DataFrame:
@@ -129,50 +139,18 @@ class Dataset:
         """Throughput as trials write more."""
         return warmup.slowdown(self.counted)
 
-    def plot(
-        self, metric: str = "records_per_s", workload: str | None = None, role: str | None = None
-    ) -> "Chart | None":
-        """A bar for each candidate and point of a workload, by default the first, with a dot for each cluster."""
-        from kafkabench.report.figures import MOST_BARS, bars
+    def bottlenecks(self) -> pd.DataFrame:
+        """What limited each candidate at each point, and the CPU that a GiB took."""
+        return summary.bottlenecks(self.counted)
 
-        found = [
-            c
-            for c in self.cells
-            if c.values(_known(metric)) and workload in (None, c.workload) and role in (None, c.role)
-        ]
-        found = [cell for cell in found if (cell.workload, cell.role) == (found[0].workload, found[0].role)]
-        return bars(found[:MOST_BARS], metric, self.colours) if found else None
-
-    def plot_comparisons(self, metric: str = "records_per_s", baseline: str | None = None) -> "Chart | None":
-        from kafkabench.report.figures import MOST_BARS, intervals
-
-        rows = compare.headlines(self.compare(metric, baseline)).dropna(subset="improvement_pct")
-        return intervals(rows.head(MOST_BARS), self.margin_pct, self.colours) if len(rows) else None
-
-    def plot_warmup(self, *trials: str) -> "Chart | None":
-        """The curves of these trials, or of up to four that show each class."""
-        from kafkabench.report.figures import courses
-
-        table = self.courses
-        if trials:
-            table = table[table["trial"].isin(trials)]
-        else:
-            judged = table[table["class"] != "too short"]
-            table = judged if len(judged) else table
-            table = table.loc[table.groupby(["class", "candidate"]).cumcount().sort_values(kind="stable").index[:4]]
-        rows = {(row["trial"], row["role"]): row for row in table.to_dict("records")}
-        panels = []
-        for trial, role, step, per_s in curves(self.windows[self.windows["trial"].isin(table["trial"])]):
-            if (row := rows.get((trial, role))) and len(per_s) > 2:
-                title = f"{row['class']}: {row['candidate']}, {short_point(row['point']) or row['workload']}"
-                steady = row["steady_from_s"], row["steady_per_s"]
-                panels.append((title, step, per_s, *steady, self.colours[row["candidate"]]))
-        return courses(panels) if panels else None
-
-    def plot_slowdown(self) -> "Chart | None":
-        from kafkabench.report.figures import lines
-
-        table = self.slowdown()
-        table["series"] = table["workload"] + table["point"]
-        labels = ("records written in the trial", "records/s")
-        return lines(table, "records", "records_per_s", labels, self.colours, "series") if len(table) else None
+    def decision(self) -> pd.DataFrame:
+        """Each candidate against the study's target."""
+        if self.target is None:
+            return pd.DataFrame(columns=target.COLUMNS)
+        labels = candidate_labels(self.runs)
+        prices = {
+            labels[item.name, item.fingerprint]: (in_one_currency(item.price, run.exchange_rates), item.brokers)
+            for run in self.runs
+            for item in run.candidates
+        }
+        return target.decide(self.counted, self.target, prices)

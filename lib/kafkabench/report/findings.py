@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from kafkabench.analysis.cells import METRICS
-from kafkabench.analysis.compare import ONE_CLUSTER, headlines
+from kafkabench.analysis.compare import ABOUT_CLIENT, ONE_CLUSTER, headlines
 from kafkabench.report.dataset import Dataset
 from kafkabench.report.words import count, figure, listed, rough, sentence, short_point, signed, span
 
@@ -88,6 +88,8 @@ def _comparison(row: Any, table: pd.DataFrame, margin_pct: float, where: str) ->
         for n, name in ((row.failed, subject), (row.baseline_failed, baseline))
         if n
     ]
+    if row.note == ABOUT_CLIENT and row.verdict != "inconclusive":
+        rest = f"{sentence(ABOUT_CLIENT)}."
     more = [rest, _price_and_speed(row, table), f"{sentence(listed(failures))} failed." if failures else ""]
     return Markup("<strong>{}</strong>{} ({}). {}").format(claim, where, certainty, " ".join(filter(None, more)))
 
@@ -119,6 +121,10 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
             return [Markup("<strong>No trial has been measured</strong>, so there is nothing to compare yet.")]
         why = f" The commonest reason: {failed['reason'].mode().iloc[0]}." if failed["reason"].any() else ""
         return [Markup("<strong>Every measured trial failed</strong>, so there is no result.{}").format(why)]
+    if any(run.rehearsal for run in data.runs):
+        ended = f"{(measured['status'] != 'failed').sum()} of {count(len(measured), 'result')} came through"
+        how = "The study ran shrunk, on one machine that stood in for all of its own, so nothing here ranks them"
+        return [Markup("<strong>This is a rehearsal.</strong> {}. {}.").format(how, ended)]
     rows = lead_rows(table)
     several = len(measured[["workload", "role"]].drop_duplicates()) > 1
     roles = measured.groupby("workload")["role"].nunique()
@@ -165,6 +171,16 @@ def caveats(data: Dataset) -> list[str]:
         said.append(f"The run is incomplete: {planned - ended:,} of its {planned:,} planned trials were not measured.")
     if data.explore and (data.trials["purpose"] == "explore").any():
         said.append("Trials run by hand are included. They were not shuffled, so order and warm-up may bias them.")
+    limited = [cell.workload for cell in data.cells if cell.limited_by_load]
+    if limited:
+        said.append(
+            f"The load generator was the limit in {listed(limited)}, so only client settings get a verdict there. "
+            "To measure the cluster, add producers or load generators, or use driver: wire."
+        )
+    if bursts := [row["burst"] for cell in data.cells for row in cell.rows if row["burst"]]:
+        kinds = listed(part for burst in bursts for part in burst.split(", "))
+        are = "is a burst" if len(bursts) == 1 else "are bursts"
+        said.append(f"{sentence(count(len(bursts), 'result'))} {are} ({kinds}), which could not be kept up.")
     if (seconds := measured["duration_s"].median()) < SHORT_TRIAL_S:
         said.append(
             f"Trials lasted about {seconds:.0f} s, and a fresh broker takes a minute or more to settle. "

@@ -11,7 +11,7 @@ from kafkabench.analysis.cells import METRICS, Cell
 from kafkabench.analysis.compare import ONE_CLUSTER, headlines, scale_up
 from kafkabench.report import figures
 from kafkabench.report.blocks import Column, Exhibits, paragraph
-from kafkabench.report.dataset import Dataset
+from kafkabench.report.plotted import Plotted
 from kafkabench.report.words import count, exact, figure, listed, signed, span
 
 MOST_WORKLOADS = 12
@@ -21,6 +21,12 @@ _LATENCY_NOTES = {
     "and leaves out the wait of records that a stall held back.",
     "schedule to ack": "Latency runs from the scheduled send to its acknowledgement, so stalls count in full.",
     "end to end": "Latency runs from the producer to the consumer, on one clock.",
+    "request": "The wire driver's rate is the broker's own limit, not what an application would see. "
+    "Its latency is for each request, not each record.",
+}
+_SEARCH_NOTES = {
+    "rate": "Each rate is the highest that was held with no growing queue; the bracket ends at a rate that was not.",
+    "clients": "Producers were added until throughput stopped rising; the bracket runs from enough to the most tried.",
 }
 _PAGE_CACHE = {
     "passed": "got past the page cache",
@@ -34,7 +40,7 @@ def _range(low: float, high: float) -> str:
     return "" if pd.isna(low) or low == high else f"{figure(low)} to {figure(high)}"
 
 
-def _groups(data: Dataset) -> list[tuple[tuple[str, str], list[Cell]]]:
+def _groups(data: Plotted) -> list[tuple[tuple[str, str], list[Cell]]]:
     grouped: dict[tuple[str, str], list[Cell]] = {}
     for cell in data.cells:
         grouped.setdefault((cell.workload, cell.role), []).append(cell)
@@ -42,7 +48,7 @@ def _groups(data: Dataset) -> list[tuple[tuple[str, str], list[Cell]]]:
 
 
 def _bars(
-    data: Dataset, exhibits: Exhibits, cells: list[Cell], metric: str, caption: str, unit: str | None = None
+    data: Plotted, exhibits: Exhibits, cells: list[Cell], metric: str, caption: str, unit: str | None = None
 ) -> str:
     cells = [cell for cell in cells if cell.values(metric)]
     if len(cells) < 2 and not any(len(cell.levels(metric)) > 1 for cell in cells):
@@ -76,7 +82,7 @@ def _page_cache(cells: list[Cell]) -> Iterator[str]:
             yield f"On {volume}, the write {_PAGE_CACHE[outcome]} ({share})."
 
 
-def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
+def by_workload(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
     summary, groups = data.summary(), _groups(data)
     for (workload, role), cells in groups[:MOST_WORKLOADS]:
         yield Markup("<h3>{}: {}s</h3>").format(workload, role)
@@ -90,9 +96,20 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
                 if rows["p99_low_ms"].notna().any()
                 else ""
             ),
+            *(_SEARCH_NOTES[kind] for kind in {kind for cell in cells for kind in cell.kinds("search")}),
             *_page_cache(cells),
         )
-        yield _bars(data, exhibits, cells, "records_per_s", f"Throughput in {workload}.")
+        if not all(cell.fixed_rate for cell in cells):
+            yield _bars(data, exhibits, cells, "records_per_s", f"Throughput in {workload}.")
+        if any(cell.values("latency_kind") for cell in cells):
+            chart = data.plot_percentiles(workload, role)
+            kind = rows["latency_kind"].dropna().iloc[0] if rows["latency_kind"].notna().any() else "mixed"
+            caption = f"Latency ({kind}) in {workload}, as far out as there are enough samples."
+            yield exhibits.figure("percentiles", chart, caption)
+            chart = data.plot_latency_by_rate(workload, role)
+            yield exhibits.figure("latency-by-rate", chart, f"Latency against offered rate in {workload}.")
+        if role == "consumer":
+            yield exhibits.figure("lag", data.plot_lag(workload), f"How far the consumers were behind in {workload}.")
         single = (rows["trials"] == 1).all() and not rows["failed"].any() and rows["p99_ms"].isna().all()
         if single and (wide := _pivot(rows, "candidate", "records_per_s")) is not None:
             yield exhibits.table("throughput", wide, f"Throughput in {workload}, in records/s.")
@@ -104,6 +121,9 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
             interval=list(map(_range, rows["low_per_s"], rows["high_per_s"])),
             spread=[_range(r.least_per_s, r.most_per_s) if pd.isna(r.low_per_s) else "" for r in rows.itertuples()],
             clients=[_range(a, b) or figure(a) for a, b in zip(rows["p99_low_ms"], rows["p99_high_ms"], strict=True)],
+            bracket=list(map(_range, rows["search_low"], rows["search_high"])),
+            compression_ratio=rows["compression_ratio"] if (rows["compression_ratio"] > 1.02).any() else None,
+            network_mib_per_s=rows["network_mib_per_s"] if (rows["compression_ratio"] > 1.02).any() else None,
             failed=rows["failed"].astype("Int64").replace(0, pd.NA),
         )
         columns: dict[str, Column] = {"candidate": "Candidate"} if len(data.colours) > 1 else {}
@@ -114,6 +134,7 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
             "spread": "Range of trials",
         }
         columns |= {"mib_per_s": "MiB/s", "p50_ms": "p50, ms", "p99_ms": "p99, ms", "clients": "Clients' p99, ms"}
+        columns |= {"bracket": "Bracket", "network_mib_per_s": "Network MiB/s", "compression_ratio": "Compression"}
         columns |= {"clusters": "Clusters", "trials": "Trials", "failed": "Failed"}
         yield exhibits.table("throughput", rows, f"Results of {workload}: geometric means over clusters.", columns)
     if len(groups) > MOST_WORKLOADS:
@@ -146,12 +167,12 @@ def _improvements(exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
         yield _improvement_table(exhibits, rows, caption)
 
 
-def comparisons(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
+def comparisons(data: Plotted, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
     speed = table[table["metric"] != "records_per_usd"]
     if speed.empty:
         return
     yield paragraph(
-        "A positive figure is always better: more throughput, or less latency.",
+        "A positive figure is always better: more throughput, less latency or less CPU.",
         "Intervals come from the differences between clusters, and are widened for the number of comparisons made. "
         f"Two sides are equivalent when the whole interval lies within {data.margin_pct:g}%."
         if speed["low_pct"].notna().any()
@@ -160,7 +181,7 @@ def comparisons(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Itera
     yield from _improvements(exhibits, speed)
 
 
-def cost(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
+def cost(data: Plotted, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
     costs = data.cost()
     if costs.empty:
         return

@@ -8,17 +8,17 @@ from markupsafe import Markup
 
 from kafkabench.analysis.cells import METRICS
 from kafkabench.places import in_workspace
-from kafkabench.report import figures, findings, outcomes, reliability, setup
+from kafkabench.report import figures, findings, limits, outcomes, reliability, setup
 from kafkabench.report.author import author_html, author_text
 from kafkabench.report.blocks import Exhibits, Section, bullets, joined, paragraph, section, table_csv
-from kafkabench.report.dataset import Dataset
+from kafkabench.report.plotted import Plotted
 from kafkabench.report.words import listed
 
 MOST_LEAD_ROWS = 8
 
 
 class Whitepaper:
-    def __init__(self, results: Dataset, out: str | Path = "", author: str | Path = "") -> None:
+    def __init__(self, results: Plotted, out: str | Path = "", author: str | Path = "") -> None:
         """With `out`, tables and figures are saved there too. `author` defaults to the first run's author/ folder."""
         self._data = results
         self._exhibits = Exhibits(in_workspace(out) if out else None)
@@ -30,6 +30,8 @@ class Whitepaper:
 
     def _lead_chart(self) -> Markup:
         data, rows = self._data, findings.lead_rows(self._table).dropna(subset="improvement_pct")
+        if any(run.rehearsal for run in data.runs):
+            return Markup()
         if rows.empty:
             return self._exhibits.figure("findings", data.plot(), "Throughput in the first workload.")
         rows = rows[rows["metric"] == rows["metric"].iloc[0]]
@@ -51,11 +53,14 @@ class Whitepaper:
             else f"{'Measured' if run.study else 'Imported'} on {run.created_at:%Y-%m-%d}"
             for run in runs
         )
-        said = findings.findings(self._data, self._table)
+        if any(run.rehearsal for run in runs):
+            title = f"Rehearsal: {title}"
+        said = [*limits.decision(self._data), *findings.findings(self._data, self._table)]
         parts = [
             Markup('<h1>{}</h1><p class="origin">{}</p>').format(title, origin),
             Markup('<div class="finding">{}</div>').format(joined(map(paragraph, said))),
             Markup('<div class="caveats">{}</div>').format(bullets(findings.caveats(self._data))),
+            limits.decision_table(self._data, self._exhibits),
             self._lead_chart(),
         ]
         return Section(Markup("<header>{}</header>").format(joined(parts)))
@@ -75,6 +80,9 @@ class Whitepaper:
     def cost(self) -> Section:
         parts = [*outcomes.cost(self._data, self._exhibits, self._table)]
         return section("Cost", [*parts, setup.prices(self._data, self._exhibits)] if parts else [])
+
+    def limits(self) -> Section:
+        return section("What limited each result", limits.limits(self._data, self._exhibits))
 
     def warmup(self) -> Section:
         return section("Warm-up and slowdown", reliability.warmup(self._data, self._exhibits))

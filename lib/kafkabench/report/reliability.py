@@ -6,7 +6,7 @@ import pandas as pd
 
 from kafkabench.analysis.steady import LEAST_SECONDS, LEAST_WINDOWS
 from kafkabench.report.blocks import Column, Exhibits, paragraph
-from kafkabench.report.dataset import Dataset
+from kafkabench.report.plotted import Plotted
 from kafkabench.report.words import count, rough, sentence, signed
 
 DIFFERENCE_PCT = 5
@@ -19,7 +19,7 @@ _CLASSES = {
 }
 
 
-def _cell_columns(data: Dataset) -> dict[str, Column]:
+def cell_columns(data: Plotted) -> dict[str, Column]:
     varied = {name for name in ("candidate", "role") if data.counted[name].nunique() > 1}
     return {
         name: name.title()
@@ -32,7 +32,7 @@ def _plain_percent(value: float) -> str:
     return "" if pd.isna(value) else f"{value:.1f}%"
 
 
-def warmup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
+def warmup(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
     first = data.first_trials()
     if len(first):
         middle = first["first_pct"].median()
@@ -45,7 +45,7 @@ def warmup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
                 else ""
             ),
         )
-        columns = _cell_columns(data) | {"cluster": "Cluster", "first_per_s": "First, records/s"}
+        columns = cell_columns(data) | {"cluster": "Cluster", "first_per_s": "First, records/s"}
         columns |= {"later_per_s": "Later, records/s", "first_pct": ("First against later", signed)}
         yield exhibits.table("first-trials", first, "Each cluster's first trial against its later ones.", columns)
     courses = data.warmup()
@@ -60,7 +60,7 @@ def warmup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
         )
         caption = "Throughput within trials. Where one settles, its start is shaded and its steady rate dashed."
         yield exhibits.figure("warm-up", data.plot_warmup(), caption)
-        columns = _cell_columns(data) | {"class": "Class", "steady_from_s": "Steady from, s"}
+        columns = cell_columns(data) | {"class": "Class", "steady_from_s": "Steady from, s"}
         columns |= {"records_per_s": "Whole, records/s", "steady_per_s": "Steady, records/s"}
         settled = measured[measured["class"].isin(["warmup", "slowdown"])]
         yield exhibits.table("warm-up", settled, "Trials whose start differed from their steady part.", columns)
@@ -71,7 +71,7 @@ def warmup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
         yield exhibits.figure("slowdown", data.plot_slowdown(), "Producer throughput as trials write more.")
 
 
-def variance(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
+def variance(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
     table = data.variance(difference_pct=DIFFERENCE_PCT).dropna(subset="cv_pct")
     if table.empty:
         return
@@ -87,7 +87,7 @@ def variance(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
         if pd.notna(needed)
         else None,
     )
-    columns = _cell_columns(data) | {
+    columns = cell_columns(data) | {
         "mean": "Mean, records/s",
         "deviation": "Deviation",
         "cv_pct": ("CV", _plain_percent),
@@ -96,7 +96,7 @@ def variance(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
     columns |= {"between_trials_cv_pct": ("Between trials", _plain_percent)}
     columns |= {"clusters_needed": f"Clusters for {DIFFERENCE_PCT}%"}
     yield exhibits.table("variance", table, "Variation in throughput.", columns)
-    columns = _cell_columns(data) | {
+    columns = cell_columns(data) | {
         "trial": "Trial",
         "value": "Records/s",
         "from_median_pct": ("From the median", signed),
@@ -104,14 +104,14 @@ def variance(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
     yield exhibits.table("outliers", data.outliers(), "Outlying trials. They stay in every mean.", columns)
 
 
-def troubles(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
+def troubles(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
     trials = data.counted.drop_duplicates(["candidate", "cluster", "trial"])
     if cut := int(trials["interrupted"].sum()):
         yield paragraph(
             f"{sentence(count(cut, 'trial'))} ended by an interruption of the run, which is no failure of Kafka."
         )
     bad = trials[(trials["status"] != "ok") & ~trials["interrupted"]]
-    columns = _cell_columns(data) | {"trial": "Trial", "purpose": "Purpose", "status": "Status", "reason": "Reason"}
+    columns = cell_columns(data) | {"trial": "Trial", "purpose": "Purpose", "status": "Status", "reason": "Reason"}
     yield exhibits.table("bad-trials", bad, "Failed trials are in no mean. Suspect ones are.", columns)
     # What follows "Log:" or "See" is a path on the controller, of no use to a reader.
     errors = [

@@ -135,6 +135,8 @@ def not_tested(data: Dataset) -> Iterator[str]:
         gaps.append("A network: all traffic stayed within one machine.")
     if all(entry.trial.driver == "stock" for entry in ours):
         gaps.append("Real payloads: the stock tool sends random letters, which compress unlike real data.")
+    if any(entry.trial.settings.get("payload") == "json" for entry in ours):
+        gaps.append("Your own payloads: generated JSON may compress unlike them.")
     if not any(entry.candidate.price for entry in ours):
         gaps.append("Cost: the study gives no price.")
     yield bullets([*gaps, "Recovery from the loss of a broker."])
@@ -147,6 +149,7 @@ def repeat(data: Dataset) -> Iterator[str]:
             command = [
                 "run",
                 run.study_file or "study.yml",
+                *(["--rehearse"] if run.rehearsal else []),
                 *(w for k, v in settings.items() for w in ("--set", f"{k}={v}")),
             ]
             yield paragraph(

@@ -16,6 +16,7 @@ from botocore.exceptions import (
     SSOError,
     TokenRetrievalError,
 )
+from botocore.parsers import ResponseParserError
 
 from kafkabench.errors import CredentialsError, KafkabenchError
 
@@ -62,7 +63,7 @@ def code_of(error: BaseException) -> str:
 def explained(doing: str) -> Iterator[None]:
     try:
         yield
-    except (ClientError, BotoCoreError) as error:
+    except (ClientError, BotoCoreError, ResponseParserError) as error:
         no_way_in = NoCredentialsError, CredentialRetrievalError, SSOError, TokenRetrievalError
         if code_of(error) in _LAPSED or isinstance(error, no_way_in):
             raise CredentialsError(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from botocore.exceptions import ClientError
+from botocore.parsers import ResponseParserError
 
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.aws.api import CLUSTER_TAG, PART_TAG, Client, code_of, filters, listing
@@ -49,7 +50,14 @@ def find(ec2: Client, cluster_id: str | None, kinds: Collection[str] = KINDS) ->
     found = []
     for kind in kinds:
         operation, path, id_field = KINDS[kind]
-        for item in listing(ec2, operation, path, Filters=wanted):
+        try:
+            items = listing(ec2, operation, path, Filters=wanted)
+        except (ClientError, ResponseParserError):
+            # They cost nothing, and many accounts may not list them. Only a study that uses one insists on it.
+            if kind != "placement-group" or kinds is not KINDS:
+                raise
+            continue
+        for item in items:
             tags = {tag["Key"]: tag["Value"] for tag in item.get("Tags", [])}
             if tags.get(CLUSTER_TAG) and cluster_id in (None, tags[CLUSTER_TAG]):  # what is deleted is checked twice
                 found.append(Found(kind, item[id_field], tags, item))
@@ -74,7 +82,7 @@ def sweep(
         # Instances come first and alone: they cost the money, and no failure to list another kind may spare them.
         found = find(ec2, cluster_id, ["instance"])
         if all(item.gone for item in found):
-            found += find(ec2, cluster_id, [kind for kind in kinds if kind != "instance"])
+            found = find(ec2, cluster_id, kinds)
         unseen -= {item.tags.get(PART_TAG) for item in found}
         live = [item for item in found if not item.gone]
         if not live and (not unseen or waited >= settle_s):
