@@ -1,11 +1,14 @@
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: quickstart test check env
+.PHONY: quickstart lab test check env
 
 quickstart: env
 	@$(BIN)/kafkabench report data/published/arm-graviton2
 	@$(BIN)/kafkabench run params/quickstart.yml
+
+lab: env
+	$(BIN)/jupyter lab notebooks/00_start.ipynb --ServerApp.root_dir=. $(LAB_OPTIONS)
 
 test: check
 	$(BIN)/pytest

@@ -1,12 +1,10 @@
 """How often the warm-up classifier is right, on seeded synthetic traces as noisy as the recorded ones."""
 
-import sys
 from collections import Counter
-from pathlib import Path
 
+import measuring  # noqa: F401 (it puts tests/ on the path)
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from kafkabench.analysis.steady import classify
 from synthetic import SHAPES, trace
 

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=study.schema.json
 # All six phases once, on this machine. It shows that everything works; its trials are too short to rank anything.
 name: smoke
 cluster:
@@ -5,21 +6,23 @@ cluster:
   heap: 512MiB
   sysctls: {net.core.somaxconn: 65535}   # recorded, but never changed on your own machine
   volumes:
-    - {name: disk, kind: folder, size: 512MiB}
-    - {name: memory, kind: tmpfs, size: 512MiB, optional: true}
+    - {name: disk, kind: folder, size: 1GiB}
+    - {name: memory, kind: tmpfs, size: 1GiB, optional: true}
   price: {what: broker, amount: 0.10, assumed: true}
 clusters: 1
 warmup: none
 workloads:
   - name: ingest
-    records: 600k
+    duration: 5s
     producers: {count: 2, settings: {acks: 1, batch.size: 64KiB}}
-    warmup: {trials: 1, records: 300k}
+    warmup: {trials: 1}
   - name: read
-    records: 600k
+    driver: stock
+    records: 1M
     producers: {settings: {acks: 1, batch.size: 64KiB}}
-    consumers: {count: 1}
+    consumers: 1
   - name: sustained write
     phase: storage
-    records: 600k
-    producers: {record_bytes: 1000, settings: {acks: 1, batch.size: 256KiB}}
+    driver: wire
+    duration: 5s
+    producers: {record_bytes: 1000, rate: 100k, settings: {acks: 1, batch.size: 256KiB}}

@@ -2,6 +2,7 @@
 # Builds .venv/: from environment.yml with a conda tool if there is one, otherwise by pip.
 set -eu
 prefix="$PWD/.venv"
+export PIP_ROOT_USER_ACTION=ignore
 has() { command -v "$1" >/dev/null 2>&1; }
 
 conda_tool=

@@ -68,9 +68,8 @@ def _candidate(study: Study, candidate: Candidate) -> str:
         raise InputError(f"{problem}.") from None
     for load in (point.load for _, points in study.points(candidate) for point in points):
         volume = next(volume for volume in candidate.volumes if load.volume in (None, volume.name))
-        replicas = load.topic.replicas or min(candidate.brokers, 3)
         try:
-            retention(load, replicas, candidate.brokers, (volume.size or 2**60) * volume.count, candidate.settings)
+            retention(load, candidate.brokers, (volume.size or 2**60) * volume.count, candidate.settings)
         except NoRoomError as error:
             raise InputError(f'On volume "{volume.name}", {error}.') from None
     if problems := provider.problems():

@@ -89,7 +89,7 @@ def _burst_warnings(study: Study, candidate: Candidate) -> list[str]:
                 "To drain them first, set warmup: {duration: 30m, unthrottled: true}."
             )
         on_disk = candidate.volumes[0].kind != "tmpfs"
-        copies = (points[0].load.topic.replicas or min(candidate.brokers, 3)) / candidate.brokers
+        copies = points[0].load.topic.shape(candidate.brokers)[1] / candidate.brokers
         if kind and on_disk and written * copies < 5 * DIRTY_SHARE * kind.memory_gib * 2**30:
             said.append(f'Trials of "{workload.name}" may write too little to get past the page cache. Lengthen them.')
     return said

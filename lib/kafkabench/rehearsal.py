@@ -67,7 +67,7 @@ def _small(name: str, value: Any, rank: int, load: Load, brokers: int) -> Any:
         return seconds_text((10 if load.driver == "stock" and not load.producers.rate else TRIAL_S) + rank)
     if name in ("records", "rate"):
         return limits[name] * (rank + 1)
-    return min(int(value), limits[name]) if name in limits else value
+    return min(int(value), limits[name]) if name in limits and value != "brokers" else value
 
 
 def _workload(workload: Workload, named: list[dict[str, str]], candidates: list[str], brokers: int) -> dict[str, Any]:
@@ -93,7 +93,10 @@ def _workload(workload: Workload, named: list[dict[str, str]], candidates: list[
         sweep[name] = list(
             dict.fromkeys(_small(name, value, rank, first, brokers) for rank, value in enumerate(values))
         )
-    limited = [name for name in workload.candidates if name in candidates]
+    # A workload whose candidates were all left out may hold a mistake too, so the first candidate stands in.
+    limited = (
+        [name for name in workload.candidates if name in candidates] or candidates[:1] if workload.candidates else []
+    )
     return tree | {"name": workload.name, "phase": workload.phase, "sweep": sweep, "candidates": limited}
 
 
@@ -102,7 +105,6 @@ def shrunk(study: Study) -> Study:
     names = [candidate.name for candidate in candidates]
     brokers = min(2, *(candidate.brokers if candidate.is_built else 1 for candidate in candidates))
     sides = [side for item in declared for side in (item.subject, item.baseline) if side]
-    workloads = [w for w in study.workloads if not w.candidates or set(w.candidates) & set(names)]
     small = Study.model_validate(
         study.model_dump(mode="json", include={"title", "author_folder", "order", "seed", "margin_pct"})
         | {
@@ -111,7 +113,7 @@ def shrunk(study: Study) -> Study:
             "warmup": {"trials": 0},
             "load_generators": {"kafka": study.load_generators.kafka, "heap": 384 * MIB},
             "candidates": [_candidate(candidate, brokers) for candidate in candidates],
-            "workloads": [_workload(workload, sides, names, brokers) for workload in workloads],
+            "workloads": [_workload(workload, sides, names, brokers) for workload in study.workloads],
         }
     )
 

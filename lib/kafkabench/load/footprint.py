@@ -21,17 +21,22 @@ class NoRoomError(KafkabenchError):
     """A trial would fill, or is about to fill, a volume."""
 
 
-def bytes_per_broker(load: Load, replicas: int, brokers: int) -> float:
+def _copies(load: Load, brokers: int) -> int:
+    """Replicas on the fullest broker."""
+    return math.ceil(math.prod(load.topic.shape(brokers)) / brokers)
+
+
+def bytes_per_broker(load: Load, brokers: int) -> float:
     """What a trial writes to the fullest broker, before compression. Without a count, there is no limit."""
     if load.records_each is None:
         return math.inf
     total = load.records_each * load.producers.count * (load.producers.mean_bytes + RECORD_OVERHEAD_BYTES)
-    return total / load.topic.partitions * math.ceil(load.topic.partitions * replicas / brokers)
+    return total / load.topic.shape(brokers)[0] * _copies(load, brokers)
 
 
-def retention(load: Load, replicas: int, brokers: int, budget: int, broker_settings: dict[str, str]) -> dict[str, str]:
+def retention(load: Load, brokers: int, budget: int, broker_settings: dict[str, str]) -> dict[str, str]:
     """The topic settings that keep a trial within `budget` on each broker. None are added if it fits as it is."""
-    needed = bytes_per_broker(load, replicas, brokers)
+    needed = bytes_per_broker(load, brokers)
     if needed <= budget * 0.9:
         return {}
     if load.consumers and not load.is_live:
@@ -41,7 +46,7 @@ def retention(load: Load, replicas: int, brokers: int, budget: int, broker_setti
             f"the topic to be read needs {size_text(needed)} on a broker, and the volume allows {size_text(budget)}. "
             "Lower records, or raise the volume's size"
         )
-    share = budget // math.ceil(load.topic.partitions * replicas / brokers)
+    share = budget // _copies(load, brokers)
     if share < 4 * MIB:
         raise NoRoomError(f"{size_text(budget)} is too little for {load.topic.partitions} partitions. Raise the size")
     # A partition holds its retention plus a segment, plus what arrives between two checks.

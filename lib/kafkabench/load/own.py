@@ -28,12 +28,12 @@ PROBE_GRACE_S = 2
 _WHOLE_TRIAL = {"metrics.sample.window.ms": 7 * 86_400_000}  # the client's averages would cover only the last minute
 
 
-def _payload(load: Load, host: Host, heap: int) -> dict[str, object]:
+def _payload(load: Load, partitions: int, host: Host, heap: int) -> dict[str, object]:
     producers = load.producers
     if producers.files:
         return {"payload.kind": "files", "payload.folder": host.stage(Path(producers.files))}
     # Enough different values that none comes round again within a batch. With keys, a batch draws on a longer stretch.
-    batches = 32 * int(producers.settings.get("batch.size", 16384)) * (load.topic.partitions if producers.keys else 1)
+    batches = 32 * int(producers.settings.get("batch.size", 16384)) * (partitions if producers.keys else 1)
     total = min(max(batches, 16 * (producers.record_bytes_max or producers.record_bytes), 4 * MIB), heap // 4)
     sizes = {
         "payload.least": producers.record_bytes,
@@ -98,7 +98,7 @@ class _Part:
             "shared": bool(load.consumers and load.consumers.group == "shared"),
             "producer.count": load.producers.count,
             "consumer.count": load.consumers.count if load.consumers else 0,
-            **_payload(load, host, job.cluster.study.load_generators.heap),
+            **_payload(load, job.topic.partitions, host, job.cluster.study.load_generators.heap),
         }
         for role, indexes in self.indexes.items():
             request[f"{role}.here"] = ",".join(map(str, indexes))

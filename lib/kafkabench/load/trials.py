@@ -67,15 +67,14 @@ def _plan_topic(cluster: Deployment, load: Load, brokers: int) -> TopicPlan:
     mounts = [mount for mount in cluster.record.mounts if mount.volume == volume]
     if cluster.record.mounts and not mounts:
         raise KafkabenchError(f'this cluster has no volume "{volume}"')
-    replicas = load.topic.replicas or min(brokers, 3)
     # On brokers that outlive the run, a topic that could not be deleted must not be paid for for ever.
     settings = ({} if cluster.candidate.is_built else {"retention.ms": str(24 * 3600 * 1000)}) | load.topic.settings
     if mounts:
         budget = min(mount.budget_bytes for mount in mounts)
-        settings |= footprint.retention(load, replicas, brokers, budget, cluster.candidate.settings)
+        settings |= footprint.retention(load, brokers, budget, cluster.candidate.settings)
     name = f"kafkabench-{new_id('topic')[2:]}"
     groups = (load.consumers.count if load.consumers.group == "each" else 1) if load.consumers else 0
-    return TopicPlan(name, load.topic.partitions, replicas, settings, mounts, [f"{name}-{n}" for n in range(groups)])
+    return TopicPlan(name, *load.topic.shape(brokers), settings, mounts, [f"{name}-{n}" for n in range(groups)])
 
 
 def _begin(cluster: Deployment, planned: PlannedTrial, roles: Sequence[RoleName]) -> Trial:
@@ -179,7 +178,7 @@ def on_a_fresh_topic(admin: Admin, planned: PlannedTrial) -> Trial:
     brokers = admin.brokers()
     try:
         topic = _plan_topic(cluster, load, brokers)
-        footprint.wait_for_room(cluster, footprint.bytes_per_broker(load, topic.replicas, brokers), topic.mounts)
+        footprint.wait_for_room(cluster, footprint.bytes_per_broker(load, brokers), topic.mounts)
         admin.create(topic)
         if load.consumers and not load.is_live:
             prefill = _run(admin, replace(planned, purpose="prefill"), ("producer",), topic, None)

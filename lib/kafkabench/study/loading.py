@@ -69,7 +69,7 @@ def _candidates(given: Any, shared: dict[str, Any], study_name: Any, place: str)
         if len(given) > MAX_CANDIDATES:
             raise InputError(f"{place}: more than the limit of {MAX_CANDIDATES:,} candidates.")
         return [merged(shared, item) for item in given]
-    matrix = given.get("matrix") if isinstance(given, dict) and len(given) == 1 else None
+    matrix = given.get("matrix") if isinstance(given, dict) and set(given) <= {"matrix", "also"} else None
     if not isinstance(matrix, dict) or not matrix:
         raise InputError(f'{place}: candidates must be a list of named ones, or a "matrix" of keys and their values.')
     columns = [values if isinstance(values, list) else [values] for values in matrix.values()]
@@ -85,7 +85,8 @@ def _candidates(given: Any, shared: dict[str, Any], study_name: Any, place: str)
             candidate = with_value(candidate, path, value, key.place)
             words.append(_words(value) if key in ("instance_type", "jdk") else f"{path[-1]}={_words(value)}")
         candidates.append(candidate | {placed("name", place): ", ".join(words)})
-    return candidates
+    also = given.get("also") or []
+    return candidates + _candidates(also if isinstance(also, list) else [also], shared, study_name, place)
 
 
 def _words(value: Any) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, ValidationInfo, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationError, ValidationInfo, model_validator
 
 from kafkabench.errors import suggest
 from kafkabench.study.document import split_path, with_value
@@ -25,6 +25,7 @@ from kafkabench.study.values import (
     Percent,
     Positive,
     Seconds,
+    parse_count,
     seconds_text,
     setting_text,
 )
@@ -82,10 +83,24 @@ def short_name(path: list[str]) -> str:
     return path[2] if owner == path[0] else f"{_SETTING_OWNERS[path[0]]}.{path[2]}"
 
 
+def _partitions(value: object) -> int | str:
+    if str(value).lower() == "brokers":  # one for each
+        return "brokers"
+    if not 1 <= (count := parse_count(value)) <= 100_000:
+        raise ValueError('must be 1 to 100,000, or "brokers"')
+    return count
+
+
 class Topic(Model):
-    partitions: Annotated[Positive, Field(le=100_000)] = 6
+    partitions: Annotated[
+        int | Literal["brokers"], PlainValidator(_partitions), PlainSerializer(lambda value: value)
+    ] = 6
     replicas: Positive | None = None
     settings: TopicSettings = {}
+
+    def shape(self, brokers: int) -> tuple[int, int]:
+        """Partitions and replicas on a cluster of this size."""
+        return brokers if self.partitions == "brokers" else self.partitions, self.replicas or min(brokers, 3)
 
 
 class Producers(Model):
@@ -207,7 +222,7 @@ class Load(Model):
     def check(self) -> None:
         if (self.records is None) == (self.duration is None):
             raise Problem("give either records (for each producer) or duration")
-        if self.consumers and self.consumers.group == "shared" and self.consumers.count > self.topic.partitions:
+        if self.consumers and self.consumers.group == "shared" and self.consumers.count > self.topic.shape(10**6)[0]:
             raise Problem("a shared group needs a partition for each consumer", "consumers")
         if self.search:
             if (self.duration or 0) < 3 or self.producers.rate:

@@ -138,9 +138,7 @@ class AwsProvider(Provider[Aws]):
         candidate, extras = self.candidate, []
         if servers:
             replicas = max(
-                p.load.topic.replicas or min(candidate.brokers, 3)
-                for _, its in self.study.points(candidate)
-                for p in its
+                p.load.topic.shape(candidate.brokers)[1] for _, its in self.study.points(candidate) for p in its
             )
             extras = [prices.volume(self.spec, v, candidate.brokers) for v in candidate.volumes if v.kind == "ebs"]
             extras += prices.traffic(min(self.spec.zone_count, candidate.brokers), replicas)

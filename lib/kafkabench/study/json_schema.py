@@ -1,0 +1,56 @@
+"""The JSON Schema of a study as it is typed, for editors. To renew the one that ships:
+
+python -m kafkabench.study.json_schema > params/study.schema.json
+"""
+
+import json
+from typing import Any
+
+from kafkabench.study.schema import Study
+
+_SCALAR = {"$ref": "#/$defs/Value"}
+
+
+def _as_typed(node: Any) -> Any:
+    """Editors are to check keys and offer choices. Any number may be spelt (50M), and any list be one item."""
+    if "$ref" in node:
+        return {"anyOf": [{"$ref": node["$ref"]}, _SCALAR]}
+    if choices := node.get("anyOf") or node.get("oneOf"):
+        return {"anyOf": list(map(_as_typed, choices))}
+    if "enum" in node or "const" in node:
+        return {"enum": node.get("enum") or [node["const"]]}
+    if node.get("type") == "array":
+        item = _as_typed(node["items"])
+        return {"anyOf": [{"type": "array", "items": item}, item]}
+    if "properties" in node:
+        keys = {
+            name: _as_typed(part) | ({"default": part["default"]} if isinstance(part.get("default"), str | int) else {})
+            for name, part in node["properties"].items()
+        }
+        return {"type": "object", "properties": keys, "additionalProperties": False}
+    if node.get("type") == "object":
+        return {"type": ["object", "null"]}
+    return _SCALAR if node.get("type") else {}
+
+
+def json_schema() -> dict[str, Any]:
+    stored = Study.model_json_schema()
+    schema: dict[str, Any] = _as_typed(stored)
+    candidate = {"$ref": "#/$defs/Candidate"}
+    named = {"type": "array", "items": candidate}
+    matrix = {
+        "type": "object",
+        "properties": {"matrix": {"type": "object"}, "also": named},
+        "additionalProperties": False,
+    }
+    schema["properties"] |= {"cluster": candidate, "candidates": {"anyOf": [named, matrix]}}
+    schema["properties"]["baseline"] = {"type": ["object", "string", "number"]}
+    parts = {name: _as_typed(part) for name, part in stored["$defs"].items()}
+    parts["Value"] = {"type": ["string", "number", "boolean", "null"]}
+    parts["Comparison"]["properties"] = dict.fromkeys(("subject", "baseline"), schema["properties"]["baseline"])
+    title = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "A kafkabench study"}
+    return title | schema | {"required": ["workloads"], "$defs": parts}
+
+
+if __name__ == "__main__":
+    print(json.dumps(json_schema()))

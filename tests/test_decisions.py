@@ -1,0 +1,126 @@
+"""Limits, bursts and targets, on made-up results."""
+
+import pytest
+
+import kafkabench as kb
+from helpers import quickly
+from kafkabench.analysis.bottleneck import limit_of
+from kafkabench.analysis.compare import compare
+from kafkabench.analysis.target import decide
+from kafkabench.store.folders import RunFolder
+from kafkabench.store.records import Role, Trial, Usage
+from kafkabench.study.prices import PriceItem
+from kafkabench.study.schema import Target
+from synthetic import rows, table
+
+
+@pytest.mark.parametrize(
+    ("typical", "name"),
+    [
+        ({"cpu_user_pct": 95, "broker_cpu_cores": 1.9, "load_cpu_cores": 1.8}, "shared CPU"),
+        ({"cpu_user_pct": 95, "broker_cpu_cores": 3.4, "load_cpu_cores": 0.3}, "broker CPU"),
+        ({"cpu_user_pct": 99, "broker_cpu_cores": 0.3, "load_cpu_cores": 0.3}, "unknown"),
+        ({"cpu_user_pct": 30, "load_thread_pct": 97}, "load generator"),
+        ({"disk_busy_pct": 99}, "unknown"),
+        ({"disk_busy_pct": 99, "cpu_iowait_pct": 40}, "disk"),
+        ({"net_in_mib_per_s": 150, "allowance_exceeded_per_s": 900}, "network"),
+        ({"net_in_mib_per_s": 150}, "unknown"),
+        ({}, "unknown"),
+    ],
+)
+def test_a_limit_is_named_only_with_evidence(typical, name):
+    host = Usage(
+        host="h", roles=["broker", "load"], cores=4, limits={"network": 1192, "network_baseline": 149}, typical=typical
+    )
+    trial = Trial(workload="w", point="", purpose="measure", sequence=1, roles=[Role(role="producer")], usage=[host])
+    assert limit_of(trial).name == name
+
+
+def test_arms_consumer_results_are_network_bursts():
+    results = kb.Results("data/published/arm-graviton2")
+    assert results.trials.query("workload == 'consume'")["burst"].tolist() == ["network"] * 24
+    assert kb.Whitepaper(results).limits().html.count("consume<") == 6
+
+
+SLOW, FAST = [[100], [101], [102]], [[200], [202], [205]]
+HELD_BACK = {"bottleneck": "load generator"}
+
+
+def test_a_comparison_that_the_load_generator_limited_gets_no_verdict(work):
+    table(rows("a", SLOW), rows("b", FAST, **HELD_BACK)).to_csv("in.csv", index=False)
+    quickly("import", "in.csv", "--out", "run")
+    assert kb.Results("run").compare()["verdict"].tolist() == ["inconclusive"]
+    top = kb.Whitepaper(kb.Results("run")).findings().html
+    assert "The load generator was the limit" in top
+    assert "add producers or load generators" in top
+
+
+@pytest.mark.parametrize(
+    ("setting", "verdict"), [("compression.type", "better"), ("driver", "better"), ("volume", "inconclusive")]
+)
+def test_unless_the_sides_differ_in_the_client(setting, verdict):
+    row = compare(
+        table(rows("a", SLOW, point=f"{setting}=x", **HELD_BACK), rows("a", FAST, point=f"{setting}=y"))
+    ).iloc[0]
+    assert (row.verdict, "client" in row.note) == (verdict, verdict == "better")
+
+
+def test_equal_fixed_rates_are_compared_by_latency_and_cpu():
+    sides = [
+        rows(name, SLOW, offered_per_s=100, p99_ms=ms, broker_cpu_s_per_gib=ms) for name, ms in (("a", 9.5), ("b", 4.5))
+    ]
+    assert compare(table(*sides))["metric"].tolist() == ["p99_ms", "broker_cpu_s_per_gib"]
+
+
+def verdicts(*cells, **target):
+    prices = {cell[0]["candidate"]: ([PriceItem(amount=len(cell[0]["candidate"]))], 1) for cell in cells}
+    found = decide(table(*cells, rows("x", [[1]], purpose="warmup", burst=None)), Target(**target), prices)
+    return dict(zip(found["candidate"], found["verdict"], strict=True))
+
+
+def test_a_target_is_met_missed_or_left_unsure():
+    found = verdicts(
+        rows("dear and fast", [[400], [401], [402]]),
+        rows("cheap", FAST),
+        rows("slow", SLOW),
+        rows("noisy", [[100], [160], [250]]),
+        rows("once", [[900, 901]]),
+        rows("bursting", FAST, burst="network"),
+        rows("paced", SLOW, offered_per_s=101),
+        rows("starved", SLOW, **HELD_BACK),
+        rows("crashing", FAST) + rows("crashing", [[1]], status="failed"),
+        records_per_s=120,
+        headroom_pct=25,
+    )
+    assert list(found)[:2] == ["cheap", "dear and fast"]
+    assert {name: verdict for name, verdict in found.items() if verdict != "unsure"} == {
+        "cheap": "meets",
+        "dear and fast": "meets",
+        "slow": "misses",
+    }
+
+
+def test_a_latency_limit_counts_only_at_the_rate_needed():
+    found = verdicts(
+        rows("quick", FAST, p99_ms=9.5),
+        rows("flooded", FAST, p99_ms=900.5),
+        rows("slow", SLOW, p99_ms=900.5, offered_per_s=101),
+        records_per_s=101,
+        p99_ms=50,
+    )
+    assert found == {"quick": "meets", "flooded": "unsure", "slow": "misses"}
+
+
+def test_the_paper_opens_with_the_decision(work):
+    table(rows("small", SLOW), rows("large", FAST), rows("huge", FAST)).to_csv("in.csv", index=False)
+    quickly("import", "in.csv", "--out", "run")
+    run = RunFolder(work / "run")
+    priced = [
+        item.model_copy(update={"price": [PriceItem(amount=n)]}) for n, item in enumerate(run.record.candidates, 1)
+    ]
+    run.update(target=Target(records_per_s=150), candidates=priced)
+    top = kb.Whitepaper(kb.Results("run")).findings().html.partition("<strong>")[2]
+    assert top.startswith(
+        "large is the cheapest candidate that meets the target</strong> of 150 records/s: 35% headroom"
+    )
+    assert "1,460 USD a month. Also meeting it: huge. Missing it: small." in top

@@ -1,0 +1,161 @@
+"""The searches, histograms and overlap sums, on made-up inputs whose right answers are known."""
+
+import math
+import random
+import subprocess
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from helpers import ROOT, quickly, write
+from kafkabench.cluster.supply import program, supply_kafka
+from kafkabench.formats.histograms import merged, percentile_ms
+from kafkabench.load import footprint, own_results, search
+from kafkabench.load.own_results import Worker
+from kafkabench.store.records import Role, Window
+from kafkabench.study.workloads import Load, Search
+
+
+def found_rate(holds, probes=60, **keys):
+    """The confirmed bracket or the reason for none, and every rate tried."""
+    tried, confirmed = [], []
+
+    def attempt(rate, bracket):
+        tried.append(rate)
+        held, per_s = holds(rate, bracket)
+        if held and bracket:
+            confirmed.append(bracket)
+        return search.Probe(held, per_s)
+
+    reason = search.highest_rate(Search(**keys), attempt, lambda: len(tried) < probes)
+    return reason or confirmed[0], tried
+
+
+@given(st.integers(30, 10**7))
+def test_a_sharp_limit_is_bracketed(limit):
+    bracket, _ = found_rate(lambda rate, _: (rate <= limit, min(rate, limit)))
+    assert bracket.low <= limit < bracket.high <= max(bracket.low * 1.05, bracket.low + 1)
+    assert bracket.doubt is None
+
+
+def test_hiccups_do_not_collapse_the_answer():
+    def noisy(rng):
+        return lambda rate, _: (rate <= 50_000 and rng.random() > 0.1, 0.97 * min(rate, 50_000))
+
+    found = [found_rate(noisy(random.Random(seed)))[0].low for seed in range(300)]
+    assert np.mean([45_000 <= rate <= 50_000 for rate in found]) > 0.9
+    assert min(found) >= 40_000
+
+
+def test_credit_that_fools_short_probes_is_caught_by_the_hold():
+    bracket, _ = found_rate(lambda rate, holding: (rate <= (10_000 if holding else 16_000), min(rate, 10_000)))
+    assert 9500 <= bracket.low <= 10_000
+
+
+def test_the_search_says_when_nothing_passes_or_fails_or_time_is_up():
+    assert "no rate was held" in found_rate(lambda rate, _: (False, 0))[0]
+    assert "nothing failed" in found_rate(lambda rate, _: (True, rate), most=5000)[0].doubt
+    bracket, tried = found_rate(lambda rate, _: (rate < 3000, 1), probes=3)
+    assert ("out of time" in bracket.doubt, len(tried)) == (True, 4)
+
+
+def test_clients_are_added_until_throughput_stops_rising():
+    def run(rate_of):
+        seen = []
+
+        def attempt(count, bracket):
+            seen.append((count, bracket))
+            return search.Probe(True, rate_of(count))
+
+        search.enough_clients(Search(find="clients"), attempt, lambda: True)
+        return seen[-1]
+
+    assert run(lambda count: 100 * min(count, 5)) == (5, search.Bracket(5, 12))
+    assert "not stopped rising" in run(lambda count: count)[1].doubt
+
+
+def test_a_growing_queue_is_not_held():
+    role = Role(
+        role="producer", records=1000, records_per_s=99, offered_per_s=100, latency_kind="schedule to ack", p99_ms=40
+    )
+
+    def held(latency_ms, limit=None):
+        return search.is_held([role], [Window("producer", "p", n, 1, 100, latency_ms(n)) for n in range(10)], 10, limit)
+
+    assert held(lambda n: 5)
+    assert held(lambda n: 900 if n == 7 else 5)
+    assert not held(lambda n: 40 * n)
+    assert not held(lambda n: 5, limit=30)
+
+
+@given(st.lists(st.lists(st.integers(1, 10**7), min_size=10, max_size=60), min_size=2, max_size=4))
+def test_merged_percentiles_are_those_of_the_pooled_samples(hosts):
+    lines = [f"producer,{value},{count}" for samples in hosts for value, count in Counter(samples).items()]
+    pooled = [value for samples in hosts for value in samples]
+    assert percentile_ms(merged(lines)["producer"], 50) == np.percentile(pooled, 50, method="inverted_cdf") / 1000
+    assert percentile_ms(merged(lines)["producer"], 99) is None
+
+
+def test_clients_are_summed_over_the_time_in_which_all_ran():
+    """Two share 100 records/s for 2 s; the slower then has it alone. Adding their own rates would give 117."""
+    workers = [Worker("a", "h", {"records": "100", "end_s": "2"}), Worker("b", "h", {"records": "200", "end_s": "3"})]
+    windows = [
+        Window("producer", name, n, 1, count)
+        for name, counts in (("a", [50, 50]), ("b", [50, 50, 100]))
+        for n, count in enumerate(counts)
+    ]
+    role = own_results.combined(Load(), "producer", workers, windows, Counter(), 0)
+    assert (role.records_per_s, round(role.summed_records_per_s)) == (100, 117)
+
+
+def test_lost_and_duplicated_records_are_told_apart():
+    read = [Worker("a", "h", {"records": "100", "duplicates": "7"})]
+    counts, findings = own_results.receipts(read, 100, probing=False)
+    assert (counts, findings[0][0]) == ({"lost_records": 7, "duplicate_records": 7}, "failed")
+    assert own_results.receipts(read, 93, probing=False)[1][0][0] == "suspect"
+
+
+@given(st.integers(1, 64), st.integers(1, 5), st.integers(2**30, 2**42))
+def test_retention_keeps_the_fullest_broker_within_its_budget(partitions, brokers, budget):
+    load = Load(duration="1h", topic={"partitions": partitions})
+    bounds = footprint.retention(load, brokers, budget, {})
+    copies = math.ceil(partitions * min(brokers, 3) / brokers)
+    assert copies * sum(map(int, bounds.values())) <= 0.75 * budget
+    assert footprint.retention(load.changed({"records": 10}), brokers, budget, {}) == {}
+
+
+@pytest.mark.parametrize(
+    ("workload", "message"),
+    [
+        (
+            "driver: wire, producers: {settings: {enable.idempotence: true}}",
+            "wire driver cannot honour enable.idempotence=true",
+        ),
+        ("driver: wire, producers: {settings: {acks: 0}}", "wire driver cannot honour acks=0"),
+        ("driver: stock, producers: {payload: json}", "stock driver cannot honour payload"),
+        ("producers: {record_bytes: 8}, consumers: {reads: live}", "need 16 bytes"),
+        ("search: rate", "a search needs a duration"),
+        ("producers: {files: nowhere}", "not a folder with files"),
+    ],
+)
+def test_what_a_driver_cannot_honour_is_refused_by_name(work, workload, message):
+    write("study.yml", f"workloads: [{{name: w, records: 1, {workload}}}]")
+    assert message in quickly("run", "study.yml", status=2).stderr
+
+
+def test_histograms_of_two_hosts_give_the_raw_percentiles_to_three_digits(work):
+    source, jars = ROOT / "lib/kafkabench/load/java", f"{supply_kafka('4.1.1').jars}/*"
+    files = [*source.glob("common/*"), *source.glob("load/*"), ROOT / "tests/Merged.java"]
+    subprocess.run([program("javac"), "-proc:none", "-cp", jars, "-d", "classes", *files], check=True)
+    rng = np.random.default_rng(0)
+    hosts = {"fast": rng.lognormal(14, 0.5, 80_000).astype(int), "slow": rng.lognormal(18, 1, 30_000).astype(int)}
+    for name, nanoseconds in hosts.items():
+        command = [program("java"), "-cp", f"classes:{jars}", "kafkabench.Merged", name]
+        subprocess.run(command, input=" ".join(map(str, nanoseconds)), text=True, check=True)
+    counts = merged(line for name in hosts for line in (work / name / "latency").read_text().splitlines())["producer"]
+    for pct in (50, 90, 99, 99.9, 99.99):
+        raw_ms = np.percentile(np.concatenate(list(hosts.values())), pct, method="inverted_cdf") / 1e6
+        assert percentile_ms(counts, pct) == pytest.approx(raw_ms, rel=1e-3, abs=1e-3)
