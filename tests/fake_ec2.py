@@ -77,3 +77,4 @@ if __name__ == "__main__":
     sys.stdin.read()
     live = [i.id for i in backend().all_instances() if i._state.name != "terminated"]
     Path(sys.argv[1], "left.json").write_text(json.dumps({"booted": len(keys), "live": live, "subnet": subnet.state}))
+    network.close()

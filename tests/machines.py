@@ -80,7 +80,7 @@ class Network:
 
     def __init__(self, folder, name=None):
         self.folder, self.name = Path(folder), name or f"kb{secrets.token_hex(3)}"
-        self.servers = []
+        self.servers, self.made = [], []
         if not name:
             self.namespace("hub")
             self.ip(
@@ -96,6 +96,7 @@ class Network:
 
     def namespace(self, name):
         sh("ip", "netns", "add", f"{self.name}-{name}")
+        self.made.append(f"{self.name}-{name}")
         self.ip(name, "link set lo up")
 
     def link(self, name, address):
@@ -118,7 +119,7 @@ class Network:
     def close(self):
         for server in self.servers:
             server.close()
-        for name in (name for name in sh("ip", "netns", "list").split() if name.startswith(f"{self.name}-")):
+        for name in self.made:
             for pid in sh("ip", "netns", "pids", name).split():  # only what this test started can be in there
                 with suppress(OSError):
                     os.kill(int(pid), 9)

@@ -428,3 +428,17 @@ def test_the_whole_way_with_namespaces_for_instances(work):
     assert (first.state, first.sysctls[0].outcome) == ("removed", "applied")
     assert "broker.rack=us-east-1a" in (clusters_of("run")[0].path / "configs/broker-1.properties").read_text()
     assert "throughput per dollar" in done.stdout
+
+
+def test_credentials_that_carry_their_own_expiry_lapse_like_any_others():
+    with pytest.raises(CredentialsError), api.explained("look"):
+        raise RuntimeError("Credentials were refreshed, but the refreshed credentials are still expired.")
+
+
+def test_a_run_stops_at_its_cap(account):
+    cluster = account.cluster(max_cost_usd=0.1)
+    create(cluster)
+    cluster.update(created_at=now() - timedelta(hours=1))
+    clean = [item.id for item in sweep.find(account.ec2, cluster.id)]
+    assert "above max_cost_usd" in quickly("resume", cluster.run.path, status=1).stderr
+    assert (len(cluster.run.clusters()), set(clean) & set(account.live())) == (1, set())

@@ -124,3 +124,7 @@ def test_the_paper_opens_with_the_decision(work):
         "large is the cheapest candidate that meets the target</strong> of 150 records/s: 35% headroom"
     )
     assert "1,460 USD a month. Also meeting it: huge. Missing it: small." in top
+
+
+def test_throughput_above_an_allowance_gets_no_verdict():
+    assert compare(table(rows("a", SLOW), rows("b", FAST, burst="network")))["verdict"].tolist() == ["inconclusive"]

@@ -77,7 +77,7 @@ def test_a_frozen_broker_shows_in_the_percentiles_as_arithmetic_says(lab):
 
 def test_the_search_lands_within_a_tenth_of_a_known_quota_three_times(lab):
     producers = {"record_bytes": 1000, "settings": {"client.id": "limited"}}
-    for start in (210, 330, 800):
+    for start in (300, 400, 800):
         search = {"start": start, "hold": "9s", "precision_pct": 6}
         *probes, found = lab.measure(duration="4s", producers=producers, search=search)
         assert (found["purpose"], found["status"], found["held"]) == ("explore", "ok", True)
@@ -103,6 +103,7 @@ def test_an_ordinary_consumer_reads_back_what_wire_sent(lab, codec):
     with patch.object(Admin, "delete_all"):
         (row,) = lab.measure(driver="wire", duration="1500ms", producers=producers, topic={"partitions": 1})
     records, size, objects, span_ms = map(int, lab.ask(f"read {lab.topic}").split())
+    Admin(lab.inner).delete_all()
     assert (row["status"], row["latency_kind"]) == ("ok", "request")
     assert (records, size, objects) == (row["records"], 300 * row["records"], 4500)
     assert span_ms > 1000

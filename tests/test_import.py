@@ -222,3 +222,34 @@ def test_any_file_gives_results_or_a_message(work, content):
 def test_numbers_read_back_in_any_locale(cents, marks):
     text = f"{cents / 100:,.2f}".translate(str.maketrans({",": marks[0], ".": marks[1]}))
     assert read_number(text, None) == cents / 100
+
+
+def test_unlike_rows_in_different_files_or_with_more_clients_are_not_repeats(work):
+    write("1.csv", "candidate,acks,clients,records_per_s\na,1,1,100\na,1,4,400\nb,1,1,100\n")
+    write("2.csv", "candidate,acks,clients,records_per_s\na,all,1,25\n")
+    quickly("import", "1.csv", "2.csv", "--out", "run")
+    assert picked(rows_of("compare", "run"), "point", "improvement_pct") == [("acks=1, clients=1", "0.0")]
+
+
+def test_failures_are_counted_though_trials_are_numbered_afresh(work):
+    lines = [f"{c},{w},1,{status},100" for w in "xy" for c, status in (("a", "ok"), ("b", "ok"), ("b", "failed"))]
+    imported("\n".join(["candidate,workload,trial,status,records_per_s", *lines]))
+    assert picked(rows_of("compare", "run"), "workload", "failed") == [("x", "1"), ("y", "1")]
+
+
+def test_a_currency_in_a_header(work):
+    assert picked(imported("candidate,records_per_s,Price (€)\na,1,2\n"), "currency", "usd_per_hour") == [("EUR", "")]
+
+
+def test_a_tool_that_failed_at_once_is_a_failed_trial_and_a_warnings_trace_is_a_warning(work):
+    for n in (1, 2):
+        write(f"in/{n}.out", "")
+        write(f"in/{n}.err", f"org.apache.kafka.common.errors.TimeoutException: Topic {n} not present\n")
+    write("in/3.out", f"[t] WARN Error connecting\njava.net.UnknownHostException: x\n\tat java.net.Y\n{PRODUCER}")
+    quickly("import", "in", "--out", "run")
+    assert picked(rows_of("results", "run"), "status") == [("failed",), ("failed",), ("suspect",)]
+
+
+def test_a_total_row_is_no_trial_and_pasted_spaces_are_spaces(work):
+    assert picked(imported("candidate,records_per_s\na,1\nb,2\nTotal,3\n"), "candidate") == [("a",), ("b",)]
+    assert picked(imported(PRODUCER.replace(" ", "\u00a0")), "status") == [("ok",)]

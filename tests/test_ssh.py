@@ -168,7 +168,7 @@ def test_a_named_disk_is_formatted_and_a_slow_one_is_called_the_limit(work, serv
             "is mounted or partitioned"
             in quickly("doctor", "study.yml", "--set", f"cluster.volumes={volume}", status=1).stdout
         )
-        throttle.write_text(f"{number} {8 * 2**20}")
+        throttle.write_text(f"{number} {2 * 2**20}")
         cluster.measure(cluster.pending("produce")[0])
     finally:
         throttle.write_text(f"{number} 0")
@@ -177,3 +177,13 @@ def test_a_named_disk_is_formatted_and_a_slow_one_is_called_the_limit(work, serv
         sh("losetup", "--detach", upper, lower)
     (row,) = rows_of("results", "run")
     assert (row["bottleneck"], row["page_cache"], mounted) == ("disk", "passed", False), row
+
+
+def test_scripts_carry_any_bytes_and_their_status(work, server):
+    cluster = Cluster.new("study.yml", "run")
+    (host,) = cluster._it.provider.standing_hosts()
+    for data in (b"", bytes(range(256)), bytes(range(256)) * 2000):
+        output = host.run('cat; echo "it\'s" >&2; exit 7', stdin=data, check=False)
+        assert (output.status, output.stdout, output.stderr) == (7, data, b"it's\n")
+    assert server.cut()
+    assert host.run("echo again").text == "again\n"

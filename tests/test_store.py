@@ -2,12 +2,14 @@
 
 import json
 import shutil
+from typing import get_args
 
 import pytest
 
 import kafkabench as kb
 from helpers import FIXTURES, quickly, rows_of, write
 from kafkabench.errors import KafkabenchError
+from kafkabench.store import records
 from kafkabench.store.folders import RunFolder
 
 FORMAT_1 = FIXTURES / "run-format-1"
@@ -70,3 +72,9 @@ def test_teardown_of_a_mailed_run_removes_no_strangers_folder(run, work):
     edit(file, lambda c: c | {"state": "running", "machines": [c["machines"][0] | {"folder": str(precious)}]})
     assert "left alone" in quickly("teardown", run, status=1).stderr
     assert (precious / "file").exists()
+
+
+@pytest.mark.parametrize("record", records.Record.__subclasses__(), ids=lambda record: record.__name__)
+def test_a_field_that_is_left_out_when_empty_reads_back_as_empty(record):
+    nullable = [field for field in record.model_fields.values() if type(None) in get_args(field.annotation)]
+    assert [field.default for field in nullable] == [None] * len(nullable)

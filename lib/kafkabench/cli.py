@@ -1,5 +1,6 @@
 """The command line: arguments and printing only. Imports are late, so that --help is quick."""
 
+import io
 import json
 import shlex
 import sys
@@ -340,6 +341,8 @@ def doctor(study: Annotated[Path | None, Argument(metavar="[STUDY]")] = None, se
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except KafkabenchError as error:

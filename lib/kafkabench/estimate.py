@@ -130,7 +130,10 @@ def estimate(study: Study, billed: dict[str, Bill]) -> Estimate:
         detectable_pct=smallest,
         assumed_noise_pct=study.planning.noise_pct,
         assumed_mib_per_s=study.planning.mib_per_s,
-        paid=any(bill.launches or any(item.per == "gb" for item in bill.cluster) for bill in billed.values()),
+        paid=any(
+            provider_for(study, c).launches or any(i.per == "gb" for i in billed[c.name].cluster)
+            for c in study.candidates
+        ),
         warnings=list(dict.fromkeys(warnings)),
     )
 
@@ -178,6 +181,6 @@ def spent_usd(run: RunFolder, cluster: ClusterFolder) -> float | None:
     if any(item.per == "gb" for item in items):
         for trial in cluster.trials():
             for role in trial.roles:
-                size = (role.mib_per_s or 0) * MIB / role.records_per_s if role.records_per_s else 0
+                size = role.billed_mib_per_s * MIB / role.records_per_s if role.records_per_s else 0
                 moved[role.role] += (role.records or 0) * (size or int(trial.settings.get("record_bytes", 0))) / 1e9
     return sum(_charge(item, candidate.brokers, hours, moved["producer"], moved["consumer"]) for item in items)

@@ -42,6 +42,8 @@ class Summary:
 def _from_tools(runs: Sequence[ToolRun], about: Mapping[str, Any]) -> Found:
     """One trial from tools that ran at the same time."""
     verdicts = [run.verdict() for run in runs]
+    if (stated := about.get("status", "ok").lower()) != "ok":  # a manifest can only make a run worse
+        verdicts.append(("suspect" if stated == "suspect" else "failed", about.get("reason", "the manifest says so")))
     status, reason = min(verdicts, key=lambda verdict: ["failed", "suspect", "ok"].index(verdict[0]))
     roles, windows = [], []
     for role in dict.fromkeys(run.role for run in runs):
@@ -56,7 +58,7 @@ def _from_tools(runs: Sequence[ToolRun], about: Mapping[str, Any]) -> Found:
     trial = Trial(
         workload=about.get("workload") or usual,
         point=about.get("point", ""),
-        purpose="measure",
+        purpose="measure" if about.get("purpose", "measure").lower() == "measure" else "warmup",
         sequence=0,
         status=status,
         reason=reason,
@@ -144,13 +146,17 @@ class _Import:
             result_tables.read_row(sheet, number, cells) | {"row": number} for number, cells in sheet.rows
         ]
         trials = defaultdict(list)
-        for row, point in zip(rows, result_tables.point_labels(rows), strict=True):
+        for row in rows:
             path = folder / row.get("file", "").replace("\\", "/")
             if not path.is_file():
                 raise sheet.problem(row["row"], sheet.names.index("file"), f"{path} is not a file")
             self.listed.add(path.resolve())
-            key = (*map(row.get, ("candidate", "cluster", "workload")), point, row.get("trial", row["row"]))
-            trials[key].append((self.source(path), {"point": point} | row))
+            key = (
+                *map(row.get, ("candidate", "cluster", "workload", "point")),
+                str(row["settings"]),
+                row.get("trial", row["row"]),
+            )
+            trials[key].append((self.source(path), row))
         for members in trials.values():
             sources, about = [source for source, _ in members], members[0][1]
             if not any([self.is_new(source) for source in sources]):  # noqa: C419 (each must be noted)

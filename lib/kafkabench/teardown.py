@@ -26,10 +26,13 @@ def _rescue(cluster: Deployment, host: Host) -> None:
             save_logs(cluster, node)
 
 
+def _topics(cluster: Deployment) -> str:
+    return ", ".join(line.name for line in cluster.folder.ledger() if line.kind == "topic" and not line.removed)
+
+
 def _delete_borrowed_topics(cluster: Deployment) -> str | None:
     """On someone else's brokers, topics do not go with the machines. Returns what is left to the user."""
-    topics = [line.name for line in cluster.folder.ledger() if line.kind == "topic" and not line.removed]
-    if cluster.candidate.is_built or not topics:
+    if cluster.candidate.is_built or not (topics := _topics(cluster)):
         return None
     try:
         for host in cluster.hosts():  # end any load, then come back, also from an expiry
@@ -38,7 +41,7 @@ def _delete_borrowed_topics(cluster: Deployment) -> str | None:
         cluster.extend(cluster.study.expiry, anew=True)
         Admin(cluster).delete_all()
     except KafkabenchError as error:
-        return f"Delete the topic {', '.join(topics)} yourself. kafkabench could not: {error}"
+        return f"The topic {topics} is left on the cluster. It could not be deleted: {error}"
     return None
 
 
@@ -46,21 +49,22 @@ def teardown(cluster: Deployment) -> None:
     with FileLock(cluster.folder.path / ".teardown.lock"):
         cluster.record = cluster.folder.record
         if cluster.record.state == "removed":
+            if topics := _topics(cluster):
+                raise KafkabenchError(f"Delete the topic {topics} yourself, if it is still there.")
             return
+        left = None
         try:
             at_once(lambda host: _rescue(cluster, host), cluster.hosts())
             for trial in cluster.folder.unfinished_trials():
                 close_interrupted(cluster, trial)
             left = _delete_borrowed_topics(cluster)
         finally:
-            cluster.provider.destroy(cluster.folder, cluster.hosts())
-        cluster.folder.note(
-            *(
-                line.model_copy(update={"removed": True})
-                for line in cluster.folder.ledger()
-                if not (left and line.kind == "topic")
-            )
-        )
-        cluster.update(state="removed", removed_at=now(), error=left or cluster.record.error)
+            # Hosts that cost nothing are kept while a topic is left, so that the next teardown can try again.
+            if not left or cluster.provider.launches:
+                cluster.provider.destroy(cluster.folder, cluster.hosts())
+        if not left or cluster.provider.launches:
+            gone = (line for line in cluster.folder.ledger() if not (left and line.kind == "topic"))
+            cluster.folder.note(*(line.model_copy(update={"removed": True}) for line in gone))
+            cluster.update(state="removed", removed_at=now())
         if left:
             raise KafkabenchError(left)

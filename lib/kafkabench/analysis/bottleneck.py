@@ -12,7 +12,7 @@ from kafkabench.study.instances import instance_types
 THROTTLE_MS = 5  # on average, for each request
 ACHIEVED_SHARE = 0.98
 LINK_SHARE = 0.85
-DISK_BUSY_PCT = 90
+DISK_BUSY_PCT = 85
 DISK_WAIT_PCT = 20
 CPU_FULL_SHARE = 0.85
 THREAD_FULL_PCT = 90
@@ -125,7 +125,10 @@ def _bursts(entry: Entry) -> Iterator[str]:
 
 def _cpu_s_per_gib(trial: Trial) -> float | None:
     cores = [usage.typical.get("mean_broker_cpu_cores") for usage in trial.usage if "broker" in usage.roles]
-    rate = trial.roles[0].mib_per_s
+    role = trial.roles[0]
+    rate = role.mib_per_s
+    if trial.driver == "stock" and rate and role.records and role.records_per_s and trial.duration_s:
+        rate *= role.records / role.records_per_s / trial.duration_s  # the samples cover its JVM's start as well
     return round(sum(filter(None, cores)) * 1024 / rate, 3) if rate and cores and None not in cores else None
 
 

@@ -12,12 +12,14 @@ import pandas as pd
 from kafkabench.analysis.cells import METRICS, Cell, Row, cells
 from kafkabench.analysis.intervals import ALPHA, Estimate, clusters_needed, one_sample, welch
 from kafkabench.analysis.pairing import Pairing, default_comparisons, pairings, volume_comparisons
+from kafkabench.store.tables import each_trial_once
 from kafkabench.study.comparisons import Comparison
 from kafkabench.study.kafka_settings import known
 
 DEFAULT_METRICS = ("records_per_s", "records_per_usd", "p99_ms", "broker_cpu_s_per_gib")
 _THROUGHPUT = ("records_per_s", "mib_per_s", "records_per_usd")
 LOAD_LIMITED = "the load generator was the limit"
+BURST = "a rate was above an instance's baseline allowance, and could not be kept up"
 ABOUT_CLIENT = "this describes the client, which was the limit"
 MEAN, GEOMETRIC_MEAN = "mean of points", "geometric mean of points"
 ONE_CLUSTER = "one cluster gives no interval"
@@ -36,7 +38,7 @@ class _Line:
     estimate: Estimate | None = None
     blur: float = 0  # how far rounding by the tool may have moved the log ratio
     barred: frozenset[str] = frozenset()  # verdicts that failures rule out
-    remark: str | None = None  # LOAD_LIMITED or ABOUT_CLIENT
+    remark: str | None = None  # LOAD_LIMITED, BURST or ABOUT_CLIENT
 
 
 def percent(log_ratio: float, metric: str) -> float:
@@ -133,6 +135,10 @@ def _lines(pairing: Pairing, metric: str, failures: Counter[tuple[str, str]]) ->
         )
         if any(cell.limited_by_load for pair in pairs for cell in pair):
             line.remark = ABOUT_CLIENT if not apart and any(map(_is_client_setting, pairing.differs)) else LOAD_LIMITED
+        # The page cache absorbs some of any short write; an allowance makes one machine look faster than it can stay.
+        bursts = [burst for pair in pairs for cell in pair for burst in cell.values("burst") if burst != "page cache"]
+        if bursts and metric in _THROUGHPUT:
+            line.remark = BURST
         return line
 
     usable, percents = [], []
@@ -168,8 +174,8 @@ def _judge(line: _Line, alpha: float, margin_pct: float) -> Row:
     row |= {"low_pct": low, "high_pct": high, "verdict": verdict(low, high, margin_pct)}
     if row["verdict"] in line.barred:
         return row | {"verdict": "inconclusive", "note": "trials failed, and the figures describe only the others"}
-    if line.remark == LOAD_LIMITED:
-        return row | {"verdict": "inconclusive", "note": LOAD_LIMITED}
+    if line.remark in (LOAD_LIMITED, BURST):
+        return row | {"verdict": "inconclusive", "note": line.remark}
     row["note"] = line.remark
     if row["verdict"] == "inconclusive":
         wanted = max(abs(estimate.value), math.log1p(margin_pct / 100)) - line.blur
@@ -199,7 +205,7 @@ def compare(
     failed = trials[
         (trials["status"] == "failed") & ~trials["interrupted"] & trials["purpose"].isin(["measure", "warmup", "probe"])
     ]
-    failed = failed.drop_duplicates(["candidate", "cluster", "trial"])
+    failed = failed.pipe(each_trial_once)
     failures = Counter(zip(failed["workload"], failed["candidate"], strict=True))
     rows = []
     for metric in metrics:

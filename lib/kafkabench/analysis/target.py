@@ -77,7 +77,10 @@ def _row(cell: Cell, reading: Cell | None, target: Target, price: Sequence[Price
     row |= {"verdict": verdict, "why": why, "sustained": sustained, "headroom_pct": 100 * (sustained / wanted - 1)}
     # Traffic is paid for at the target's rate, not at the highest that was measured.
     gb_per_hour = [
-        (c.typical("mib_per_s") or 0) * wanted / sustained * MIB * 3600 / 1e9 if c else 0 for c in (steady, reading)
+        (c.typical("network_mib_per_s") or c.typical("mib_per_s") or 0) * wanted / sustained * MIB * 3600 / 1e9
+        if c
+        else 0
+        for c in (steady, reading)
     ]
     if hourly := sum(item.each_per_hour(*gb_per_hour) * item.units(brokers) for item in price):
         row |= {"cost_per_month": hourly * HOURS_PER_MONTH, "currency": price[0].currency}

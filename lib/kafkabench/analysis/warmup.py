@@ -28,7 +28,11 @@ def across_trials(trials: pd.DataFrame) -> pd.DataFrame:
         by_cluster[row["candidate"], row["cluster"]].append(row)
     rows = []
     for first, *others in by_cluster.values():
-        later = [r["records_per_s"] for r in others if r["purpose"] == "measure" and all(r[k] == first[k] for k in KEY)]
+        later = [
+            r["records_per_s"]
+            for r in others
+            if r["purpose"] == "measure" and all(r.get(k) == first.get(k) for k in (*KEY, "offered_per_s", "search"))
+        ]
         if later and first["sequence"] == 1:
             rate, typical = first["records_per_s"], geometric_mean(later)
             known = [first[name] for name in (*KEY, "cluster", "purpose")]

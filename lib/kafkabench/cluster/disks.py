@@ -29,6 +29,8 @@ def choose(listed: list[dict[str, Any]], wanted: list[str], volume: str) -> list
 
 
 def find_disks(host: Host, volume: Volume) -> list[str]:
+    if host.run("true", root=True, check=False).status:
+        raise KafkabenchError(f'Volume "{volume.name}" needs root, or sudo without a password, on {host.name}.')
     wanted = host.machine.disks.get(volume.name) or host.run(f"readlink -f {join(volume.erase)}").text.splitlines()
     listed = json.loads(host.run("lsblk --json --paths -o NAME,SERIAL,MODEL,MOUNTPOINT").text)["blockdevices"]
     return choose(listed, wanted, volume.name)

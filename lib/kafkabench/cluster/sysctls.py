@@ -1,8 +1,10 @@
 """Kernel settings: applied where that is allowed, read back, and restored at the end."""
 
+import re
 from shlex import quote
 
 from kafkabench.cluster.deployment import Deployment
+from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host, as_root
 from kafkabench.store.records import Sysctl
 from kafkabench.waiting import at_once
@@ -17,6 +19,31 @@ def _read(host: Host, name: str) -> str | None:
     return None if output.status else " ".join(output.text.split())
 
 
+def _keep_original(host: Host, name: str) -> None:
+    """Writing one of vm.dirty_bytes and vm.dirty_ratio zeroes the other, and a zero cannot be written back."""
+    pair = re.fullmatch(r"(vm\.dirty_(?:background_)?)(?:bytes|ratio)", name)
+    if pair:
+        name = f"{pair[1]}ratio" if _read(host, f"{pair[1]}bytes") == "0" else f"{pair[1]}bytes"
+    if (before := _read(host, name)) is not None:
+        unchanged = f'[ "$(echo $(cat {_file(name)}))" = {quote(before)} ] && exit 0'
+        host.undo_at_end(f"1-{name}", f"{unchanged}\n{as_root(f'echo {quote(before)} >{_file(name)}')}")
+
+
+def _tune(host: Host, wanted: dict[str, str]) -> list[Sysctl]:
+    # Originals are noted once, and all before the first write.
+    if host.may_tune and wanted and not host.get("tuned"):
+        parent, own = quote(str(host.folder.parent)), quote(host.folder.name.rpartition("-")[0])
+        others = f"ls {parent}/kafkabench-c-*/undo/1-* | grep -vF {own}"
+        if other := host.run(others, check=False).text.split("/undo/")[0]:
+            raise KafkabenchError(
+                f"Another cluster has changed the sysctls of {host.name}: {other}. Tear it down first."
+            )
+        for name in wanted:
+            _keep_original(host, name)
+        host.put({"tuned": "yes"})
+    return [_apply(host, name, value) for name, value in wanted.items()]
+
+
 def _apply(host: Host, name: str, wanted: str) -> Sysctl:
     before = after = _read(host, name)
     wanted = " ".join(wanted.split())
@@ -26,8 +53,6 @@ def _apply(host: Host, name: str, wanted: str) -> Sysctl:
     if not host.may_tune:
         return Sysctl(**found, after=after, outcome="left as it was")
     if before is not None:
-        unchanged = f'[ "$(echo $(cat {_file(name)}))" = {quote(before)} ] && exit 0'
-        host.undo_at_end(f"1-{name}", f"{unchanged}\n{as_root(f'echo {quote(before)} >{_file(name)}')}")
         host.run(f"echo {quote(wanted)} >{_file(name)}", root=True, check=False)
         after = _read(host, name)
     return Sysctl(**found, after=after, outcome="applied" if after == wanted else "refused")
@@ -35,7 +60,6 @@ def _apply(host: Host, name: str, wanted: str) -> Sysctl:
 
 def apply_sysctls(cluster: Deployment) -> None:
     cluster.require("provisioned", "running")
-    if not cluster.record.sysctls:  # a second pass would take our own values for the originals
-        wanted = cluster.candidate.sysctls.items()
-        each = at_once(lambda host: [_apply(host, name, value) for name, value in wanted], cluster.hosts("broker"))
+    if not cluster.record.sysctls:
+        each = at_once(lambda host: _tune(host, cluster.candidate.sysctls), cluster.hosts("broker"))
         cluster.update(sysctls=[sysctl for found in each for sysctl in found])

@@ -34,8 +34,11 @@ class Source:
         try:
             if self.path.stat().st_size > MAX_LOG_BYTES:
                 raise InputError(f"{self.path} is larger than the limit of {MAX_LOG_BYTES:,} bytes.")
-            with self.path.open("rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()[:24]
+            digest = hashlib.sha256()
+            for path in filter(None, [self.path, self.stderr()]):
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+            return digest.hexdigest()[:24]
         except OSError as error:
             raise InputError(f"Cannot read {self.path}: {error.strerror}.") from None
 

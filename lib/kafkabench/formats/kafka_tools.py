@@ -27,6 +27,8 @@ _END_TO_END_MEAN = re.compile(rf"Avg latency: {_N} ms")
 _END_TO_END = re.compile(rf"Percentiles: 50th = {_N}, 99th = {_N}, 99\.9th = {_N}")
 _ERROR = re.compile(r"\b(?:ERROR|FATAL)\b|Exception in thread|\w\.[A-Z]\w*(?:Exception|Error)\b|^Error:")
 _WARNING = re.compile(r"\bWARN\b")
+# A warning's own stack trace. Kafka's exceptions are not that: the tools print one for each send that failed.
+_TRACE = re.compile(r"(?:Caused by: )?javax?\.[\w.]+(?:Exception|Error)\b|\s+(?:at |\.\.\.)")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _STREAM = re.compile(r"[\w.-]+ +\| |\[pod/[^\]]+\] ")  # docker compose's and kubectl's prefixes
 _LONGEST_LINE = 2000
@@ -49,6 +51,7 @@ class _Stream:
         self.last: ToolRun | None = None
         self.error: str | None = None
         self.warning: str | None = None
+        self.in_warning = False
         self.consumed = 0
         self.mean_ms: float | None = None
         self.rdkafka = RdkafkaTable()
@@ -87,6 +90,7 @@ class _Stream:
         return earlier
 
     def _ended_by(self, line: str) -> ToolRun | None:
+        in_warning, self.in_warning = self.in_warning, False
         if "records sent" in line and (match := _PRODUCER.search(line)):
             return self._producer(match)
         if match := _CONSUMER.search(line):
@@ -109,8 +113,11 @@ class _Stream:
             (run or self.open.setdefault("consumer", ToolRun("consumer"))).error = "it timed out before the last record"
         elif _WARNING.search(line):
             self.warning = self.warning or f"it warned: {line.partition('WARN')[2].strip()[:200]}"
-        elif _ERROR.search(line):
+            self.in_warning = True
+        elif _ERROR.search(line) and not (in_warning and _TRACE.match(line)):
             self.error = self.error or f"it reported {line.strip()[:200]}"
+        elif in_warning and _TRACE.match(line):
+            self.in_warning = True
         else:
             return self.rdkafka.read(line)
         return None
@@ -132,6 +139,8 @@ class _Stream:
         unfinished = [*self.open.values(), *filter(None, [self.rdkafka.close()])]
         if self.last:
             yield self.last if unfinished else self._blame(self.last)
+        elif not unfinished and "kafka" in (self.error or ""):  # it failed before it printed anything of its own
+            unfinished = [ToolRun("consumer" if "consumer" in (self.error or "").lower() else "producer")]
         yield from map(self._blame, unfinished)
 
 
@@ -140,6 +149,7 @@ def read_runs(lines: Iterable[str]) -> Iterator[ToolRun]:
     streams: dict[str, _Stream] = defaultdict(_Stream)
     for whole in lines:
         line = _COLOUR.sub("", whole[:_LONGEST_LINE]) if "\x1b" in whole else whole[:_LONGEST_LINE]
+        line = line.replace("\u00a0", " ")  # pasted from a web page
         prefix = _STREAM.match(line)
         name = prefix[0] if prefix and not prefix[0][0].isdigit() else ""
         if run := streams[name].read(line[len(name) :]):

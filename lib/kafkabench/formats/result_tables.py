@@ -1,7 +1,6 @@
 """Tables of results: one row for each trial, or Arm's layout with one column for each candidate."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +19,8 @@ from kafkabench.study.values import MIB
 _SYNONYMS = {
     "records_per_s": "rps records_per_sec records_per_second records_sec records_s msgs_per_s messages_per_second",
     "client_count": "clients",
-    "cost_per_hour": "price price_per_hour",
+    "usd_per_hour": "price_usd",
+    "cost_per_hour": "price price_per_hour price_eur price_gbp",
     "reported_usd_per_billion_records": "usd_per_billion_records",
     "set.records": "records_per_client",
 }
@@ -101,6 +101,9 @@ def read_row(sheet: Sheet, number: int, cells: list[str]) -> dict[str, Any]:
             row[name] = cells[column]
     pairs = re.findall(r"([^\s,;=]+)\s*=\s*([^\s,;]+)", row.get("settings", ""))
     row["settings"] = dict(pairs) | {k.removeprefix(SETTING): v for k, v in row.items() if k.startswith(SETTING)}
+    if "point" not in sheet.names:  # rows that differ in these are not repeats either
+        loads = {"clients": row.get("client_count"), "rate": row.get("offered_per_s")}
+        row["settings"] |= {name: f"{value:.12g}" for name, value in loads.items() if value}
     broker = row.get("broker_cost_per_hour") or row.get("broker_usd_per_hour")
     hourly = row.get("usd_per_hour") or row.get("cost_per_hour") or row.get("usd_per_month", 0) / HOURS_PER_MONTH
     if not hourly and broker and "brokers" in row:
@@ -110,23 +113,7 @@ def read_row(sheet: Sheet, number: int, cells: list[str]) -> dict[str, Any]:
     return row
 
 
-def point_labels(rows: list[dict[str, Any]]) -> list[str]:
-    """From the settings that vary within any one candidate's workload: rows that differ in those are not repeats."""
-    seen = defaultdict(set)
-    names = list(dict.fromkeys(name for row in rows for name in row["settings"]))
-    for row in rows:
-        for name in names:
-            seen[row.get("workload"), row.get("candidate"), name].add(row["settings"].get(name))
-    varying = {(workload, name) for (workload, _, name), values in seen.items() if len(values) > 1}
-    return [
-        ", ".join(
-            f"{name}={value}" for name, value in row["settings"].items() if (row.get("workload"), name) in varying
-        )
-        for row in rows
-    ]
-
-
-def _trial(row: dict[str, Any], point: str, place: str) -> Trial:
+def _trial(row: dict[str, Any], place: str) -> Trial:
     role = row.get("role", "consumer" if "consum" in row.get("workload", "").lower() else "producer").lower()
     row = row | {"role": role.removesuffix("s"), "status": row.get("status", "ok").lower()}
     if "mib_per_s" not in row and "records_per_s" in row and row["settings"].get("record_bytes", "").isdecimal():
@@ -139,7 +126,7 @@ def _trial(row: dict[str, Any], point: str, place: str) -> Trial:
         row |= {"status": "failed", "reason": "it counted no records", "records_per_s": None}
     fields: dict[str, Any] = {
         "workload": "consume" if role.startswith("c") else "produce",
-        "point": point,
+        "point": "",
         "sequence": 0,
     }
     fields |= {name: row[name] for name in TRIAL_COLUMNS if name in row and name != "verified"}
@@ -180,14 +167,13 @@ def read_results(sheet: Sheet) -> list[Imported]:
         raise InputError(f"{sheet.source} has no records_per_s among {columns}. Use --column THEIRS=records_per_s.")
     if not rows:
         raise InputError(f"{sheet.source} has no results under its header.")
-    labels = [""] * len(rows) if "point" in sheet.names else point_labels([row for _, row in rows])
     for number, row in rows:
         if "candidate" in sheet.names and "candidate" not in row:
             raise sheet.problem(number, sheet.names.index("candidate"), "the candidate is missing")
     return [
         Imported(
-            _trial(row, label, f"{sheet.source}, row {number}"),
+            _trial(row, f"{sheet.source}, row {number}"),
             *map(row.get, ("candidate", "cluster", "replicate", "brokers")),
         )
-        for (number, row), label in zip(rows, labels, strict=True)
+        for number, row in rows
     ]

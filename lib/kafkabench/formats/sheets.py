@@ -17,6 +17,7 @@ MAX_TABLE_BYTES = 100 * 2**20
 MAX_ROWS = 200_000
 HEADER_WITHIN = 30  # rows
 Grid = list[list[str]]
+_SUMMARY = re.compile(r"(grand |sub)?totals?:?|(sum|mean|average|avg|median):?", re.IGNORECASE)
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -68,7 +69,7 @@ class Sheet:
             raise self.problem(row, column, error) from None
 
     def currency(self, row: int, cells: list[str], column: int) -> str | None:
-        sign = currency_of(cells[column])
+        sign = currency_of(cells[column]) or currency_of(self.header[column])
         if "usd" in self.names[column] and sign not in (None, "USD"):
             raise self.problem(row, column, f"{sign} under a dollar heading. Name the column cost_per_hour")
         return "USD" if "usd" in self.names[column] else sign
@@ -134,7 +135,9 @@ class SheetReader:
             filled = [cell.strip() for cell in cells if cell.strip()]
             if cells == header or all(re.fullmatch(r":?-{2,}:?", cell) for cell in filled):
                 continue  # empty, a repeated header, or Markdown's rule
-            if len(filled) == 1 and filled[0].startswith("#"):
+            if len(filled) == 1 and filled[0].startswith(("#", "```")):
+                continue
+            if rows and _SUMMARY.fullmatch(filled[0]):  # worked out from the rows above, and no trial of its own
                 continue
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise InputError(

@@ -28,6 +28,7 @@ class ExistingProvider(Provider[Existing]):
     def __init__(self, spec: Existing, load: Provider[Any]) -> None:
         super().__init__(spec, load.study, load.candidate)
         self.load = load
+        self.launches = load.launches
 
     def replicate(self) -> str:
         return f"e-{fingerprint(sorted(self.spec.bootstrap))}"

@@ -21,6 +21,8 @@ from kafkabench.store.records import Machine, now
 from kafkabench.study.providers import Ssh
 from kafkabench.waiting import at_once
 
+UNARMED_S = 600  # a cluster with no expiry yet may be in the middle of being provisioned
+
 
 @dataclass(frozen=True)
 class Leftover:
@@ -35,14 +37,14 @@ class Leftover:
         return self.expires_at is not None and self.expires_at < now()
 
 
-def _on_hosts(cluster_id: str, hosts: Sequence[Host]) -> Leftover:
+def _on_hosts(cluster_id: str, hosts: Sequence[Host], made_s: float) -> Leftover:
     def remove() -> None:
         at_once(Host.remove, hosts)
         marker(cluster_id).unlink(missing_ok=True)
 
     try:
         seconds = at_once(lambda host: int(host.get("expiry") or 0), hosts)
-        expiry, what = datetime.fromtimestamp(max(seconds), UTC), "working folders"
+        expiry, what = datetime.fromtimestamp(max(seconds) or made_s + UNARMED_S, UTC), "working folders"
     except KafkabenchError as error:
         expiry, what = None, str(error)
     return Leftover(cluster_id, ", ".join(host.name for host in hosts), what, expiry, remove)
@@ -50,13 +52,13 @@ def _on_hosts(cluster_id: str, hosts: Sequence[Host]) -> Leftover:
 
 def on_own_machines() -> Iterator[Leftover]:
     for folder in sorted(state_folder().glob("clusters/c-*")):
-        yield _on_hosts(folder.name, [LocalHost(this_machine(folder, []))])
+        yield _on_hosts(folder.name, [LocalHost(this_machine(folder, []))], folder.stat().st_mtime)
     for file in sorted(marker("any").parent.glob("*.json")):
         saved = json.loads(file.read_bytes())
         hosts = [host_at(Ssh(**saved["spec"]), Machine(**machine)) for machine in saved["machines"]]
         for host in hosts:
             host.patience_s = 0
-        yield _on_hosts(file.stem, hosts)
+        yield _on_hosts(file.stem, hosts, file.stat().st_mtime)
 
 
 def _remove_from_aws(ec2: Client, cluster_id: str) -> None:

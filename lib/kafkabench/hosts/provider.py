@@ -43,12 +43,12 @@ class Access:
 class Bill:
     cluster: list[PriceItem]
     load: list[PriceItem]  # counts toward what the study costs, never toward a candidate's cost
-    launches: bool = False  # whether running the study is what starts the billing
     overhead_s: float = 30  # a cluster's life outside its trials, roughly
 
 
 class Provider(ABC, Generic[Spec]):
     fresh_machines = False  # whether each cluster gets machines that no earlier one used
+    launches = False  # whether running the study is what starts the billing
 
     def __init__(self, spec: Spec, study: Study, candidate: Candidate) -> None:
         self.spec = spec

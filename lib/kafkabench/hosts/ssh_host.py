@@ -2,19 +2,20 @@
 
 import base64
 import logging
+import socket
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from shlex import quote
 
 import fabric
 import paramiko
 
 from kafkabench.errors import HostError
 from kafkabench.hosts.host import Host, Output
+from kafkabench.hosts.ssh_shell import MOST_INLINE_BYTES, Shell, stream
 from kafkabench.store.records import Machine
 from kafkabench.waiting import polls
 
@@ -92,8 +93,9 @@ class SshHost(Host):
         self.booting = False  # it may not know our key yet
         self.patience_s = RECONNECT_S
         self._chain: list[fabric.Connection] = []
+        self._idle: list[Shell] = []
         self._lock = threading.Lock()  # Connection.open has none
-        self._sessions = threading.Semaphore(6)  # sshd allows ten on a connection
+        self._sessions = threading.Semaphore(4)  # with as many idle, within the ten that sshd allows
 
     def _transport(self) -> paramiko.Transport:
         with self._lock:
@@ -104,6 +106,8 @@ class SshHost(Host):
                     for connection in reversed(self._chain):
                         connection.open()
                         connection.transport.set_keepalive(20)
+                        if isinstance(connection.transport.sock, socket.socket):
+                            connection.transport.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 except paramiko.BadHostKeyException as error:
                     raise RefusedError(
                         f"The host key of {error.hostname} is not the expected one, so the connection was refused. "
@@ -126,22 +130,22 @@ class SshHost(Host):
                 connection.client.close()
 
     def _attempt(self, script: str, stdin: bytes, timeout_s: float) -> Output:
-        # fabric's run() decodes what it reads and polls for it, which suits neither tar nor a trial's many small calls.
         transport = self._transport()
         watchdog = threading.Timer(timeout_s, transport.close)  # a peer that has silently gone answers nothing
         watchdog.daemon = True
         watchdog.start()
         try:
-            with self._sessions, transport.open_session(timeout=CONNECT_TIMEOUT_S) as channel:
-                channel.exec_command(f"sh -c {quote(script)}")
-                if stdin:
-                    with suppress(OSError):  # the script may end without reading it
-                        channel.sendall(stdin)
-                channel.shutdown_write()
-                stdout, stderr = channel.makefile("rb").read(), channel.makefile_stderr("rb").read()
-                if (status := channel.recv_exit_status()) == -1:
-                    raise EOFError("the connection was lost")
-                return Output(status, stdout, stderr)
+            with self._sessions:
+                if len(stdin) > MOST_INLINE_BYTES:
+                    return stream(transport, script, stdin)
+                with self._lock:
+                    self._idle = [shell for shell in self._idle if shell.channel.get_transport() is transport]
+                    idle = self._idle.pop() if self._idle else None
+                shell = idle or Shell(transport)
+                output = shell.run(script, stdin)
+                with self._lock:
+                    self._idle.append(shell)
+                return output
         except _NETWORK_FAULTS:
             transport.close()
             raise

@@ -50,7 +50,9 @@ def is_held(roles: Sequence[Role], windows: Sequence[Window], duration_s: float,
         wanted = (role.offered_per_s or 0) * LEAST_ACHIEVED
         if (role.records or 0) < wanted * duration_s or (role.records_per_s or 0) < wanted:
             return False
-        if _growing([window for window in windows if window.role == role.role], duration_s):
+        if role.rate_basis != "summed" and _growing(
+            [window for window in windows if window.role == role.role], duration_s
+        ):
             return False
     timed = [role for role in roles if role.latency_kind]
     if p99_ms is None or not timed:

@@ -154,10 +154,12 @@ def _run(
     except KafkabenchError as error:
         findings.append(("failed", str(error)))
         sampler.finish(0)
-    if load.producers.rate and "producer" in roles and load.driver != "stock":
+    if load.producers.rate and "producer" in roles:
         seconds = (load.records_each or 0) * load.producers.count / load.producers.rate
         limit = searched.p99_ms if searched else None
         found["held"] = not _failed(findings) and search.is_held(outcome.roles, outcome.windows, seconds, limit)
+        if not (found["held"] or searched or findings):
+            findings.append(("suspect", f"the offered rate of {load.producers.rate:,} records/s was not held"))
     if planned.conclude:
         found |= planned.conclude(found.get("held", True))
         findings += found.pop("findings", [])

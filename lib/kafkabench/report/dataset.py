@@ -14,6 +14,7 @@ from kafkabench.errors import InputError, suggest
 from kafkabench.store.folders import RunFolder
 from kafkabench.store.tables import (
     candidate_labels,
+    each_trial_once,
     latency_table,
     read_entries,
     sample_table,
@@ -80,9 +81,7 @@ class Dataset:
         return cells(self.counted)
 
     def _repr_html_(self) -> str:
-        counts = self.trials.drop_duplicates(["candidate", "cluster", "trial"]).groupby(
-            ["candidate", "purpose", "status"]
-        )
+        counts = self.trials.pipe(each_trial_once).groupby(["candidate", "purpose", "status"])
         return str(counts.size().unstack(fill_value=0).to_html()) if len(self.trials) else "<p>No trials yet.</p>"
 
     def summary(self) -> pd.DataFrame:

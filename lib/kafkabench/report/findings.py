@@ -11,6 +11,7 @@ from kafkabench.analysis.cells import METRICS
 from kafkabench.analysis.compare import ABOUT_CLIENT, ONE_CLUSTER, headlines
 from kafkabench.report.dataset import Dataset
 from kafkabench.report.words import count, figure, listed, rough, sentence, short_point, signed, span
+from kafkabench.store.tables import each_trial_once
 
 MOST_FINDINGS = 3
 SHORT_TRIAL_S = 60  # a fresh broker takes about this long to settle
@@ -23,7 +24,7 @@ def lead_rows(table: pd.DataFrame) -> pd.DataFrame:
     # With no interval there is nothing to gain from the geometric mean, and published studies give the plain one.
     means = table[table["scope"] == "mean"].set_index([*_SIDES, "metric"])["improvement_pct"]
     plain = means.reindex(pd.MultiIndex.from_frame(rows[[*_SIDES, "metric"]])).to_numpy()
-    use_plain = rows["low_pct"].isna() & pd.notna(plain)
+    use_plain = rows["low_pct"].isna() & pd.notna(plain) & (rows["scope"] == "overall")
     rows = rows.assign(improvement_pct=rows["improvement_pct"].mask(use_plain, plain))
     priced = (rows["metric"] == "records_per_usd") & rows["improvement_pct"].notna()
     priced &= ~((rows["cost_multiple"] - 1).abs() < 1e-6)
@@ -149,7 +150,7 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
 def caveats(data: Dataset) -> list[str]:
     """What a reader must know before acting on the findings."""
     said, runs = [], data.runs
-    trials = data.counted[~data.counted["interrupted"]].drop_duplicates(["candidate", "cluster", "trial"])
+    trials = data.counted[~data.counted["interrupted"]].pipe(each_trial_once)
     measured = trials[trials["purpose"] == "measure"]
     for credit in (run.credit for run in runs if run.credit):
         said.append(

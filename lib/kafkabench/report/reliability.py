@@ -8,6 +8,7 @@ from kafkabench.analysis.steady import LEAST_SECONDS, LEAST_WINDOWS
 from kafkabench.report.blocks import Column, Exhibits, paragraph
 from kafkabench.report.plotted import Plotted
 from kafkabench.report.words import count, rough, sentence, signed
+from kafkabench.store.tables import each_trial_once
 
 DIFFERENCE_PCT = 5
 _CLASSES = {
@@ -105,7 +106,7 @@ def variance(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
 
 
 def troubles(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
-    trials = data.counted.drop_duplicates(["candidate", "cluster", "trial"])
+    trials = data.counted.pipe(each_trial_once)
     if cut := int(trials["interrupted"].sum()):
         yield paragraph(
             f"{sentence(count(cut, 'trial'))} ended by an interruption of the run, which is no failure of Kafka."

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from kafkabench.report.blocks import Exhibits, bullets, paragraph
 from kafkabench.report.dataset import Dataset
 from kafkabench.report.words import count, exact, listed, sentence
-from kafkabench.store.tables import candidate_labels, swept
+from kafkabench.store.tables import candidate_labels, each_trial_once, swept
 from kafkabench.study.values import GIB, MIB
 
 _PHASES = {"produce": "Producing alone", "consume": "Consuming", "storage": "Sustained writing on each volume"}
@@ -68,7 +68,7 @@ def _workloads(data: Dataset) -> pd.DataFrame:
 
 
 def setup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
-    trials = data.counted.drop_duplicates(["candidate", "cluster", "trial"])
+    trials = data.counted.pipe(each_trial_once)
     measured = trials[(trials["purpose"] == "measure") & ~trials["interrupted"]]
     clusters = len(measured.drop_duplicates(["candidate", "replicate"]))
     for credit in (run.credit for run in data.runs if run.credit):

@@ -122,8 +122,8 @@ class Sysctl(Record):
     machine: str
     name: str
     wanted: str
-    before: str | None
-    after: str | None
+    before: str | None = None
+    after: str | None = None
     outcome: Literal["applied", "already set", "refused", "left as it was"]
 
 
@@ -202,6 +202,11 @@ class Role(Record):
     duplicate_records: int | None = None
     reported_usd_per_billion_records: float | None = None  # for a source that gives its cost but no rate
     clients: list[Client] = []
+
+    @property
+    def billed_mib_per_s(self) -> float:
+        """Traffic is paid for as it crosses the network. Where a driver cannot tell that, the payload stands in."""
+        return self.network_mib_per_s or self.mib_per_s or 0
 
 
 class Cost(Record):

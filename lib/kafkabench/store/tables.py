@@ -98,6 +98,23 @@ def _workload_labels(entries: Iterable[Entry]) -> dict[tuple[str, str], str]:
     return {key: labels[key[1], digest] for key, digest in digests.items()}
 
 
+def _imported_points(entries: Sequence[Entry]) -> dict[str, str]:
+    """Labels by trial id, from the settings that vary within any one candidate's workload, in whatever file."""
+    unlabelled = [entry for entry in entries if entry.trial.source and not entry.trial.point and not entry.trial.driver]
+    names = list(dict.fromkeys(name for entry in unlabelled for name in entry.trial.settings))
+    seen = defaultdict(set)
+    for entry in unlabelled:
+        for name in names:
+            seen[entry.trial.workload, entry.candidate.name, name].add(entry.trial.settings.get(name))
+    varying = {(workload, name) for (workload, _, name), values in seen.items() if len(values) > 1}
+    return {
+        trial.id: ", ".join(
+            f"{n}={trial.settings[n]}" for n in names if (trial.workload, n) in varying and n in trial.settings
+        )
+        for trial in (entry.trial for entry in unlabelled)
+    }
+
+
 def swept(point: str) -> dict[str, str]:
     """The parts of a point's label, such as `acks=1`, by the setting that each names."""
     return {part.partition("=")[0]: part for part in re.split(r", (?=[\w.-]+=)", point) if part}
@@ -108,7 +125,7 @@ def cost_of(entry: Entry) -> Cost:
     if entry.trial.cost:
         return entry.trial.cost
     items = in_one_currency(entry.candidate.price, entry.run.exchange_rates)
-    gb_per_hour = {role.role: (role.mib_per_s or 0) * MIB * 3600 / 1e9 for role in entry.trial.roles}
+    gb_per_hour = {role.role: role.billed_mib_per_s * MIB * 3600 / 1e9 for role in entry.trial.roles}
     traffic = gb_per_hour.get("producer", 0), gb_per_hour.get("consumer", 0)
     total = sum(item.each_per_hour(*traffic) * item.units(entry.candidate.brokers) for item in items)
     if not total:
@@ -119,7 +136,7 @@ def cost_of(entry: Entry) -> Cost:
 
 def trial_table(entries: Sequence[Entry], runs: Sequence[RunRecord]) -> pd.DataFrame:
     candidates = candidate_labels(runs)
-    workloads = _workload_labels(entries)
+    workloads, points = _workload_labels(entries), _imported_points(entries)
     rows: list[dict[str, Any]] = []
     settings: list[dict[str, str]] = []
     for entry in entries:
@@ -128,6 +145,7 @@ def trial_table(entries: Sequence[Entry], runs: Sequence[RunRecord]) -> pd.DataF
         row |= {
             "candidate": candidates[entry.candidate.name, entry.candidate.fingerprint],
             "workload": workloads.get((entry.run.id, trial.workload), trial.workload),
+            "point": points.get(trial.id, trial.point),
             "cluster": entry.cluster_name,
             "replicate": entry.cluster.replicate,
             "trial": entry.trial_name,
@@ -169,3 +187,8 @@ def sample_table(entries: Iterable[Entry]) -> pd.DataFrame:
 
 def latency_table(entries: Iterable[Entry]) -> pd.DataFrame:
     return _stacked(entries, "latency.csv", ["role", "latency_us", "count"], ["role"])
+
+
+def each_trial_once(trials: pd.DataFrame) -> pd.DataFrame:
+    """One row for a trial's several roles. Imported tables may number their trials afresh at each point."""
+    return trials.drop_duplicates(["candidate", "cluster", "workload", "point", "purpose", "trial", "status"])

@@ -148,6 +148,8 @@ class Candidate(Model):
             raise Problem("more controllers than brokers need separate: true", "controllers")
         if len({volume.name for volume in self.volumes}) < len(self.volumes):
             raise Problem("two volumes have the same name", "volumes")
+        if sum(volume.kind == "instance_store" for volume in self.volumes) > 1:
+            raise Problem("one instance_store volume takes all of those disks", "volumes")
         if self.volumes[0].optional:
             raise Problem("the first volume cannot be optional", "volumes")
         self._fits_provider()

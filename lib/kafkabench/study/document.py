@@ -85,7 +85,7 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
     if deep := re.search(rf"(?:[\[{{]\s*){{{MAX_DEPTH}}}", text):  # the scanner would take seconds to find out
         raise InputError(f"{place(text.count(chr(10), 0, deep.start()))}: nested past the limit of {MAX_DEPTH} levels.")
     try:
-        root = YAML(pure=True).compose(text)
+        root = YAML(pure=True).compose(text.replace("\u00a0", " "))
         return None if root is None else convert(root, 0)
     except RecursionError:
         raise InputError(f"{source}: nested past the limit of {MAX_DEPTH} levels.") from None

@@ -35,7 +35,7 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
             if key in Candidate.model_fields:
                 hint = 'It belongs under "cluster".'
             raise InputError(f'{key.place}: unknown key "{key}". {hint}')
-    tree.setdefault("name", path.stem)
+    tree["name"] = tree.get("name") or path.stem
     shared = tree.get("cluster") or {}
     if not isinstance(shared, dict):
         raise InputError(f"{locate(tree, ['cluster'], str(path))}: cluster needs keys and values.")

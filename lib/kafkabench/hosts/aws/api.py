@@ -63,9 +63,14 @@ def code_of(error: BaseException) -> str:
 def explained(doing: str) -> Iterator[None]:
     try:
         yield
-    except (ClientError, BotoCoreError, ResponseParserError) as error:
+    except (ClientError, BotoCoreError, ResponseParserError, RuntimeError) as error:
+        # botocore raises a bare RuntimeError for credentials that came with their own expiry.
+        expired = isinstance(error, RuntimeError) and "credentials" in str(error)
+        if isinstance(error, RuntimeError) and not expired:
+            raise
+        expired = expired or type(error).__name__.startswith("Login")  # classes that only a recent botocore has
         no_way_in = NoCredentialsError, CredentialRetrievalError, SSOError, TokenRetrievalError
-        if code_of(error) in _LAPSED or isinstance(error, no_way_in):
+        if expired or code_of(error) in _LAPSED or isinstance(error, no_way_in):
             raise CredentialsError(
                 f"Could not {doing}: the AWS credentials are missing or have lapsed ({code_of(error) or error}). "
                 "Renew them, for example with aws sso login."

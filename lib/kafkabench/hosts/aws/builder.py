@@ -24,7 +24,9 @@ _DONE_ALREADY = ("Resource.AlreadyAssociated", "RouteAlreadyExists", "InvalidPer
 
 def patiently(call: Callable[[], Any]) -> Any:
     """A new id can be unknown to the next call for a while, and capacity comes and goes."""
-    passing = retry_if_exception(lambda error: code_of(error).endswith(("NotFound", "InsufficientInstanceCapacity")))
+    passing = retry_if_exception(
+        lambda error: code_of(error).endswith(("NotFound", ".Unknown", "InsufficientInstanceCapacity"))
+    )
     wait = wait_exponential(BACK_OFF_S, max=30)
     return Retrying(retry=passing, wait=wait, stop=stop_after_attempt(7), reraise=True)(call)
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from botocore.exceptions import ClientError
+from botocore.exceptions import BotoCoreError, ClientError
 
 from kafkabench.hosts.aws.api import Client, client, code_of, filters, listing
 from kafkabench.hosts.aws.launch import Kind
@@ -34,9 +34,9 @@ def _vcpus(instance: dict[str, Any]) -> int:
 def quota_shortfall(ec2: Client, spec: Aws, wanted: list[tuple[Kind, int]]) -> Iterator[str]:
     needed = sum(k.details["VCpuInfo"]["DefaultVCpus"] * n for k, n in wanted if k.name.startswith(_STANDARD_FAMILIES))
     try:
-        quotas = client("service-quotas", spec.region, spec.profile)
+        quotas = client("service-quotas", spec.region, spec.profile, patient=False)
         quota = quotas.get_service_quota(ServiceCode="ec2", QuotaCode=_QUOTAS[spec.spot])["Quota"]["Value"]
-    except ClientError:  # an optional permission: without it, the launch itself will tell
+    except (ClientError, BotoCoreError):  # it is optional: without it, the launch itself will tell
         return
     states = filters({"instance-state-name": ["pending", "running"]})
     used = sum(

@@ -59,6 +59,7 @@ class Ec2Host(SshHost):
 
 class AwsProvider(Provider[Aws]):
     fresh_machines = True
+    launches = True
 
     @cached_property
     def ec2(self) -> Client:
@@ -80,27 +81,29 @@ class AwsProvider(Provider[Aws]):
         names = sorted({group.instance_type or "" for group in self._launched()})
         kinds: dict[str | None, launch.Kind] = {name: launch.describe_kind(self.ec2, spec, name) for name in names}
         for group in self._launched():
-            wanted = any(volume.kind == "instance_store" for volume in self._volumes(group))
-            if wanted and not kinds[group.instance_type].details.get("InstanceStorageSupported"):
-                raise KafkabenchError(
-                    f"{group.instance_type} has no instance store. Use a type that has, such as r6gd."
-                )
+            details, wanted = kinds[group.instance_type].details, {volume.kind for volume in self._volumes(group)}
+            # Disks are found by their NVMe model and serial, which the older Xen types do not have.
+            for kind, info in (("instance_store", "InstanceStorageInfo"), ("ebs", "EbsInfo")):
+                if kind in wanted and details.get(info, {}).get("NvmeSupport", "unsupported") == "unsupported":
+                    raise KafkabenchError(
+                        f"{group.instance_type} has no NVMe volumes of kind {kind}. Use another type."
+                    )
         return kinds, launch.choose_zones(self.ec2, spec, names)
 
     def problems(self) -> list[str]:
         with explained("look at the AWS account"):
             kinds, _ = self._survey()
             first = self._launched()[0]
-            request = launch.launch_request(self.spec, kinds[first.instance_type], self._volumes(first), 1, "", [])
-            del request["NetworkInterfaces"]
-            request |= {"SubnetId": self.spec.subnets[0]} if self.spec.subnets else {}
+            network = next(iter(self.spec.subnets), ""), self.spec.security_groups
+            request = launch.launch_request(self.spec, kinds[first.instance_type], self._volumes(first), 1, *network)
+            if not self.spec.subnets:
+                del request["NetworkInterfaces"]
 
-            def tagged(kind: str) -> dict[str, Any]:
-                return {
-                    "TagSpecifications": [{"ResourceType": kind, "Tags": tag_list(self.spec.tags | {CLUSTER_TAG: "-"})}]
-                }
+            def tagged(*kinds: str) -> dict[str, Any]:
+                tags = tag_list(self.spec.tags | dict.fromkeys((RUN_TAG, CLUSTER_TAG, EXPIRY_TAG), "-"))
+                return {"TagSpecifications": [{"ResourceType": kind, "Tags": tags} for kind in kinds]}
 
-            calls = {"run_instances": request | tagged("instance")}
+            calls = {"run_instances": request | tagged("instance", "volume", "network-interface")}
             calls |= {operation: {} for operation, _, _ in map(sweep.KINDS.__getitem__, self._kinds())}
             if not self.spec.subnets:
                 calls["create_vpc"] = {"CidrBlock": "10.77.0.0/16"} | tagged("vpc")
@@ -146,7 +149,7 @@ class AwsProvider(Provider[Aws]):
             i.model_copy(update={"what": "load"}) if i.name == "cluster" else i
             for i in self.study.load_generators.price
         ]
-        return Bill(priced(servers, candidate.price, extras), priced(load, load_price, []), True, OVERHEAD_S)
+        return Bill(priced(servers, candidate.price, extras), priced(load, load_price, []), OVERHEAD_S)
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         # Fixed before the first call: a launch that is sent again must be the same to the letter.
@@ -201,9 +204,7 @@ class AwsProvider(Provider[Aws]):
         disks |= {
             volume.name: ["Amazon EC2 NVMe Instance Storage"] for volume in volumes if volume.kind == "instance_store"
         }
-        reached = instance[
-            "PublicIpAddress" if self.spec.public_addresses and not self.spec.jump else "PrivateIpAddress"
-        ]
+        reached = instance["PublicIpAddress" if self.spec.public_addresses else "PrivateIpAddress"]
         return Machine(
             name=instance["InstanceId"],
             slots=[slot, *(["load-1"] if slot == "broker-1" and self.study.load_generators.colocated else [])],
@@ -248,7 +249,7 @@ class AwsProvider(Provider[Aws]):
                 with explained("remove the machines"):
                     expected = [line.name for line in lines if not line.removed]
                     sweep.sweep(self.ec2, cluster.id, expected, SETTLE_S if recent else 0, self._kinds())
-            except KafkabenchError:
+            except Exception:
                 at_once(_power_off, hosts)
                 raise
         key_file(cluster.id).unlink(missing_ok=True)

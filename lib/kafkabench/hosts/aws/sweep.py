@@ -77,7 +77,7 @@ def sweep(
     ec2: Client, cluster_id: str, expected: Collection[str] = (), settle_s: float = 0, kinds: Collection[str] = KINDS
 ) -> None:
     """A new resource can stay unlisted for a while, so each `expected` part is looked for until `settle_s`."""
-    unseen, live = set(expected), []
+    unseen, live, refused_once = set(expected), [], set()
     for waited in polls(GIVE_UP_S, POLL_S):
         # Instances come first and alone: they cost the money, and no failure to list another kind may spare them.
         found = find(ec2, cluster_id, ["instance"])
@@ -87,12 +87,15 @@ def sweep(
         live = [item for item in found if not item.gone]
         if not live and (not unseen or waited >= settle_s):
             return
-        refused = None
+        refusals = []
         for item in (item for item in live if item.state not in ("shutting-down", "deleting")):
             try:
                 _delete(ec2, item)
             except ClientError as error:
-                refused = refused if code_of(error).endswith(_NOT_YET) else error
-        if refused:
-            raise refused
+                # Under a policy that goes by tag, something that has just gone is refused rather than not found.
+                if not code_of(error).endswith(_NOT_YET):
+                    refusals += [error] if item.id in refused_once else []
+                    refused_once.add(item.id)
+        if refusals:
+            raise refusals[0]
     raise KafkabenchError(f"AWS still lists {', '.join(f'{item.kind} {item.id}' for item in live)}.")
