@@ -126,7 +126,8 @@ class SheetReader:
         if len(grid) > MAX_ROWS:
             raise InputError(f"{source} has more than the limit of {MAX_ROWS:,} rows.")
         at = self._header(grid)[1]
-        header, rows = grid[at], []
+        header = grid[at]
+        rows: list[tuple[int, list[str]]] = []
         names = list(map(self.rename, header))
         for name in filter(None, names):
             if names.count(name) > 1:

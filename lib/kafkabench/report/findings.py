@@ -10,7 +10,7 @@ from markupsafe import Markup
 from kafkabench.analysis.cells import METRICS
 from kafkabench.analysis.compare import ABOUT_CLIENT, ONE_CLUSTER, headlines
 from kafkabench.report.dataset import Dataset
-from kafkabench.report.words import count, figure, listed, rough, sentence, short_point, signed, span
+from kafkabench.report.words import count, figure, listed, quoted, rough, sentence, short_point, signed, span
 from kafkabench.store.tables import each_trial_once
 
 MOST_FINDINGS = 3
@@ -131,7 +131,7 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
     roles = measured.groupby("workload")["role"].nunique()
     said = []
     for row in rows.head(MOST_FINDINGS).itertuples():
-        where = (f" in {row.workload}" if several else "") + (f", for {row.role}s" if roles[row.workload] > 1 else "")
+        where = (f' in "{row.workload}"' if several else "") + (f", for {row.role}s" if roles[row.workload] > 1 else "")
         said.append(_comparison(row, table, data.margin_pct, where))
     if len(rows) > MOST_FINDINGS:
         said.append(
@@ -175,9 +175,11 @@ def caveats(data: Dataset) -> list[str]:
     limited = [cell.workload for cell in data.cells if cell.limited_by_load]
     if limited:
         said.append(
-            f"The load generator was the limit in {listed(limited)}, so only client settings get a verdict there. "
+            f"The load generator was the limit in {listed(map(quoted, limited))}, so only client settings get a verdict there. "
             "To measure the cluster, add producers or load generators, or use driver: wire."
         )
+    if any("wire" in cell.kinds("driver") for cell in data.cells):
+        said.append("Figures from the wire driver are the broker's own limit, not what an application would see.")
     if bursts := [row["burst"] for cell in data.cells for row in cell.rows if row["burst"]]:
         kinds = listed(part for burst in bursts for part in burst.split(", "))
         are = "is a burst" if len(bursts) == 1 else "are bursts"

@@ -90,7 +90,11 @@ def limits(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
     yield exhibits.table(
         "limits", table, "The commonest limit of each case, with the evidence from one of its trials.", columns
     )
-    for row in table.dropna(subset="bottleneck").drop_duplicates("bottleneck").head(MOST_TIMELINES).itertuples():
+    examples = table.dropna(subset="bottleneck").drop_duplicates("bottleneck")
+    examples = examples.sort_values(
+        "bottleneck", key=lambda names: names.isin(["unknown", "offered rate"]), kind="stable"
+    )
+    for row in examples.head(MOST_TIMELINES).itertuples():
         caption = (
             f"One trial of {row.workload} whose limit was {row.bottleneck}. Dotted lines are the machines' limits."
         )

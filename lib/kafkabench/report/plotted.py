@@ -54,7 +54,7 @@ class Plotted(Dataset):
             table = table[table["trial"].isin(trials)]
         else:
             judged = table[table["class"] != "too short"]
-            table = judged if len(judged) else table
+            table = judged if len(judged) else table.head(1)
             table = table.loc[table.groupby(["class", "candidate"]).cumcount().sort_values(kind="stable").index[:4]]
         rows = {(row["trial"], row["role"]): row for row in table.to_dict("records")}
         panels = []

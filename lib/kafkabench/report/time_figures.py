@@ -11,7 +11,7 @@ from matplotlib.ticker import NullLocator
 
 from kafkabench.analysis.steady import Series
 from kafkabench.formats.histograms import percentile_ms
-from kafkabench.report.chart import INK, Chart, canvas, finish, short_numbers, wrapped
+from kafkabench.report.chart import FAINT, INK, Chart, canvas, finish, short_numbers, wrapped
 from kafkabench.report.words import listed
 from kafkabench.store.records import Usage
 
@@ -96,6 +96,10 @@ def resources(
 
         def draw(axes: Axes, role: str, host: Usage, *metrics: str) -> None:
             values = wide.loc[host.host].reindex(columns=list(metrics)).max(axis=1).dropna()
+            if values.empty and not axes.texts:
+                axes.text(
+                    0.5, 0.5, f"not sampled on the {role} host", transform=axes.transAxes, ha="center", color=FAINT
+                )
             axes.plot(values.index, values, _ROLE_STYLES[role], color=INK, lw=1.1, label=role)
 
         def limit(axes: Axes, value: float | None) -> None:
@@ -115,7 +119,8 @@ def resources(
         for axes, label in zip(
             panels, ["records/s", "CPU, cores", "iowait, %", "disk, MiB/s", "net, MiB/s"], strict=True
         ):
-            axes.set(ylabel=label, ylim=(0, max(1.12 * axes.get_ylim()[1], 1)))
+            top = max(1.12 * axes.get_ylim()[1], 1)
+            axes.set(ylabel=label, ylim=(-0.04 * top, top))  # so that a line at zero is not lost in the axis
             axes.yaxis.set_major_formatter(short_numbers())
         network.set(xlabel="seconds into the trial", xlim=(0, None))
         figure.legend(*cpu.get_legend_handles_labels(), loc="outside lower center", ncols=2)

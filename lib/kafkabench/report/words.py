@@ -64,3 +64,7 @@ def short_point(point: str) -> str:
     if head.endswith("records") and digits.isdecimal() and int(digits) and not int(digits) % 10**5:
         return f"{head}={int(digits) / 10**6:,g}M"
     return point
+
+
+def quoted(name: str) -> str:
+    return f'"{name}"'
