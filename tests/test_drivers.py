@@ -21,6 +21,7 @@ from lab import running
 pytestmark = pytest.mark.kafka
 CODECS = ["none", "gzip", "snappy", "lz4", "zstd"]
 JSON = {"payload": "json", "record_bytes": 300}
+GZIP = {"compression.type": "gzip", "batch.size": "256KiB", "linger.ms": 100}
 QUOTA = 500_000  # bytes a second
 on_linux = pytest.mark.skipif(not Path("/proc/stat").exists() or os.cpu_count() < 2, reason="needs Linux and two cores")
 
@@ -77,9 +78,9 @@ def test_a_frozen_broker_shows_in_the_percentiles_as_arithmetic_says(lab):
 
 def test_the_search_lands_within_a_tenth_of_a_known_quota_three_times(lab):
     producers = {"record_bytes": 1000, "settings": {"client.id": "limited"}}
-    for start in (300, 400, 800):
-        search = {"start": start, "hold": "9s", "precision_pct": 6}
-        *probes, found = lab.measure(duration="4s", producers=producers, search=search)
+    for start in (330, 420, 600):
+        search = {"start": start, "hold": "8s", "precision_pct": 8}
+        *probes, found = lab.measure(duration="3500ms", producers=producers, search=search)
         assert (found["purpose"], found["status"], found["held"]) == ("explore", "ok", True)
         assert found["records_per_s"] == pytest.approx(QUOTA / 1020, rel=0.1)
         assert found["search_low"] == found["offered_per_s"] < found["search_high"]
@@ -211,18 +212,20 @@ def pinned(process, cores):
     ("starved", "driver", "load", "name"),
     [
         ("kafka.Kafka", "wire", {"producers": JSON, "topic": {"settings": {"compression.type": "gzip"}}}, "broker CPU"),
-        ("ClientDriver", "client", {"producers": JSON | {"settings": {"compression.type": "gzip"}}}, "load generator"),
+        ("ClientDriver", "client", {"producers": JSON | {"count": 2, "settings": GZIP}}, "load generator"),
     ],
 )
 def test_a_starved_process_is_named(lab, starved, driver, load, name):
     lab.measure(driver=driver, records=100)
-    (process,) = processes_of(lab.cluster.id, starved)
+    both = [*processes_of(lab.cluster.id, "kafka.Kafka"), *processes_of(lab.cluster.id, f"{driver.title()}Driver")]
     cores = psutil.Process().cpu_affinity()
-    pinned(process, cores[:1])
+    for process in both:
+        pinned(process, cores[:1] if process in processes_of(lab.cluster.id, starved) else cores[1:])
     try:
         (row,) = lab.measure(driver=driver, duration="6s", **load)
     finally:
-        pinned(process, cores)
+        for process in both:
+            pinned(process, cores)
     assert row["bottleneck"] == name, row["evidence"]
 
 

@@ -67,17 +67,18 @@ def _processor(host: Usage) -> Iterator[Limit]:
     used = {role: seen.get(f"{role}_cpu_cores", 0) for role in names}
     cores, ours = host.cores or 0, sum(used.values())
     busy = sum(seen.get(f"cpu_{part}_pct", 0) for part in ("user", "system", "steal")) / 100
+    given = 1 - seen.get("cpu_steal_pct", 0) / 100  # what the hypervisor takes is not there to be used
     for role, name in names.items():
-        if 0 < CPU_FULL_SHARE * seen.get(f"{role}_allowed_cores", 0) <= used[role]:
+        if 0 < CPU_FULL_SHARE * given * seen.get(f"{role}_allowed_cores", 0) <= used[role]:
             allowed = f"{seen[f'{role}_allowed_cores']:g} that it may use"
             yield Limit(name, f"On {host.host}, the {role} took {used[role]:.2f} cores of the {allowed}.")
     # A machine that something else keeps busy says nothing about Kafka.
-    if cores and busy >= CPU_FULL_SHARE and ours >= cores / 2:
+    if cores and busy >= CPU_FULL_SHARE and ours >= given * cores / 2:
         name = next((names[role] for role in names if used[role] >= DOMINANT_SHARE * ours), "shared CPU")
         shares = " and ".join(f"{role} {cores_used:.2f}" for role, cores_used in used.items() if cores_used)
         yield Limit(name, f"The {cores} cores of {host.host} were {busy:.0%} busy: {shares}.")
     for role, name in names.items():
-        if (thread := seen.get(f"{role}_thread_pct", 0)) >= THREAD_FULL_PCT:
+        if (thread := seen.get(f"{role}_thread_pct", 0)) >= THREAD_FULL_PCT * given:
             yield Limit(name, f"On {host.host}, one {role} thread was {min(thread, 100):.0f}% busy.")
 
 

@@ -175,7 +175,8 @@ def caveats(data: Dataset) -> list[str]:
     limited = [cell.workload for cell in data.cells if cell.limited_by_load]
     if limited:
         said.append(
-            f"The load generator was the limit in {listed(map(quoted, limited))}, so only client settings get a verdict there. "
+            f"The load generator was the limit in {listed(map(quoted, limited))}, "
+            "so only client settings get a verdict there. "
             "To measure the cluster, add producers or load generators, or use driver: wire."
         )
     if any("wire" in cell.kinds("driver") for cell in data.cells):
