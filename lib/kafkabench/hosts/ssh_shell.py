@@ -47,7 +47,8 @@ def stream(transport: paramiko.Transport, script: str, stdin: bytes) -> Output:
     with transport.open_session(timeout=OPEN_TIMEOUT_S) as channel:
         channel.exec_command(f"sh -c {quote(script)}")
         with suppress(OSError):  # the script may end without reading it
-            channel.sendall(stdin)
+            for start in range(0, len(stdin), 2**16):  # sendall copies all that is left after each packet
+                channel.sendall(stdin[start : start + 2**16])
         channel.shutdown_write()
         stdout, stderr = channel.makefile("rb").read(), channel.makefile_stderr("rb").read()
         if (status := channel.recv_exit_status()) == -1:
