@@ -58,7 +58,7 @@ def peak_mb(lab: Lab, mark: str, **workload: object) -> float:
 
 
 with scratch() as folder, running(folder, "{volumes: {name: memory, kind: tmpfs, size: 6GiB}}") as lab:
-    for size, records in ((100, 8_000_000), (8000, 500_000)):
+    for size, records in ((100, 8_000_000), (8000, 300_000)):
         load = {"topic": {"partitions": 1}, "producers": {"record_bytes": size, "settings": SETTINGS}, "consumers": 1}
         for driver in ("wire", "client"):  # warm-up, for the broker too
             lab.measure(driver=driver, records=records // 2, **load)

@@ -7,7 +7,7 @@ cluster:
   volumes: {name: memory, kind: tmpfs, size: 3GiB}
 clusters: 1
 repeats: 2
-warmup: {duration: 20s}
+warmup: {duration: 15s}
 workloads:
   - name: ingest
     duration: 40s   # long enough that the start of the stock tool's JVM is a small part

@@ -57,8 +57,14 @@ def with_warmups(study: Study, candidate: Candidate, todo: list[PlannedTrial], d
     for workload, points in study.points(candidate):
         if any(planned.point.workload == workload.name for planned in todo):
             warmup = workload.warmup or study.warmup
-            had = sum(t.purpose == "warmup" and t.workload == workload.name and not t.interrupted for t in done)
-            warmups += [PlannedTrial(warmup.shorten(points[0]), "warmup")] * (warmup.trials - had)
+            ended = [
+                t.driver for t in done if t.purpose == "warmup" and t.workload == workload.name and not t.interrupted
+            ]
+            # Each driver that keeps its JVM must be warmed too; a stock tool starts cold whatever came before.
+            firsts = {point.load.driver: point for point in reversed(points) if point.load.driver != "stock"}
+            for point in list(firsts.values())[::-1] or points[:1]:
+                wanted = warmup.trials - ended.count(point.load.driver)
+                warmups += [PlannedTrial(warmup.shorten(point), "warmup")] * wanted
     return sorted(warmups + todo, key=lambda planned: PHASES.index(planned.point.phase))
 
 

@@ -36,7 +36,8 @@ def _spare_memory(provider: Provider[Any], host: Host) -> int:
     kept = len({load.driver for load in loads} - {"stock"})  # one JVM for each of the other drivers
     heaps = [candidate.heap] * slots["broker"]
     heaps += [candidate.controllers.heap or CONTROLLER_HEAP_BYTES] * slots["controller"]
-    heaps += [study.load_generators.heap] * (math.ceil(tools * slots["load"] / load_hosts) + kept * bool(slots["load"]))
+    heaps += [study.load_generators.heap_of("stock")] * math.ceil(tools * slots["load"] / load_hosts)
+    heaps += [study.load_generators.heap_of("client")] * kept * bool(slots["load"])
     needed = sum(heap + JVM_OVERHEAD_BYTES for heap in heaps)
     spare = host.memory().available_bytes - RESERVE_BYTES - needed
     if spare < 0:

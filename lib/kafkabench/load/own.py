@@ -34,7 +34,7 @@ def _payload(load: Load, partitions: int, host: Host, heap: int) -> dict[str, ob
         return {"payload.kind": "files", "payload.folder": host.stage(Path(producers.files))}
     # Enough different values that none comes round again within a batch. With keys, a batch draws on a longer stretch.
     batches = 32 * int(producers.settings.get("batch.size", 16384)) * (partitions if producers.keys else 1)
-    total = min(max(batches, 16 * (producers.record_bytes_max or producers.record_bytes), 4 * MIB), heap // 4)
+    total = min(max(batches, 16 * (producers.record_bytes_max or producers.record_bytes), 4 * MIB), heap // 8)
     sizes = {
         "payload.least": producers.record_bytes,
         "payload.most": producers.record_bytes_max or producers.record_bytes,
@@ -63,9 +63,16 @@ class _Part:
             if any(kafka.jars.glob("HdrHistogram-*"))
             else [cached("histogram", lambda into: resolve([HISTOGRAM], into))]
         )
-        options = [f"-Xmx{generators.heap // MIB}m", f"-Xms{generators.heap // MIB}m", "-XX:+ExitOnOutOfMemoryError"]
+        heap = generators.heap_of(driver) // MIB
+        options = [f"-Xmx{heap}m", f"-Xms{heap}m", "-XX:+ExitOnOutOfMemoryError"]
         if not any(option.endswith("GC") for option in generators.jvm_options):
-            options.append("-XX:+UseParallelGC")  # short-lived records suit it, and it takes no CPU between collections
+            # Each collection copies every record that waits in a producer's buffer, so the fewer of them the better.
+            options += [
+                "-XX:+UseParallelGC",
+                f"-Xmn{heap * 3 // 4}m",
+                "-XX:InitialSurvivorRatio=8",
+                "-XX:-UseAdaptiveSizePolicy",
+            ]
         main = f"kafkabench.{driver.title()}Driver"
         self.helper.start(["load", driver], kafka, extra, *options, *generators.jvm_options, main)
 
@@ -98,7 +105,7 @@ class _Part:
             "shared": bool(load.consumers and load.consumers.group == "shared"),
             "producer.count": load.producers.count,
             "consumer.count": load.consumers.count if load.consumers else 0,
-            **_payload(load, job.topic.partitions, host, job.cluster.study.load_generators.heap),
+            **_payload(load, job.topic.partitions, host, job.cluster.study.load_generators.heap_of(load.driver)),
         }
         for role, indexes in self.indexes.items():
             request[f"{role}.here"] = ",".join(map(str, indexes))

@@ -98,7 +98,7 @@ def _define(job: Job, host: Host, tools: list[Tool]) -> list[str]:
     generators = job.cluster.study.load_generators
     kafka, software = supply_kafka(generators.kafka), job.cluster.software(host, "load")
     log_option, log_text = log_config(kafka.number, server=False)
-    options = [f"-Xmx{generators.heap // MIB}m", *script_options(generators.jvm_options), log_option]
+    options = [f"-Xmx{generators.heap_of('stock') // MIB}m", *script_options(generators.jvm_options), log_option]
     own = {
         "producer": job.load.producers.settings,
         "consumer": job.load.consumers.settings if job.load.consumers else {},

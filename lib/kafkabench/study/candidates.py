@@ -228,9 +228,13 @@ class LoadGenerators(Model):
     provider: MachineProviderSpec | None = None  # for existing clusters; otherwise load runs beside the brokers
     kafka: Kafka = DEFAULT_KAFKA
     jdk: Jdk | None = None
-    heap: Heap = 512 * MIB
+    heap: Heap | None = None
     jvm_options: JvmOptions = []
     price: Annotated[list[PriceItem], OneOrMany] = []
+
+    def heap_of(self, driver: str) -> int:
+        """A stock tool gets what Kafka's scripts give it. The other drivers' one JVM holds all of a host's clients."""
+        return self.heap or (512 * MIB if driver == "stock" else GIB)
 
 
 def spec_fingerprint(candidate: Candidate, load: LoadGenerators) -> str:
