@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -6,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from helpers import processes_of
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.places import cache_folder
-from kafkabench.store.folders import RunFolder
+from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.teardown import teardown
 
 settings.register_profile(
@@ -36,9 +37,6 @@ def work(tmp_path, monkeypatch):
     """An empty workspace. Whatever a failing test leaves up in it is torn down."""
     monkeypatch.chdir(tmp_path)
     yield tmp_path
-    for file in tmp_path.rglob("run.json"):
-        if '"study"' in file.read_text():
-            run = RunFolder(file.parent)
-            for folder in run.clusters():
-                if processes_of(folder.id):
-                    teardown(Deployment(run, folder))
+    for file in tmp_path.rglob("cluster.json"):
+        if json.loads(file.read_text())["state"] != "removed" and processes_of(file.parent.name):
+            teardown(Deployment(RunFolder(file.parents[2]), ClusterFolder(file.parent)))

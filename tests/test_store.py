@@ -27,14 +27,14 @@ def edit(path, change):
 def test_format_1_opens_whole(run):
     stored = {path.parent.name: json.loads(path.read_text()) for path in run.glob("clusters/*/trials/*/trial.json")}
     results = kb.Results(run)
-    assert len(stored) == 6
+    assert len(stored) == 5
     assert sorted(results.trials["records_per_s"]) == sorted(
         r["records_per_s"] for t in stored.values() for r in t["roles"]
     )
-    assert all(len(table) for table in (results.windows, results.samples, results.latencies, results.cost()))
-    assert RunFolder(run).study().name == "smoke"
+    assert all(len(table) for table in (results.windows, results.samples, results.latencies))
+    assert RunFolder(run).study().name == "latency"
     paper = kb.Whitepaper(results)
-    assert all(section().html for section in (paper.findings, paper.setup, paper.results, paper.cost, paper.limits))
+    assert all(section().html for section in (paper.findings, paper.setup, paper.results, paper.limits))
     assert "0 to go" in quickly("status", run).stdout
 
 
@@ -63,7 +63,7 @@ def test_a_copy_counts_once_and_one_name_on_two_specs_is_two_candidates(run, wor
         edit(file, lambda t: t | {"id": t["id"] + "x", "settings": t["settings"] | {"partitions": "99"}})
     rows = rows_of("results", run, other)
     assert len({row["candidate"] for row in rows}) == 2
-    assert len({row["workload"] for row in rows}) == 6
+    assert len({row["workload"] for row in rows}) == 2
 
 
 def test_teardown_of_a_mailed_run_removes_no_strangers_folder(run, work):

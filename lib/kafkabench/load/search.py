@@ -1,6 +1,7 @@
 """The two searches: the highest rate that is held, and the number of clients past which throughput stops rising."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import median
@@ -11,7 +12,8 @@ from kafkabench.study.workloads import Search
 MOST_GROWTH = 0.02  # seconds of queue gained each second
 LEAST_ACHIEVED = 0.95
 CLEAR_MISS = 0.85  # a probe that achieved less than this share of its rate is believed without a second try
-LOWEST_SHARE = 1 / 64  # of the starting rate
+SURE_MISSES = 4
+LOWEST_SHARE = 1 / 1000  # of the starting rate
 
 
 @dataclass(frozen=True)
@@ -67,24 +69,31 @@ def highest_rate(search: Search, attempt: Try, in_time: Callable[[], bool]) -> s
     step, lowest = 1 + search.precision_pct / 100, max(search.first * LOWEST_SHARE, 1)
     low: int | None = None
     high: int | None = None
-    rate = search.first
+    rate, misses_at = search.first, Counter[int]()
     while in_time():
         probe = attempt(rate, None)
-        # One hiccup must not halve the answer, so a near miss gets a second try.
-        if not probe.held and probe.per_s >= CLEAR_MISS * rate and in_time():
-            probe = attempt(rate, None)
-        low, high = (rate, high) if probe.held else (low, rate)
+        if probe.held:
+            low = rate
+        else:  # one hiccup must not halve the answer, so a near miss gets a second try
+            misses_at[rate] += 1 if probe.per_s >= CLEAR_MISS * rate else SURE_MISSES
+            if misses_at[rate] == 1:
+                continue
+        high = min((missed for missed, times in misses_at.items() if times > 1 and missed > (low or 0)), default=None)
         if low is None:
-            if (rate := rate // 2) < lowest:
+            if (rate := int(min(rate / 2, CLEAR_MISS * probe.per_s or rate))) < lowest:
                 break
         elif high is None:
             if low >= search.last:
                 break
             rate = min(2 * low, search.last)
-        elif high <= max(low * step, low + 1):
-            break
-        else:
+        elif high > max(low * step, low + 1):
             rate = max(round(math.sqrt(low * high)), low + 1)
+        elif misses_at[high] < SURE_MISSES and not any(
+            n > 1 for at, n in misses_at.items() if high < at < high * step**3
+        ):
+            rate = high  # all below it held, which is what a run of bad luck at that one rate would look like
+        else:
+            break
     if low is None:
         return f"no rate was held, down to {high:,} records/s" if high else "the search ran out of time"
     for misses in range(1, 100):

@@ -40,7 +40,8 @@ def author_html(folder: Path, name: str, exhibits: Exhibits) -> Markup:
 
     def image(_: Any, tokens: Any, index: int, *__: Any) -> str:
         token = tokens[index]
-        return exhibits.figure("author", _picture(folder, name, token.attrs["src"], token.content), token.content)
+        picture = _picture(folder, name, token.attrs["src"], token.content)
+        return str(exhibits.figure("author", picture, token.content))  # Markup would escape all that it is added to
 
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     markdown.add_render_rule("image", image)

@@ -34,8 +34,8 @@ def lead_rows(table: pd.DataFrame) -> pd.DataFrame:
     )
     rows = rows.sort_values("choice", kind="stable").drop_duplicates(_SIDES)
     rows = rows.assign(open=rows["verdict"] == "inconclusive", empty=rows["improvement_pct"].isna())
-    order = ["empty", "open", "workload_first", "improvement_pct"]
-    return rows.sort_values(order, ascending=[True, True, True, False], kind="stable")
+    order = ["empty", "open", "choice", "workload_first", "improvement_pct"]
+    return rows.sort_values(order, ascending=[True, True, True, True, False], kind="stable")
 
 
 def _change(pct: float, metric: str) -> str:
