@@ -123,7 +123,7 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
         why = f" The commonest reason: {failed['reason'].mode().iloc[0]}." if failed["reason"].any() else ""
         return [Markup("<strong>Every measured trial failed</strong>, so there is no result.{}").format(why)]
     if any(run.rehearsal for run in data.runs):
-        ended = f"{(measured['status'] != 'failed').sum()} of {count(len(measured), 'result')} came through"
+        ended = f"{(measured['status'] != 'failed').sum()} of {len(measured)} results came through"
         how = "The study ran shrunk, on one machine that stood in for all of its own, so nothing here ranks them"
         return [Markup("<strong>This is a rehearsal.</strong> {}. {}.").format(how, ended)]
     rows = lead_rows(table)
@@ -184,7 +184,7 @@ def caveats(data: Dataset) -> list[str]:
     if bursts := [row["burst"] for cell in data.cells for row in cell.rows if row["burst"]]:
         kinds = listed(part for burst in bursts for part in burst.split(", "))
         are = "is a burst" if len(bursts) == 1 else "are bursts"
-        said.append(f"{sentence(count(len(bursts), 'result'))} {are} ({kinds}), which could not be kept up.")
+        said.append(f"{sentence(count(len(bursts), 'result'))} {are} ({kinds}): no measure of what can be kept up.")
     if (seconds := measured["duration_s"].median()) < SHORT_TRIAL_S:
         said.append(
             f"Trials lasted about {seconds:.0f} s, and a fresh broker takes a minute or more to settle. "

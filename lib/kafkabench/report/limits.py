@@ -67,7 +67,7 @@ def limits(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
     yield paragraph(
         f"Taking each candidate, point and role as a case, the limit was {listed(named, 9)}." if named else None,
         "A burst is a rate above an instance's baseline allowance, or a write that the page cache absorbed. "
-        "It could not be kept up, and is no measure of capacity."
+        "It is no measure of what can be kept up."
         if table["burst"].notna().any()
         else None,
     )
