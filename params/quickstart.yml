@@ -13,7 +13,7 @@ workloads:
   - name: ingest
     duration: 6s
     repeats: 2
-    warmup: {duration: 15s}
+    warmup: {duration: 6s}   # for each codec
     producers:
       payload: json
       record_bytes: 500

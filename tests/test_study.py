@@ -216,3 +216,14 @@ def test_any_text_is_a_study_or_a_message(work, text):
             assert study_of(whole).workloads
         except InputError as error:
             assert "study.yml" in str(error)
+
+
+def test_each_driver_and_codec_is_warmed(work):
+    sweep = "{driver: [stock, client, wire], compression.type: [none, lz4], partitions: [1, 2]}"
+    study = study_of(f"workloads: [{{name: w, records: 1, sweep: {sweep}}}]")
+    todo = plan.with_warmups(study, study.candidates[0], plan.measured_trials(study, study.candidates[0], 1, 1), [])
+    assert [trial.point.label for trial in todo if trial.purpose == "warmup"] == [
+        f"driver={driver}, compression.type={codec}, partitions=1"
+        for driver in ("client", "wire")
+        for codec in ("none", "lz4")
+    ]

@@ -11,7 +11,7 @@ from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import Trial, now
 from kafkabench.study.candidates import Candidate
 from kafkabench.study.schema import Study
-from kafkabench.study.workloads import PHASES
+from kafkabench.study.workloads import PHASES, Point
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ def measured_trials(study: Study, candidate: Candidate, seed: int, round_number:
     return ordered
 
 
+def _code_path(settings: dict[str, str]) -> tuple[str | None, ...]:
+    return settings.get("driver"), settings.get("compression.type")
+
+
 def with_warmups(study: Study, candidate: Candidate, todo: list[PlannedTrial], done: list[Trial]) -> list[PlannedTrial]:
     """Put before each phase the warm-up trials that its workloads have not yet had on this deployment."""
     warmups = []
@@ -58,13 +62,16 @@ def with_warmups(study: Study, candidate: Candidate, todo: list[PlannedTrial], d
         if any(planned.point.workload == workload.name for planned in todo):
             warmup = workload.warmup or study.warmup
             ended = [
-                t.driver for t in done if t.purpose == "warmup" and t.workload == workload.name and not t.interrupted
+                _code_path(t.settings)
+                for t in done
+                if (t.purpose, t.workload, t.interrupted) == ("warmup", workload.name, False)
             ]
-            # Each driver that keeps its JVM must be warmed too; a stock tool starts cold whatever came before.
-            firsts = {point.load.driver: point for point in reversed(points) if point.load.driver != "stock"}
-            for point in list(firsts.values())[::-1] or points[:1]:
-                wanted = warmup.trials - ended.count(point.load.driver)
-                warmups += [PlannedTrial(warmup.shorten(point), "warmup")] * wanted
+            # Each driver and codec is other code for a JVM to compile. A stock tool starts cold whatever came before.
+            firsts: dict[tuple[str | None, ...], Point] = {}
+            for point in [point for point in points if point.load.driver != "stock"] or points:
+                firsts.setdefault(_code_path(point.load.settings()), point)
+            for path, point in firsts.items():
+                warmups += [PlannedTrial(warmup.shorten(point), "warmup")] * (warmup.trials - ended.count(path))
     return sorted(warmups + todo, key=lambda planned: PHASES.index(planned.point.phase))
 
 
