@@ -85,9 +85,9 @@ def intervals(rows: pd.DataFrame, margin_pct: float, colours: Colours) -> Chart:
     with canvas(0.75 + 0.46 * len(rows)) as figure:
         axes = figure.subplots()
         for y, row in enumerate(rows.itertuples()):
-            labels.append(
-                f"{row.candidate} against {row.baseline}" + (f" ({row.workload}, {row.role}s)" if named else "")
-            )
+            setting = row.candidate.partition("=")[0]  # "lz4 against none" need not name its setting twice
+            baseline = row.baseline.removeprefix(f"{setting}=")
+            labels.append(f"{row.candidate} against {baseline}" + (f" ({row.workload}, {row.role}s)" if named else ""))
             colour = next((c for name, c in colours.items() if f"{row.candidate}, ".startswith(f"{name}, ")), None)
             colour = colour or next(iter(colours.values()))
             axes.text(

@@ -12,7 +12,7 @@ from kafkabench.analysis.compare import ONE_CLUSTER, headlines, scale_up
 from kafkabench.report import figures
 from kafkabench.report.blocks import Column, Exhibits, paragraph
 from kafkabench.report.plotted import Plotted
-from kafkabench.report.words import count, exact, figure, listed, signed, span
+from kafkabench.report.words import exact, figure, listed, signed, span
 
 MOST_WORKLOADS = 12
 MOST_PIVOT_COLUMNS = 6
@@ -78,8 +78,8 @@ def _page_cache(cells: list[Cell]) -> Iterator[str]:
             by_volume.setdefault(cell.settings.get("volume", "the volume"), []).append(row["page_cache"])
     for volume, outcomes in by_volume.items():
         for outcome, same in groupby(sorted(outcomes, key=str)):
-            share = f"{len(list(same))} of {count(len(outcomes), 'trial')}"
-            yield f"On {volume}, the write {_PAGE_CACHE[outcome]} ({share})."
+            share = f"{len(list(same))} of {len(outcomes)}"
+            yield f"On {volume}, the write {_PAGE_CACHE[outcome]} (trials: {share})."
 
 
 def by_workload(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
