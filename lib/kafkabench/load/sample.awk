@@ -64,8 +64,9 @@ function processes(count,    n, f, fields, i, role, used, thread, limit, threads
         fields = split(listed[n], f)
         if (f[1] ~ /allowance_exceeded/) { exceeded += f[2]; continue }
         role = f[1] ~ /broker-/ ? "broker" : "load"
-        used[role] += cores("/proc/" f[2])
-        if (allowed(f[2]) > limit[role]) limit[role] = allowed(f[2])
+        used[role] += share = cores("/proc/" f[2])
+        # An idle process, such as another driver's JVM, says nothing about the cores that the work may use.
+        if (share >= 0.05 && allowed(f[2]) > limit[role]) limit[role] = allowed(f[2])
         for (i = 3; i <= fields && threads++ < 400; i++) if ((share = 100 * cores(f[i])) > thread[role]) thread[role] = share
     }
     for (role in used) {
