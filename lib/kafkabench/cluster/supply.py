@@ -88,7 +88,8 @@ def unpack(archive: Path) -> Path:
         scratch = into.with_name("unpacked")
         try:
             with tarfile.open(archive) as packed:
-                packed.extractall(scratch, filter="data")
+                packed.extraction_filter = getattr(tarfile, "data_filter", None)  # Python has it from 3.11.4
+                packed.extractall(scratch)
         except (tarfile.TarError, EOFError) as error:
             raise InputError(f"{archive} is not a tarball that can be read: {str(error).splitlines()[0]}") from None
         top = list(scratch.glob("*"))
