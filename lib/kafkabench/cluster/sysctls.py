@@ -29,12 +29,12 @@ def _keep_original(host: Host, name: str) -> None:
         host.undo_at_end(f"1-{name}", f"{unchanged}\n{as_root(f'echo {quote(before)} >{_file(name)}')}")
 
 
-def _tune(host: Host, wanted: dict[str, str]) -> list[Sysctl]:
+def _tune(host: Host, wanted: dict[str, str], *, fresh: bool) -> list[Sysctl]:
     # Originals are noted once, and all before the first write.
     if host.may_tune and wanted and not host.get("tuned"):
         parent, own = quote(str(host.folder.parent)), quote(host.folder.name.rpartition("-")[0])
         others = f"ls {parent}/kafkabench-c-*/undo/1-* | grep -vF {own}"
-        if other := host.run(others, check=False).text.split("/undo/")[0]:
+        if not fresh and (other := host.run(others, check=False).text.split("/undo/")[0]):
             raise KafkabenchError(
                 f"Another cluster has changed the sysctls of {host.name}: {other}. Tear it down first."
             )
@@ -61,5 +61,8 @@ def _apply(host: Host, name: str, wanted: str) -> Sysctl:
 def apply_sysctls(cluster: Deployment) -> None:
     cluster.require("provisioned", "running")
     if not cluster.record.sysctls:
-        each = at_once(lambda host: _tune(host, cluster.candidate.sysctls), cluster.hosts("broker"))
+        each = at_once(
+            lambda host: _tune(host, cluster.candidate.sysctls, fresh=cluster.provider.fresh_machines),
+            cluster.hosts("broker"),
+        )
         cluster.update(sysctls=[sysctl for found in each for sysctl in found])
