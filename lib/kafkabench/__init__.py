@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from kafkabench.bench import Cluster
     from kafkabench.errors import KafkabenchError
-    from kafkabench.report.paper import Whitepaper
     from kafkabench.results import Results
+    from kafkabench.whitepaper import Whitepaper
 
 __all__ = ["Cluster", "KafkabenchError", "Results", "Whitepaper"]
-_HOMES = {"Cluster": "bench", "KafkabenchError": "errors", "Results": "results", "Whitepaper": "report.paper"}
+_HOMES = {"Cluster": "bench", "KafkabenchError": "errors", "Results": "results", "Whitepaper": "whitepaper"}
 
 
 def __getattr__(name: str) -> Any:

@@ -64,8 +64,8 @@ def _command(verb: str, run: Path) -> str:
 
 
 def _report(runs: list[Path], out: Path | None, author: Path | None = None, *, explore: bool = False) -> Path:
+    from kafkabench.opening import find_run
     from kafkabench.publish import publish
-    from kafkabench.results import find_run
 
     paths = [find_run(run) for run in runs]
     say("Building the report")

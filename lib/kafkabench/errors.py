@@ -1,6 +1,6 @@
 """Errors that are shown to the user as a message, with no traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -34,3 +34,10 @@ def suggest(wrong: str, valid: Iterable[str]) -> str:
     if close := get_close_matches(wrong.lower(), names, n=1):
         return f'Did you mean "{names[close[0]]}"?'
     return f"Choose from: {', '.join(names.values())}." if names else "There are none."
+
+
+def one_of(what: str, name: str, valid: Collection[str]) -> str:
+    """`name`, if it is valid. A misspelt one must not pass for one with nothing to show."""
+    if name not in valid:
+        raise InputError(f'There is no {what} "{name}". {suggest(str(name), valid)}')
+    return name

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from kafkabench.analysis.cells import METRICS
 from kafkabench.analysis.compare import ABOUT_CLIENT, ONE_CLUSTER, headlines
+from kafkabench.analysis.summary import summary
 from kafkabench.report.dataset import Dataset
 from kafkabench.report.words import count, figure, listed, quoted, rough, sentence, short_point, signed, span
 from kafkabench.store.tables import each_trial_once
@@ -96,8 +97,8 @@ def _comparison(row: Any, table: pd.DataFrame, margin_pct: float, where: str) ->
 
 
 def _figures_alone(data: Dataset) -> Iterator[Markup]:
-    summary = data.summary().dropna(subset="records_per_s")
-    best = summary.loc[summary.groupby(["workload", "role"], sort=False)["records_per_s"].idxmax()]
+    rated = summary(data.counted).dropna(subset="records_per_s")
+    best = rated.loc[rated.groupby(["workload", "role"], sort=False)["records_per_s"].idxmax()]
     for row in best.itertuples():
         verb = "took" if row.role == "producer" else "served"
         if pd.notna(row.low_per_s):
@@ -122,7 +123,7 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
             return [Markup("<strong>No trial has been measured</strong>, so there is nothing to compare yet.")]
         why = f" The commonest reason: {failed['reason'].mode().iloc[0]}." if failed["reason"].any() else ""
         return [Markup("<strong>Every measured trial failed</strong>, so there is no result.{}").format(why)]
-    if any(run.rehearsal for run in data.runs):
+    if data.rehearsed:
         ended = f"{(measured['status'] != 'failed').sum()} of {len(measured)} results came through"
         how = "The study ran shrunk, on one machine that stood in for all of its own, so nothing here ranks them"
         return [Markup("<strong>This is a rehearsal.</strong> {}. {}.").format(how, ended)]

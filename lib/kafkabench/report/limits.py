@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import pandas as pd
 from markupsafe import Markup
 
+from kafkabench.analysis.summary import bottlenecks
+from kafkabench.report import plots
 from kafkabench.report.blocks import Column, Exhibits, paragraph
-from kafkabench.report.plotted import Plotted
+from kafkabench.report.dataset import Dataset
 from kafkabench.report.reliability import cell_columns
 from kafkabench.report.words import count, figure, listed, rough, signed
 from kafkabench.study.schema import Target
@@ -23,7 +25,7 @@ def _wanted(target: Target) -> str:
     return f"{text} with {listed(filter(None, terms))}" if any(terms) else text
 
 
-def decision(data: Plotted) -> list[Markup]:
+def decision(data: Dataset) -> list[Markup]:
     """The sentences that open a paper whose study has a target."""
     table = data.decision()
     if data.target is None or table.empty:
@@ -50,7 +52,7 @@ def decision(data: Plotted) -> list[Markup]:
     return [Markup(" ").join([first, *(f"{words[verdict]}: {listed(names)}." for verdict, names in others)])]
 
 
-def decision_table(data: Plotted, exhibits: Exhibits) -> Markup:
+def decision_table(data: Dataset, exhibits: Exhibits) -> Markup:
     unit = "MiB/s" if data.target and data.target.mib_per_s else "Records/s"
     columns: dict[str, Column] = {"candidate": "Candidate", "verdict": "Verdict", "headroom_pct": ("Headroom", signed)}
     columns |= {"cost_per_month": "Cost a month", "currency": "Currency", "sustained": unit, "p99_ms": "p99, ms"}
@@ -58,8 +60,8 @@ def decision_table(data: Plotted, exhibits: Exhibits) -> Markup:
     return exhibits.table("decision", data.decision(), caption, columns | {"point": "Point", "why": "Why"})
 
 
-def limits(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
-    table = data.bottlenecks()
+def limits(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
+    table = bottlenecks(data.counted)
     table = table[table["bottleneck"].notna() | table["burst"].notna()]
     if table.empty:
         return
@@ -98,4 +100,4 @@ def limits(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
         caption = (
             f"One trial of {row.workload} whose limit was {row.bottleneck}. Dotted lines are the machines' limits."
         )
-        yield exhibits.figure("resources", data.plot_resources(row.trial), caption)
+        yield exhibits.figure("resources", plots.resources(data, row.trial), caption)

@@ -7,11 +7,12 @@ from itertools import groupby
 import pandas as pd
 from markupsafe import Markup
 
+from kafkabench.analysis import summary
 from kafkabench.analysis.cells import METRICS, Cell
 from kafkabench.analysis.compare import ONE_CLUSTER, headlines, scale_up
-from kafkabench.report import figures
+from kafkabench.report import figures, plots
 from kafkabench.report.blocks import Column, Exhibits, paragraph
-from kafkabench.report.plotted import Plotted
+from kafkabench.report.dataset import Dataset
 from kafkabench.report.words import exact, figure, listed, signed, span
 
 MOST_WORKLOADS = 12
@@ -40,7 +41,7 @@ def _range(low: float, high: float) -> str:
     return "" if pd.isna(low) or low == high else f"{figure(low)} to {figure(high)}"
 
 
-def _groups(data: Plotted) -> list[tuple[tuple[str, str], list[Cell]]]:
+def _groups(data: Dataset) -> list[tuple[tuple[str, str], list[Cell]]]:
     grouped: dict[tuple[str, str], list[Cell]] = {}
     for cell in data.cells:
         grouped.setdefault((cell.workload, cell.role), []).append(cell)
@@ -48,7 +49,7 @@ def _groups(data: Plotted) -> list[tuple[tuple[str, str], list[Cell]]]:
 
 
 def _bars(
-    data: Plotted, exhibits: Exhibits, cells: list[Cell], metric: str, caption: str, unit: str | None = None
+    data: Dataset, exhibits: Exhibits, cells: list[Cell], metric: str, caption: str, unit: str | None = None
 ) -> str:
     cells = [cell for cell in cells if cell.values(metric)]
     if len(cells) < 2 and not any(len(cell.levels(metric)) > 1 for cell in cells):
@@ -82,12 +83,12 @@ def _page_cache(cells: list[Cell]) -> Iterator[str]:
             yield f"On {volume}, the write {_PAGE_CACHE[outcome]} (trials: {share})."
 
 
-def by_workload(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
-    summary, groups = data.summary(), _groups(data)
+def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
+    table, groups = summary.summary(data.counted), _groups(data)
     for (workload, role), cells in groups[:MOST_WORKLOADS]:
         yield Markup("<h3>{}: {}s</h3>").format(workload, role)
         summed = any(row["rate_basis"] == "summed" and (row["client_count"] or 0) > 1 for c in cells for row in c.rows)
-        rows = summary[(summary["workload"] == workload) & (summary["role"] == role)]
+        rows = table[(table["workload"] == workload) & (table["role"] == role)]
         yield paragraph(
             ("Each rate is the sum of the clients' own rates." if summed else ""),
             *(_LATENCY_NOTES.get(kind) for kind in rows["latency_kind"].dropna().unique()),
@@ -102,14 +103,14 @@ def by_workload(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
         if not all(cell.fixed_rate for cell in cells):
             yield _bars(data, exhibits, cells, "records_per_s", f"Throughput in {workload}.")
         if any(cell.values("latency_kind") for cell in cells):
-            chart = data.plot_percentiles(workload, role)
+            chart = plots.percentiles(data, workload, role)
             kind = rows["latency_kind"].dropna().iloc[0] if rows["latency_kind"].notna().any() else "mixed"
             caption = f"Latency ({kind}) in {workload}, as far out as there are enough samples."
             yield exhibits.figure("percentiles", chart, caption)
-            chart = data.plot_latency_by_rate(workload, role)
+            chart = plots.latency_by_rate(data, workload, role)
             yield exhibits.figure("latency-by-rate", chart, f"Latency against offered rate in {workload}.")
         if role == "consumer":
-            yield exhibits.figure("lag", data.plot_lag(workload), f"How far the consumers were behind in {workload}.")
+            yield exhibits.figure("lag", plots.lag(data, workload), f"How far the consumers were behind in {workload}.")
         single = (rows["trials"] == 1).all() and not rows["failed"].any() and rows["p99_ms"].isna().all()
         if single and (wide := _pivot(rows, "candidate", "records_per_s")) is not None:
             yield exhibits.table("throughput", wide, f"Throughput in {workload}, in records/s.")
@@ -167,7 +168,7 @@ def _improvements(exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
         yield _improvement_table(exhibits, rows, caption)
 
 
-def comparisons(data: Plotted, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
+def comparisons(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
     speed = table[table["metric"] != "records_per_usd"]
     if speed.empty:
         return
@@ -181,8 +182,8 @@ def comparisons(data: Plotted, exhibits: Exhibits, table: pd.DataFrame) -> Itera
     yield from _improvements(exhibits, speed)
 
 
-def cost(data: Plotted, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
-    costs = data.cost()
+def cost(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str]:
+    costs = summary.cost(data.counted)
     if costs.empty:
         return
     unpriced = sorted({cell.candidate for cell in data.cells if cell.rows} - set(costs["candidate"]))

@@ -5,8 +5,11 @@ from collections.abc import Iterator
 import pandas as pd
 
 from kafkabench.analysis.steady import LEAST_SECONDS, LEAST_WINDOWS
+from kafkabench.analysis.variance import outliers, variance
+from kafkabench.analysis.warmup import across_trials, slowdown
+from kafkabench.report import plots
 from kafkabench.report.blocks import Column, Exhibits, paragraph
-from kafkabench.report.plotted import Plotted
+from kafkabench.report.dataset import Dataset
 from kafkabench.report.words import count, rough, sentence, signed
 from kafkabench.store.tables import each_trial_once
 
@@ -20,7 +23,7 @@ _CLASSES = {
 }
 
 
-def cell_columns(data: Plotted) -> dict[str, Column]:
+def cell_columns(data: Dataset) -> dict[str, Column]:
     varied = {name for name in ("candidate", "role") if data.counted[name].nunique() > 1}
     return {
         name: name.title()
@@ -33,8 +36,8 @@ def _plain_percent(value: float) -> str:
     return "" if pd.isna(value) else f"{value:.1f}%"
 
 
-def warmup(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
-    first = data.first_trials()
+def warmup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
+    first = across_trials(data.counted)
     if len(first):
         middle = first["first_pct"].median()
         yield paragraph(
@@ -49,7 +52,7 @@ def warmup(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
         columns = cell_columns(data) | {"cluster": "Cluster", "first_per_s": "First, records/s"}
         columns |= {"later_per_s": "Later, records/s", "first_pct": ("First against later", signed)}
         yield exhibits.table("first-trials", first, "Each cluster's first trial against its later ones.", columns)
-    courses = data.warmup()
+    courses = data.courses
     if len(measured := courses[courses["purpose"] == "measure"]):
         classes = [
             f"{n:,} {'was' if n == 1 else 'were'} {_CLASSES[kind]}"
@@ -60,20 +63,20 @@ def warmup(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
             "Comparisons use each whole trial.",
         )
         caption = "Throughput within trials. Where one settles, its start is shaded and its steady rate dashed."
-        yield exhibits.figure("warm-up", data.plot_warmup(), caption)
+        yield exhibits.figure("warm-up", plots.courses(data), caption)
         columns = cell_columns(data) | {"class": "Class", "steady_from_s": "Steady from, s"}
         columns |= {"records_per_s": "Whole, records/s", "steady_per_s": "Steady, records/s"}
         settled = measured[measured["class"].isin(["warmup", "slowdown"])]
         yield exhibits.table("warm-up", settled, "Trials whose start differed from their steady part.", columns)
-    if len(slowdown := data.slowdown()):
-        last = slowdown.groupby(["workload", "candidate", "point"], sort=False).tail(1)["change_pct"]
+    if len(growing := slowdown(data.counted)):
+        last = growing.groupby(["workload", "candidate", "point"], sort=False).tail(1)["change_pct"]
         changes = " to ".join(dict.fromkeys([signed(last.min()), signed(last.max())]))
         yield paragraph(f"From the trials that wrote least to those that wrote most, throughput changed by {changes}.")
-        yield exhibits.figure("slowdown", data.plot_slowdown(), "Producer throughput as trials write more.")
+        yield exhibits.figure("slowdown", plots.slowdown(data), "Producer throughput as trials write more.")
 
 
-def variance(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
-    table = data.variance(difference_pct=DIFFERENCE_PCT).dropna(subset="cv_pct")
+def spread(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
+    table = variance(data.counted, difference_pct=DIFFERENCE_PCT).dropna(subset="cv_pct")
     if table.empty:
         return
     share, needed = table["cluster_share_pct"].median(), table["clusters_needed"].median()
@@ -102,10 +105,10 @@ def variance(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
         "value": "Records/s",
         "from_median_pct": ("From the median", signed),
     }
-    yield exhibits.table("outliers", data.outliers(), "Outlying trials. They stay in every mean.", columns)
+    yield exhibits.table("outliers", outliers(data.counted), "Outlying trials. They stay in every mean.", columns)
 
 
-def troubles(data: Plotted, exhibits: Exhibits) -> Iterator[str]:
+def troubles(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
     trials = data.counted.pipe(each_trial_once)
     if cut := int(trials["interrupted"].sum()):
         yield paragraph(

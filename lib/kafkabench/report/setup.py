@@ -143,7 +143,7 @@ def not_tested(data: Dataset) -> Iterator[str]:
 
 
 def repeat(data: Dataset) -> Iterator[str]:
-    for run, path in zip(data.runs, data.paths, strict=False):
+    for run, path in zip(data.runs, data.paths, strict=True):
         if run.study:
             settings = run.overrides | {"seed": str(run.seed)}
             command = [

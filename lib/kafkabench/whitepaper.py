@@ -6,23 +6,24 @@ from pathlib import Path
 import pandas as pd
 from markupsafe import Markup
 
+from kafkabench.analysis import summary, variance
 from kafkabench.analysis.cells import METRICS
 from kafkabench.places import in_workspace
-from kafkabench.report import figures, findings, limits, outcomes, reliability, setup
+from kafkabench.report import figures, findings, limits, outcomes, plots, reliability, setup
 from kafkabench.report.author import author_html, author_text
 from kafkabench.report.blocks import Exhibits, Section, bullets, joined, paragraph, section, table_csv
-from kafkabench.report.plotted import Plotted
 from kafkabench.report.words import listed
+from kafkabench.results import Results
 
 MOST_LEAD_ROWS = 8
 
 
 class Whitepaper:
-    def __init__(self, results: Plotted, out: str | Path = "", author: str | Path = "") -> None:
+    def __init__(self, results: Results, out: str | Path = "", author: str | Path = "") -> None:
         """With `out`, tables and figures are saved there too. `author` defaults to the first run's author/ folder."""
-        self._data = results
+        self._data = results._data
         self._exhibits = Exhibits(in_workspace(out) if out else None)
-        self._author = in_workspace(author) if author else results.paths[0] / "author"
+        self._author = in_workspace(author) if author else self._data.paths[0] / "author"
 
     @cached_property
     def _table(self) -> pd.DataFrame:
@@ -30,10 +31,12 @@ class Whitepaper:
 
     def _lead_chart(self) -> Markup:
         data, rows = self._data, findings.lead_rows(self._table).dropna(subset="improvement_pct")
-        if any(run.rehearsal for run in data.runs):
+        if data.rehearsed:
             return Markup()
         if rows.empty:
-            return self._exhibits.figure("findings", data.plot(), "Throughput in the first workload.")
+            return self._exhibits.figure(
+                "findings", plots.bars(data, "records_per_s"), "Throughput in the first workload."
+            )
         rows = rows[rows["metric"] == rows["metric"].iloc[0]]
         if len(rows) > MOST_LEAD_ROWS:
             rows = rows[rows["workload"] == rows["workload"].iloc[0]].head(MOST_LEAD_ROWS)
@@ -53,7 +56,7 @@ class Whitepaper:
             else f"{'Measured' if run.study else 'Imported'} on {run.created_at:%Y-%m-%d}"
             for run in runs
         )
-        if any(run.rehearsal for run in runs):
+        if self._data.rehearsed:
             title = f"Rehearsal: {title}"
         said = [*limits.decision(self._data), *findings.findings(self._data, self._table)]
         parts = [
@@ -88,7 +91,7 @@ class Whitepaper:
         return section("Warm-up and slowdown", reliability.warmup(self._data, self._exhibits))
 
     def variance(self) -> Section:
-        return section("Variance", reliability.variance(self._data, self._exhibits))
+        return section("Variance", reliability.spread(self._data, self._exhibits))
 
     def failures(self) -> Section:
         return section("What went wrong", reliability.troubles(self._data, self._exhibits))
@@ -105,6 +108,13 @@ class Whitepaper:
     def save_tables(self) -> None:
         """Write the whole tables behind the paper, unrounded."""
         data = self._data
-        tables = {"results": data.trials, "summary": data.summary(), "compare": self._table, "cost": data.cost()}
-        for name, table in (tables | {"variance": data.variance(), "warmup": data.warmup()}).items():
+        tables = {
+            "results": data.trials,
+            "summary": summary.summary(data.counted),
+            "compare": self._table,
+            "cost": summary.cost(data.counted),
+            "variance": variance.variance(data.counted),
+            "warmup": data.courses,
+        }
+        for name, table in tables.items():
             self._exhibits.save(f"tables/{name}.csv", table_csv(table))
