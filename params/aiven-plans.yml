@@ -5,30 +5,50 @@ name: aiven-plans
 title: Managed Kafka plans on three clouds, after Aiven's study
 cluster:
   # The properties hold the TLS settings. The services run whatever Kafka is on offer now, not 2.1.
-  provider: {kind: existing, bootstrap: "service.example.com:12693", properties: client.properties}
-# Each service should be loaded from its own cloud and region, while a study has one set of load generators. Run this
-# once for each cloud, from a machine there and with that cloud's candidates, then report the three runs together.
-load_generators: {provider: local, heap: 4GiB}
+  provider: {kind: existing, properties: client.properties}
+load_generators: {instance_type: c5n.4xlarge, heap: 16GiB}   # not given; make the other clouds' hosts to match
 candidates:
-  # The source gives the prices of the smallest plan only. Without a price, cost is left out.
+  # Business-4 and Business-8 have three brokers, and Premium-6x-8 six. The source gives the prices of the smallest plan
+  # only. Without a price, cost is left out.
   - name: Business-4 aws
-    provider: {bootstrap: "b4-aws.example.com:12693"}
     labels: {plan: Business-4, cloud: aws}
     price: {amount: 660, per: month, source: Aiven, date: "2019"}
+    provider:
+      bootstrap: b4-aws.example.com:12693
+      load: &aws   # each service is loaded from its own cloud and region, which the source does not name
+        kind: aws
+        region: us-east-1
+        # ssh_from: 203.0.113.7/32   # needed to run: your public address
   - name: Business-4 gcp
-    provider: {bootstrap: "b4-gcp.example.com:12693"}
     labels: {plan: Business-4, cloud: gcp}
     price: {amount: 500, per: month, source: Aiven, date: "2019"}
+    provider:
+      bootstrap: b4-gcp.example.com:12693
+      load: &gcp {kind: ssh, load: [load-gcp.example.com]}
   - name: Business-4 azure
-    provider: {bootstrap: "b4-azure.example.com:12693"}
     labels: {plan: Business-4, cloud: azure}
     price: {amount: 550, per: month, source: Aiven, date: "2019"}
-  - {name: Business-8 aws, provider: {bootstrap: "b8-aws.example.com:12693"}, labels: {plan: Business-8, cloud: aws}}
-  - {name: Business-8 gcp, provider: {bootstrap: "b8-gcp.example.com:12693"}, labels: {plan: Business-8, cloud: gcp}}
-  - {name: Business-8 azure, provider: {bootstrap: "b8-az.example.com:12693"}, labels: {plan: Business-8, cloud: azure}}
-  - {name: Premium-6x-8 aws, provider: {bootstrap: "p8-aws.example.com:12693"}, labels: {plan: Premium-6x-8, cloud: aws}}
-  - {name: Premium-6x-8 gcp, provider: {bootstrap: "p8-gcp.example.com:12693"}, labels: {plan: Premium-6x-8, cloud: gcp}}
-  - {name: Premium-6x-8 azure, provider: {bootstrap: "p8-az.example.com:12693"}, labels: {plan: Premium-6x-8, cloud: azure}}
+    provider:
+      bootstrap: b4-azure.example.com:12693
+      load: &azure {kind: ssh, load: [load-azure.example.com]}
+  - name: Business-8 aws
+    labels: {plan: Business-8, cloud: aws}
+    provider: {bootstrap: "b8-aws.example.com:12693", load: *aws}
+  - name: Business-8 gcp
+    labels: {plan: Business-8, cloud: gcp}
+    provider: {bootstrap: "b8-gcp.example.com:12693", load: *gcp}
+  - name: Business-8 azure
+    labels: {plan: Business-8, cloud: azure}
+    provider: {bootstrap: "b8-azure.example.com:12693", load: *azure}
+  - name: Premium-6x-8 aws
+    labels: {plan: Premium-6x-8, cloud: aws}
+    provider: {bootstrap: "p8-aws.example.com:12693", load: *aws}
+  - name: Premium-6x-8 gcp
+    labels: {plan: Premium-6x-8, cloud: gcp}
+    provider: {bootstrap: "p8-gcp.example.com:12693", load: *gcp}
+  - name: Premium-6x-8 azure
+    labels: {plan: Premium-6x-8, cloud: azure}
+    provider: {bootstrap: "p8-azure.example.com:12693", load: *azure}
 clusters: 1   # a service is one cluster, however often it is used
 workloads:
   - name: write

@@ -16,7 +16,7 @@ from kafkabench.formats.histograms import merged, percentile_ms
 from kafkabench.load import footprint, own_results, search
 from kafkabench.load.own_results import Worker
 from kafkabench.store.records import Role, Window
-from kafkabench.study.workloads import Load, Search
+from kafkabench.study.loads import Load, Search
 
 
 def found_rate(holds, probes=60, **keys):

@@ -15,8 +15,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import kafkabench
-from helpers import ROOT, rows_of, write
-from helpers import kafkabench as command
+from helpers import ROOT, write
 from kafkabench.cluster.supply import program
 from kafkabench.study.json_schema import json_schema
 
@@ -82,14 +81,3 @@ def test_installed_outside_the_checkout(work, way):
     short = ["--set", "workloads=[{name: w, records: 1000, warmup: none}]"]
     sh(work / "env/bin/kafkabench", "run", "params/smoke.yml", *short, cwd="work", env=environment)
     assert "records/s" in next(work.glob("work/reports/*/whitepaper.html")).read_text()
-
-
-@pytest.mark.kafka
-def test_a_rehearsal_runs_a_cloud_study_here_and_ranks_no_machines(work):
-    said = command(
-        "run", ROOT / "params/aiven-plans.yml", "--rehearse", "--out", "run", "--set", "workloads.write.search="
-    ).stdout
-    assert said.strip().startswith("This is a rehearsal.")
-    assert [row["status"] for row in rows_of("results", "run")] == ["ok", "ok"]
-    assert rows_of("compare", "run") == []
-    assert "BROKER\\:SSL" in next(work.glob("run/clusters/*/configs/broker-1.properties")).read_text()

@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from pydantic import ValidationError
-from tqdm import tqdm
 
 from kafkabench import estimate, plan, runs
 from kafkabench.analysis.bottleneck import with_limits
+from kafkabench.bars import ticking, working
 from kafkabench.cluster import configs, provision, servers, software, sysctls, volumes
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.errors import InputError, KafkabenchError, suggest
+from kafkabench.errors import InputError, KafkabenchError, one_of, suggest
 from kafkabench.load import trials
 from kafkabench.load.admin import Admin
 from kafkabench.load.measure import measure
 from kafkabench.places import in_workspace
+from kafkabench.status import state_and_expiry
 from kafkabench.store.folders import RunFolder
 from kafkabench.store.records import Record
 from kafkabench.store.tables import read_entries, trial_table, window_table
 from kafkabench.study.loading import load_study
-from kafkabench.study.schema import Study
 from kafkabench.study.values import GIB, parse_seconds
-from kafkabench.study.workloads import Point
+from kafkabench.study.workloads import PHASES, Point
 from kafkabench.teardown import teardown
 
 if TYPE_CHECKING:
@@ -41,16 +41,20 @@ def _table(records: Sequence[Record], *columns: str) -> pd.DataFrame:
 class Trials(list[trials.PlannedTrial]):
     """Trials still to be measured, in order."""
 
-    def table(self) -> pd.DataFrame:
-        rows = [(item.point.workload, item.point.label, item.purpose, item.block) for item in self]
-        return pd.DataFrame(rows, columns=["workload", "point", "purpose", "block"]).astype({"block": "Int64"})
-
     def _repr_html_(self) -> str:
-        return str(self.table().to_html(na_rep="")) if self else "<p>Nothing is left to measure.</p>"
+        rows = [(item.point.workload, item.point.label, item.purpose, item.block or "") for item in self]
+        table = pd.DataFrame(rows, columns=["workload", "point", "purpose", "block"])
+        return str(table.to_html()) if self else "<p>Nothing is left to measure.</p>"
 
     def progress(self) -> Iterator[trials.PlannedTrial]:
         """Each in turn, under a progress bar."""
-        yield from tqdm(self, unit="trial", disable=not self)
+        layout = "{percentage:3.0f}%|{bar:20}| {n} of {total} trials, {elapsed}{postfix}"
+        with ticking(total=len(self), bar_format=layout, disable=not self) as bar:
+            for trial in self:
+                bar.set_postfix_str(f"now {trial.point.workload} {trial.point.label}")
+                yield trial
+                bar.update()
+            bar.set_postfix_str("")
 
 
 class Cluster:
@@ -68,28 +72,26 @@ class Cluster:
         `cluster` is an id or a candidate's name. A run folder that does not exist is made from the study.
         """
         path = in_workspace(run)
-
-        def wanted_study() -> Study:
-            return runs.without_missing_volumes(load_study(in_workspace(study), overrides))[0]
-
+        known = RunFolder(path).clusters() if (path / "run.json").exists() else []
+        if any(folder.id == cluster for folder in known):
+            return cls.open(run, cluster)
+        wanted = runs.without_missing_volumes(load_study(in_workspace(study), overrides))[0]
+        names = [wanted.candidate(cluster).name] if cluster else [candidate.name for candidate in wanted.candidates]
         if not (path / "run.json").exists():
-            billed = estimate.bills(loaded := wanted_study())
-            estimate.require_affordable(loaded, estimate.estimate(loaded, billed))
-            runs.create_run(path, loaded, in_workspace(study), overrides or {}, billed)
+            billed = estimate.bills(wanted)
+            estimate.require_affordable(wanted, estimate.estimate(wanted, billed))
+            runs.create_run(path, wanted, in_workspace(study), overrides or {}, billed)
         folder = RunFolder(path)
-        for known in reversed(folder.clusters()):
-            if known.id == cluster or (known.record.state != "removed" and cluster in ("", known.record.candidate)):
-                return cls(Deployment(folder, known))
-        stored = folder.study()
-        if wanted_study().model_dump() != stored.model_dump():
-            raise InputError(f"{path} was started from a different study. Give run a new folder for this one.")
-        wanted = [s for s in plan.slots(stored, folder.record.seed or 0) if not cluster or s.candidate == cluster]
-        if not wanted:
-            stored.candidate(cluster)
+        still_up = [each for each in known if each.record.state != "removed"]
+        if wanted.model_dump() != folder.study().model_dump():
+            advice = " Its cluster is still up: run 06_teardown for it first." if still_up else ""
+            raise InputError(f"{path} was started from a different study. Give run a new folder for this one.{advice}")
+        for each in reversed(still_up):
+            if each.record.candidate in names:
+                return cls(Deployment(folder, each))
         # With the plan complete, a further cluster is for exploring: it has no planned trials of its own.
-        rounds = [known.record.round for known in folder.clusters()]
-        extra = plan.Slot(wanted[0].candidate, max([stored.clusters, *rounds]) + 1)
-        slot = next((slot for slot in wanted if plan.remaining(folder, stored, slot)), extra)
+        extra = plan.Slot(names[0], max([wanted.clusters, *(each.record.round for each in known)]) + 1)
+        slot = next((slot for slot in plan.unfinished_slots(folder, wanted) if slot.candidate in names), extra)
         return cls(Deployment(folder, runs.add_cluster(folder, slot)))
 
     @classmethod
@@ -111,13 +113,13 @@ class Cluster:
 
     def status(self) -> pd.DataFrame:
         record = self._it.folder.record
-        expiry = record.expires_at if record.state != "removed" else None
+        state, expiry = state_and_expiry(record)
         spent = estimate.spent_usd(self._it.run, self._it.folder)
         facts = {
             "cluster": record.id,
             "candidate": record.candidate,
-            "state": record.state,
-            "ends itself at": f"{expiry:%Y-%m-%d %H:%M:%S} UTC" if expiry else "",
+            "state": state,
+            "ends itself at": expiry,
             "trials": len(self._it.folder.trials()),
             "cost so far": "no price" if spent is None else f"about {spent:,.2f} USD",
         }
@@ -126,9 +128,12 @@ class Cluster:
     def _repr_html_(self) -> str:
         return str(self.status().to_html(header=False))
 
+    def __repr__(self) -> str:
+        return str(self.status().to_string(header=False))
+
     def study(self) -> pd.DataFrame:
         """Each point that this cluster's candidate runs, with its settings."""
-        points = [point for _, points in self._it.study.points(self._it.candidate) for point in points]
+        points = self._it.study.all_points(self._it.candidate)
         rows = [{"workload": point.workload, "phase": point.phase} | point.load.settings() for point in points]
         return pd.DataFrame(rows).fillna("")
 
@@ -137,7 +142,8 @@ class Cluster:
         return pd.DataFrame(self._it.provider.groups()).fillna("")
 
     def provision(self) -> pd.DataFrame:
-        provision.provision(self._it)
+        with working("Getting the machines"):
+            provision.provision(self._it)
         return self.hosts()
 
     def hosts(self) -> pd.DataFrame:
@@ -164,12 +170,14 @@ class Cluster:
         return _table(self._it.record.sysctls, "machine", "name", "wanted", "before", "after", "outcome")
 
     def prepare_volumes(self) -> pd.DataFrame:
-        volumes.prepare_volumes(self._it)
+        with working("Preparing the volumes"):
+            volumes.prepare_volumes(self._it)
         table = _table(self._it.record.mounts, "volume", "slot", "kind", "filesystem", "path", "budget_bytes")
         return table.assign(may_hold=table.pop("budget_bytes").map(volumes.size_text))
 
     def install(self) -> pd.DataFrame:
-        software.install(self._it)
+        with working("Installing"):
+            software.install(self._it)
         return _table(self._it.record.software, "machine", "use", "kafka", "jdk")
 
     def configure(self) -> pd.DataFrame:
@@ -178,8 +186,9 @@ class Cluster:
         return pd.DataFrame(settings, dtype=object).fillna("")
 
     def start(self) -> pd.DataFrame:
-        servers.start(self._it)
-        Admin(self._it).brokers()
+        with working("Starting Kafka"):
+            servers.start(self._it)
+            Admin(self._it).brokers()
         return self.health()
 
     def health(self) -> pd.DataFrame:
@@ -192,10 +201,10 @@ class Cluster:
         """The phase's trials still to be measured. With overrides: its points so changed, once each, as `explore`."""
         it = self._it
         it.require("running")
-        if phase == "storage" and not it.candidate.is_built:
+        if one_of("phase", phase, PHASES) == "storage" and not it.candidate.is_built:
             print("The storage phase does not apply to an existing cluster, whose volumes are not ours to choose.")
         if not overrides:
-            slot = plan.Slot(it.record.candidate, it.record.round)
+            slot = plan.slot_of(it.record)
             todo = plan.remaining(it.run, it.study, slot, it.folder) if slot.round <= it.study.clusters else []
             return Trials(planned for planned in todo if planned.point.phase == phase)
         return Trials(trials.PlannedTrial(point, "explore") for point in self._changed(phase, overrides))
@@ -214,9 +223,9 @@ class Cluster:
 
     def _changed(self, phase: str, overrides: Mapping[str, Any]) -> list[Point]:
         it = self._it
-        points = [point for _, points in it.study.points(it.candidate) for point in points if point.phase == phase]
+        points = [point for point in it.study.all_points(it.candidate) if point.phase == phase]
         if not points:
-            raise InputError(f"The study has no {phase} workload to change.")
+            raise InputError(f"The study has no {one_of('phase', phase, PHASES)} workload to change.")
         try:
             return list({point.key: point for point in (point.changed(overrides) for point in points)}.values())
         except ValidationError as error:
@@ -228,7 +237,8 @@ class Cluster:
         measure(self._it, trial)
 
     def _results(self, phase: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
-        entries = [e for e in read_entries([self._it.run], self.id) if phase in (None, e.trial.phase)]
+        phases = [one_of("phase", phase, PHASES)] if phase else PHASES
+        entries = [entry for entry in read_entries([self._it.run], self.id) if entry.trial.phase in phases]
         return with_limits(trial_table(entries, [self._it.run.record]), entries), window_table(entries)
 
     def trials(self, phase: str | None = None) -> pd.DataFrame:
@@ -247,5 +257,6 @@ class Cluster:
         return _table(self._it.folder.ledger(), "kind", "name", "id", "removed").fillna("")
 
     def teardown(self) -> pd.DataFrame:
-        teardown(self._it)
+        with working("Tearing down"):
+            teardown(self._it)
         return self.status()

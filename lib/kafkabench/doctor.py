@@ -66,7 +66,7 @@ def _candidate(study: Study, candidate: Candidate) -> str:
         candidate.uses_zookeeper(kafka.number)
     except Problem as problem:
         raise InputError(f"{problem}.") from None
-    for load in (point.load for _, points in study.points(candidate) for point in points):
+    for load in (point.load for point in study.all_points(candidate)):
         volume = next(volume for volume in candidate.volumes if load.volume in (None, volume.name))
         try:
             retention(load, candidate.brokers, (volume.size or 2**60) * volume.count, candidate.settings)
@@ -76,7 +76,7 @@ def _candidate(study: Study, candidate: Candidate) -> str:
         raise KafkabenchError(" ".join(problems))
     load_generators = study.load_generators
     for host in provider.standing_hosts():
-        roles = {slot.split("-")[0] for slot in host.machine.slots}
+        roles = set(host.machine.roles)
         check_room(provider, host)
         if roles - {"load"}:
             check_jdk(host, candidate.jdk, kafka.number)

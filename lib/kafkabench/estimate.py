@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kafkabench.analysis.intervals import detectable
@@ -10,6 +11,7 @@ from kafkabench.hosts.provider import Bill
 from kafkabench.hosts.registry import provider_for
 from kafkabench.load.trials import PlannedTrial
 from kafkabench.plan import measured_trials, with_warmups
+from kafkabench.report.words import listed, quoted
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import now
 from kafkabench.study.candidates import Candidate
@@ -19,10 +21,14 @@ from kafkabench.study.schema import Study
 from kafkabench.study.values import MIB
 
 TRIAL_OVERHEAD_S = 5
-BURST_S = (
-    1800  # AWS promises small instances their full EBS rate for 30 minutes a day, and network credits last 5 to 60
-)
+# AWS promises small instances their full EBS rate for 30 minutes a day, and network credits last 5 to 60.
+BURST_S = 1800
 DIRTY_SHARE = 0.2  # of memory, that Linux lets writes fill before it holds the writer back
+_WITHIN_BURST = (
+    "are too short to outlast the network and EBS burst allowances. "
+    "To drain them first, set warmup: {duration: 30m, unthrottled: true}."
+)
+_WITHIN_CACHE = "may write too little to get past the page cache. Lengthen them."
 
 
 @dataclass(frozen=True)
@@ -73,30 +79,35 @@ def _size(planned: PlannedTrial, bytes_per_s: float) -> tuple[float, float, floa
     return seconds + TRIAL_OVERHEAD_S, produced, consumed
 
 
-def _burst_warnings(study: Study, candidate: Candidate) -> list[str]:
-    kind, said = instance_types().get(candidate.instance_type or ""), []
-    for workload, points in study.points(candidate) if kind else []:
+def _too_short(study: Study, candidate: Candidate) -> Iterator[tuple[str, str]]:
+    """Each warning that applies, with its workload."""
+    if not (kind := instance_types().get(candidate.instance_type or "")):
+        return
+    bursts = any(kind.limits[name] > kind.limits[f"{name}_baseline"] for name in ("network", "ebs"))
+    pace = study.planning.mib_per_s * MIB
+    for workload, points in study.points(candidate):
         warmup = workload.warmup or study.warmup
-        pace = study.planning.mib_per_s * MIB
         seconds, written, _ = min(_size(PlannedTrial(point, "explore"), pace) for point in points)
         if points[0].load.search:
             seconds, written = (hold := points[0].load.search.hold_s(seconds)), hold * pace
         drained = _size(PlannedTrial(warmup.shorten(points[0]), "warmup"), pace)[0] * warmup.trials
-        bursts = kind and any(kind.limits[name] > kind.limits[f"{name}_baseline"] for name in ("network", "ebs"))
         if bursts and seconds + drained < BURST_S:
-            said.append(
-                f'Trials of "{workload.name}" are too short to outlast the network and EBS burst allowances. '
-                "To drain them first, set warmup: {duration: 30m, unthrottled: true}."
-            )
+            yield _WITHIN_BURST, workload.name
         on_disk = candidate.volumes[0].kind != "tmpfs"
         copies = points[0].load.topic.shape(candidate.brokers)[1] / candidate.brokers
-        if kind and on_disk and written * copies < 5 * DIRTY_SHARE * kind.memory_gib * 2**30:
-            said.append(f'Trials of "{workload.name}" may write too little to get past the page cache. Lengthen them.')
-    return said
+        if on_disk and written * copies < 5 * DIRTY_SHARE * kind.memory_gib * 2**30:
+            yield _WITHIN_CACHE, workload.name
+
+
+def _burst_warnings(study: Study) -> list[str]:
+    workloads = defaultdict(list)
+    for warning, name in (found for candidate in study.candidates for found in _too_short(study, candidate)):
+        workloads[warning].append(quoted(name))
+    return [f"Trials of {listed(names)} {warning}" for warning, names in workloads.items()]
 
 
 def estimate(study: Study, billed: dict[str, Bill]) -> Estimate:
-    lines, warnings, hours, purposes = [], [], 0.0, list[str]()
+    lines, warnings, hours, purposes = [], _burst_warnings(study), 0.0, list[str]()
     for candidate in study.candidates:
         bill = billed[candidate.name]
         trials = with_warmups(study, candidate, measured_trials(study, candidate, 0, 1), [])
@@ -111,7 +122,6 @@ def estimate(study: Study, billed: dict[str, Bill]) -> Estimate:
                     filter(None, ["assumed" if item.assumed else "", item.source or "the study", item.date])
                 )
                 lines.append(Line(candidate.name, prefix + item.what, round(cost, 4), item.currency, source))
-        warnings += _burst_warnings(study, candidate)
     if foreign := sorted({line.currency for line in lines} - {"USD"}):
         warnings.append(f"The total leaves out prices in {', '.join(foreign)}: give exchange_rates.")
     dollars = [line.cost for line in lines if line.currency == "USD"]
@@ -134,7 +144,7 @@ def estimate(study: Study, billed: dict[str, Bill]) -> Estimate:
             provider_for(study, c).launches or any(i.per == "gb" for i in billed[c.name].cluster)
             for c in study.candidates
         ),
-        warnings=list(dict.fromkeys(warnings)),
+        warnings=warnings,
     )
 
 

@@ -1,14 +1,12 @@
 """A study expanded: its clusters and trials, their order, and what a run has still to do."""
 
 import random
-from collections.abc import Iterable
+from collections import defaultdict
 from dataclasses import dataclass
-
-import pandas as pd
 
 from kafkabench.load.trials import PlannedTrial
 from kafkabench.store.folders import ClusterFolder, RunFolder
-from kafkabench.store.records import Trial, now
+from kafkabench.store.records import ClusterRecord, Trial
 from kafkabench.study.candidates import Candidate
 from kafkabench.study.schema import Study
 from kafkabench.study.workloads import PHASES, Point
@@ -75,48 +73,30 @@ def with_warmups(study: Study, candidate: Candidate, todo: list[PlannedTrial], d
     return sorted(warmups + todo, key=lambda planned: PHASES.index(planned.point.phase))
 
 
+def slot_of(cluster: ClusterRecord) -> Slot:
+    return Slot(cluster.candidate, cluster.round)
+
+
 def deployments(run: RunFolder, slot: Slot) -> list[ClusterFolder]:
-    return [folder for folder in run.clusters() if Slot(folder.record.candidate, folder.record.round) == slot]
-
-
-def _ended(trials: Iterable[Trial]) -> list[Trial]:
-    return [trial for trial in trials if trial.block and trial.purpose == "measure" and not trial.interrupted]
+    return [folder for folder in run.clusters() if slot_of(folder.record) == slot]
 
 
 def remaining(run: RunFolder, study: Study, slot: Slot, on: ClusterFolder | None = None) -> list[PlannedTrial]:
-    """What a slot still needs, in order, on the deployment given or on a new one. A failed trial is not repeated."""
-    candidate = study.candidate(slot.candidate)
-    done = {(t.point_key, t.block) for folder in deployments(run, slot) for t in _ended(folder.trials())}
-    planned = measured_trials(study, candidate, run.record.seed or 0, slot.round)
-    todo = [trial for trial in planned if (trial.point.key, trial.block) not in done]
-    return with_warmups(study, candidate, todo, on.trials() if on else [])
+    """What a slot still needs, in order, on the deployment given or on a new one."""
+    done = [trial for folder in deployments(run, slot) for trial in folder.trials()]
+    return _still_to_do(run, study, slot, done, on.trials() if on else [])
 
 
-@dataclass(frozen=True)
-class Tally:
-    planned: int
-    ok: int
-    suspect: int
-    failed: int
-
-    @property
-    def left(self) -> int:
-        return max(self.planned - self.ok - self.suspect - self.failed, 0)
-
-
-def tally(run: RunFolder) -> Tally:
-    """The planned trials of a run, by how they ended."""
-    ended = [trial.status for folder in run.clusters() for trial in _ended(folder.trials())]
-    return Tally(run.record.planned_trials or 0, ended.count("ok"), ended.count("suspect"), ended.count("failed"))
-
-
-def cluster_table(run: RunFolder) -> pd.DataFrame:
-    rows = []
+def unfinished_slots(run: RunFolder, study: Study) -> dict[Slot, list[PlannedTrial]]:
+    """In order, each with what a new deployment of it would measure."""
+    done = defaultdict[Slot, list[Trial]](list)
     for folder in run.clusters():
-        record, trials = folder.record, folder.trials()
-        expiry = record.expires_at if record.state != "removed" else None
-        state = "expired" if expiry and expiry < now() else record.state
-        ends = f"{expiry:%Y-%m-%d %H:%M:%S} UTC" if expiry else ""
-        problem = " ".join((record.error or "").split())[:200]
-        rows.append((record.label or record.id, record.candidate, record.round, state, len(trials), ends, problem))
-    return pd.DataFrame(rows, columns=["cluster", "candidate", "round", "state", "trials", "expiry", "error"])
+        done[slot_of(folder.record)] += folder.trials()
+    todo = {slot: _still_to_do(run, study, slot, done[slot], []) for slot in slots(study, run.record.seed or 0)}
+    return {slot: trials for slot, trials in todo.items() if trials}
+
+
+def _still_to_do(run: RunFolder, study: Study, slot: Slot, done: list[Trial], here: list[Trial]) -> list[PlannedTrial]:
+    candidate, filled = study.candidate(slot.candidate), {(t.point_key, t.block) for t in done if t.fills_plan}
+    planned = measured_trials(study, candidate, run.record.seed or 0, slot.round)
+    return with_warmups(study, candidate, [t for t in planned if (t.point.key, t.block) not in filled], here)

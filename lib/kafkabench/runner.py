@@ -74,8 +74,8 @@ class Runner:
     def carry_on(self) -> None:
         """Measure all that the run still lacks."""
         with self.run.held(), signals_go_to(lambda number, _: self.stop(f"Stopped by {signal.Signals(number).name}.")):
-            slots = [s for s in plan.slots(self.study, self.run.record.seed or 0) if s.candidate not in self.skipped]
-            todo = {slot: trials for slot in slots if (trials := plan.remaining(self.run, self.study, slot))}
+            unfinished = plan.unfinished_slots(self.run, self.study)
+            todo = {slot: trials for slot, trials in unfinished.items() if slot.candidate not in self.skipped}
             with Reporter(sum(map(len, todo.values()))) as reporter, ThreadPoolExecutor(self.parallel) as pool:
                 self.problems += tear_down_run(self.run, reporter.say)
                 try:

@@ -42,7 +42,7 @@ def create_run(
     if study.author_folder and not Path(study.author_folder).is_dir():
         raise InputError(f"{source}: the author_folder {study.author_folder} does not exist.")
     source, top = source.absolute(), in_workspace("")
-    points = [point for candidate in study.candidates for _, its in study.points(candidate) for point in its]
+    points = [point for candidate in study.candidates for point in study.all_points(candidate)]
     record = RunRecord(
         name=study.name,
         title=study.title,

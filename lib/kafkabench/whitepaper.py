@@ -12,10 +12,18 @@ from kafkabench.places import in_workspace
 from kafkabench.report import figures, findings, limits, outcomes, plots, reliability, setup
 from kafkabench.report.author import author_html, author_text
 from kafkabench.report.blocks import Exhibits, Section, bullets, joined, paragraph, section, table_csv
+from kafkabench.report.caveats import caveats
 from kafkabench.report.words import listed
 from kafkabench.results import Results
+from kafkabench.store.records import RunRecord
 
 MOST_LEAD_ROWS = 8
+
+
+def _origin(run: RunRecord) -> str:
+    if run.credit:
+        return f"Published by {run.credit.publisher}; not measured here"
+    return f"{'Rehearsed' if run.rehearsal else 'Measured' if run.study else 'Imported'} on {run.created_at:%Y-%m-%d}"
 
 
 class Whitepaper:
@@ -50,19 +58,13 @@ class Whitepaper:
         runs = self._data.runs
         title = author_text(self._author, "title").lstrip("# ") or next((r.title for r in runs if r.title), None)
         title = title or f"Apache Kafka benchmark: {listed(run.name for run in runs)}"
-        origin = listed(
-            f"Published by {run.credit.publisher}; not measured here"
-            if run.credit
-            else f"{'Measured' if run.study else 'Imported'} on {run.created_at:%Y-%m-%d}"
-            for run in runs
-        )
         if self._data.rehearsed:
             title = f"Rehearsal: {title}"
         said = [*limits.decision(self._data), *findings.findings(self._data, self._table)]
         parts = [
-            Markup('<h1>{}</h1><p class="origin">{}</p>').format(title, origin),
+            Markup('<h1>{}</h1><p class="origin">{}</p>').format(title, listed(map(_origin, runs))),
             Markup('<div class="finding">{}</div>').format(joined(map(paragraph, said))),
-            Markup('<div class="caveats">{}</div>').format(bullets(findings.caveats(self._data))),
+            Markup('<div class="caveats">{}</div>').format(bullets(caveats(self._data))),
             limits.decision_table(self._data, self._exhibits),
             self._lead_chart(),
         ]

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from kafkabench.analysis.intervals import one_sample
 from kafkabench.store.tables import SETTING
 
 KEY = ["workload", "role", "candidate", "point"]
@@ -80,6 +81,15 @@ class Cell:
     def levels(self, metric: str, *by: str) -> dict[tuple[str, ...], float]:
         """Each cluster reduced to one number."""
         return {key: fmean(logs) for key, logs in self.logs(metric, *by).items()}
+
+    def interval(self, metric: str) -> tuple[float, float] | None:
+        """The 95% interval of the geometric mean over clusters. One cluster gives none."""
+        levels = list(self.levels(metric).values())
+        if len(levels) < 2:
+            return None
+        estimate = one_sample(levels)
+        half = estimate.half_width() or 0
+        return math.exp(estimate.value - half), math.exp(min(estimate.value + half, 700))
 
     def typical(self, metric: str) -> float | None:
         """The geometric mean over clusters; with a zero among the values, the plain mean."""

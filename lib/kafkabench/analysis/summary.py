@@ -1,12 +1,10 @@
 """Each cell's figures: its rate with an interval or a range, its latency, and its cost in each published unit."""
 
-import math
 from statistics import fmean, mode
 
 import pandas as pd
 
 from kafkabench.analysis.cells import KEY, Cell, Row, cells
-from kafkabench.analysis.intervals import one_sample
 from kafkabench.study.prices import HOURS_PER_MONTH
 
 _RATES = ["records_per_s", "low_per_s", "high_per_s", "least_per_s", "most_per_s", "mib_per_s"]
@@ -19,13 +17,7 @@ def _summary(cell: Cell) -> Row:
     row |= {name: cell.typical(name) for name in ("records_per_s", "mib_per_s", *_MORE)}
     if rates := cell.values("records_per_s"):
         row |= {"least_per_s": min(rates), "most_per_s": max(rates)}
-    if levels := list(cell.levels("records_per_s").values()):
-        estimate = one_sample(levels)
-        if (half := estimate.half_width()) is not None:
-            row |= {
-                "low_per_s": math.exp(estimate.value - half),
-                "high_per_s": math.exp(min(estimate.value + half, 700)),
-            }
+    row["low_per_s"], row["high_per_s"] = cell.interval("records_per_s") or (None, None)
     if len(kinds := cell.kinds("latency_kind")) <= 1:
         row |= {
             "latency_kind": next(iter(kinds), None),

@@ -1,13 +1,11 @@
 """Which candidates meet a target, with what headroom, and at what cost a month."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
 
 from kafkabench.analysis.cells import Cell, Row, cells
-from kafkabench.analysis.intervals import one_sample
 from kafkabench.study.prices import HOURS_PER_MONTH, PriceItem
 from kafkabench.study.schema import Target
 from kafkabench.study.values import MIB
@@ -28,17 +26,8 @@ COLUMNS = [
 _SAME_RATE = 0.99  # a fixed rate is achieved to within 1%, and counts as that rate
 
 
-def _bounds(cell: Cell, metric: str) -> tuple[float, float] | None:
-    levels = list(cell.levels(metric).values())
-    if len(levels) < 2:
-        return None
-    estimate = one_sample(levels)
-    half = estimate.half_width() or 0
-    return math.exp(estimate.value - half), math.exp(min(estimate.value + half, 700))
-
-
 def _verdict(cell: Cell, timed: Cell, target: Target, metric: str, wanted: float) -> tuple[str, str]:
-    rates, latencies = _bounds(cell, metric), _bounds(timed, "p99_ms")
+    rates, latencies = cell.interval(metric), timed.interval("p99_ms")
     if rates is None:
         return "unsure", "one cluster gives no interval"
     needed = wanted * (1 + target.headroom_pct / 100)

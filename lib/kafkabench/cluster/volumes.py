@@ -29,8 +29,8 @@ def size_text(size: float) -> str:
 def _spare_memory(provider: Provider[Any], host: Host) -> int:
     """What is left when this machine's JVMs take all that they may."""
     study, candidate = provider.study, provider.candidate
-    slots = Counter(slot.split("-")[0] for slot in host.machine.slots)
-    loads = [point.load for _, points in study.points(candidate) for point in points]
+    slots = Counter(host.machine.roles)
+    loads = [point.load for point in study.all_points(candidate)]
     load_hosts = sum(slot.startswith("load") for slot in provider.slots())
     tools = max((load.stock_jvms for load in loads if load.driver == "stock"), default=0)
     kept = len({load.driver for load in loads} - {"stock"})  # one JVM for each of the other drivers

@@ -23,7 +23,5 @@ def _of_machines(spec: Local | Ssh | Aws, study: Study, candidate: Candidate) ->
 
 
 def provider_for(study: Study, candidate: Candidate) -> Provider[Any]:
-    if isinstance(candidate.provider, Existing):
-        load = _of_machines(study.load_generators.provider or Local(), study, candidate)
-        return ExistingProvider(candidate.provider, load)
-    return _of_machines(candidate.provider, study, candidate)
+    machines = _of_machines(study.load_provider(candidate), study, candidate)
+    return ExistingProvider(candidate.provider, machines) if isinstance(candidate.provider, Existing) else machines

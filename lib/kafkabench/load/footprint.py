@@ -10,8 +10,8 @@ from kafkabench.cluster.volumes import RESERVE_BYTES, size_text
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.store.records import Mount, now
+from kafkabench.study.loads import Load
 from kafkabench.study.values import GIB, MIB
-from kafkabench.study.workloads import Load
 
 RECORD_OVERHEAD_BYTES = 16
 FIRST_CLEAN_UP_S = 30  # before 3.8, a broker deletes nothing until this long after its start

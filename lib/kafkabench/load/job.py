@@ -8,7 +8,7 @@ from kafkabench.hosts.host import Host
 from kafkabench.load.admin import TopicPlan
 from kafkabench.store.folders import write_whole
 from kafkabench.store.records import Role, RoleName, Status, Trial, Window
-from kafkabench.study.workloads import Load
+from kafkabench.study.loads import Load
 
 SILENCE_S = 150  # a producer that cannot reach a broker waits a minute for each record, for ever
 Finding = tuple[Status, str]

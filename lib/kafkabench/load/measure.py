@@ -13,8 +13,8 @@ from kafkabench.errors import KafkabenchError
 from kafkabench.load import own, search
 from kafkabench.load.admin import Admin
 from kafkabench.load.trials import PlannedTrial, close_interrupted, on_a_fresh_topic, rescue_output, unmeasured
+from kafkabench.study.loads import Search
 from kafkabench.study.values import seconds_text
-from kafkabench.study.workloads import Search
 
 
 def _search(admin: Admin, planned: PlannedTrial, wanted: Search) -> None:

@@ -18,8 +18,8 @@ from kafkabench.load.own_results import Worker
 from kafkabench.store.folders import csv_text, write_whole
 from kafkabench.store.records import RoleName
 from kafkabench.study.candidates import DEFAULT_KAFKA
+from kafkabench.study.loads import Load
 from kafkabench.study.values import MIB
-from kafkabench.study.workloads import Load
 from kafkabench.waiting import at_once
 
 OWN_DRIVERS = ("client", "wire")

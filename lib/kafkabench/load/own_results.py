@@ -10,8 +10,8 @@ import numpy as np
 from kafkabench.formats.histograms import percentile_ms
 from kafkabench.load.job import Finding
 from kafkabench.store.records import Client, Role, RoleName, Window
+from kafkabench.study.loads import Load
 from kafkabench.study.values import MIB
-from kafkabench.study.workloads import Load
 
 
 @dataclass(frozen=True)

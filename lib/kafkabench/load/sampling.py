@@ -90,7 +90,7 @@ class Sampler:
             host.forget([self.process])
             usage = Usage(
                 host=host.name,
-                roles=sorted({slot.split("-")[0] for slot in host.machine.slots}),
+                roles=sorted(set(host.machine.roles)),
                 cores=host.machine.facts.cores,
                 limits=self.limits[host],
                 typical=typical(samples, until_s),

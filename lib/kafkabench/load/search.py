@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from kafkabench.store.records import Role, Window
-from kafkabench.study.workloads import Search
+from kafkabench.study.loads import Search
 
 MOST_GROWTH = 0.02  # seconds of queue gained each second
 LEAST_ACHIEVED = 0.95

@@ -17,7 +17,8 @@ from kafkabench.load.own_results import read_windows
 from kafkabench.load.sampling import Sampler
 from kafkabench.store.folders import csv_text, write_whole
 from kafkabench.store.records import Purpose, Role, RoleName, Sample, Trial, new_id, now
-from kafkabench.study.workloads import Load, Point
+from kafkabench.study.loads import Load
+from kafkabench.study.workloads import Point
 
 DRIVERS = {"stock": stock.run} | dict.fromkeys(own.OWN_DRIVERS, own.run)
 

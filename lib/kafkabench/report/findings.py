@@ -11,11 +11,10 @@ from kafkabench.analysis.cells import METRICS
 from kafkabench.analysis.compare import ABOUT_CLIENT, ONE_CLUSTER, headlines
 from kafkabench.analysis.summary import summary
 from kafkabench.report.dataset import Dataset
-from kafkabench.report.words import count, figure, listed, quoted, rough, sentence, short_point, signed, span
+from kafkabench.report.words import count, figure, listed, rough, sentence, short_point, signed, span
 from kafkabench.store.tables import each_trial_once
 
 MOST_FINDINGS = 3
-SHORT_TRIAL_S = 60  # a fresh broker takes about this long to settle
 _SIDES = ["workload", "role", "candidate", "baseline"]
 
 
@@ -124,8 +123,9 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
         why = f" The commonest reason: {failed['reason'].mode().iloc[0]}." if failed["reason"].any() else ""
         return [Markup("<strong>Every measured trial failed</strong>, so there is no result.{}").format(why)]
     if data.rehearsed:
-        ended = f"{(measured['status'] != 'failed').sum()} of {len(measured)} results came through"
-        how = "The study ran shrunk, on one machine that stood in for all of its own, so nothing here ranks them"
+        trials = measured.pipe(each_trial_once)
+        ended = f"{(trials['status'] != 'failed').sum()} of {len(trials)} measured trials ran to their end"
+        how = "The study ran shrunk, with one machine standing in for every candidate's, so nothing here ranks them"
         return [Markup("<strong>This is a rehearsal.</strong> {}. {}.").format(how, ended)]
     rows = lead_rows(table)
     several = len(measured[["workload", "role"]].drop_duplicates()) > 1
@@ -146,59 +146,3 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
     return said or [
         Markup("<strong>These results hold latencies but no rates</strong>, and nothing to compare them with.")
     ]
-
-
-def caveats(data: Dataset) -> list[str]:
-    """What a reader must know before acting on the findings."""
-    said, runs = [], data.runs
-    trials = data.counted[~data.counted["interrupted"]].pipe(each_trial_once)
-    measured = trials[trials["purpose"] == "measure"]
-    for credit in (run.credit for run in runs if run.credit):
-        said.append(
-            f'These figures were published by {credit.publisher} in "{credit.title}", and were not measured here. '
-            "They come with no spread, so they carry no interval and support no verdict."
-        )
-    if any(run.study is None and run.credit is None for run in runs):
-        said.append("Imported trials are not verified: nothing held their counts against the topic.")
-    clusters = measured.groupby("candidate")["replicate"].nunique()
-    if (clusters == 1).any() and not all(run.credit for run in runs):
-        who = "Each candidate" if (clusters == 1).all() and len(clusters) > 1 else listed(clusters[clusters == 1].index)
-        said.append(f"{who} ran on one cluster, which gives no interval: another cluster may well differ.")
-    if (bad := trials["status"].value_counts().drop("ok", errors="ignore")).any():
-        parts = [f"{count(int(n), 'trial')} {'failed' if s == 'failed' else 'looked suspect'}" for s, n in bad.items()]
-        said.append(f"{sentence(listed(parts))}, out of {len(trials):,}. Failed trials are in no mean.")
-    planned = sum(run.planned_trials or 0 for run in runs)
-    ended = sum(bool(e.trial.block) and e.trial.purpose == "measure" and not e.trial.interrupted for e in data.entries)
-    if ended < planned:
-        said.append(f"The run is incomplete: {planned - ended:,} of its {planned:,} planned trials were not measured.")
-    if data.explore and (data.trials["purpose"] == "explore").any():
-        said.append("Trials run by hand are included. They were not shuffled, so order and warm-up may bias them.")
-    limited = [cell.workload for cell in data.cells if cell.limited_by_load]
-    if limited:
-        said.append(
-            f"The load generator was the limit in {listed(map(quoted, limited))}, "
-            "so only client settings get a verdict there. "
-            "To measure the cluster, add producers or load generators, or use driver: wire."
-        )
-    if any("wire" in cell.kinds("driver") for cell in data.cells):
-        said.append("Figures from the wire driver are the broker's own limit, not what an application would see.")
-    if bursts := [row["burst"] for cell in data.cells for row in cell.rows if row["burst"]]:
-        kinds = listed(part for burst in bursts for part in burst.split(", "))
-        are = "is a burst" if len(bursts) == 1 else "are bursts"
-        said.append(f"{sentence(count(len(bursts), 'result'))} {are} ({kinds}): no measure of what can be kept up.")
-    if (seconds := measured["duration_s"].median()) < SHORT_TRIAL_S:
-        said.append(
-            f"Trials lasted about {seconds:.0f} s, and a fresh broker takes a minute or more to settle. "
-            "Such short trials show only large effects."
-        )
-    machines = [machine for cluster in data.clusters for machine in cluster.machines]
-    if any({"broker", "load"} <= {slot.split("-")[0] for slot in machine.slots} for machine in machines):
-        said.append("Brokers and load shared a machine, so the figures describe that machine as a whole.")
-    if (clusters > 1).any() and any(cluster.fresh_machines is False for cluster in data.clusters):
-        said.append("The same hardware served cluster after cluster, so intervals leave out how machines differ.")
-    prices = [item for run in runs for candidate in run.candidates for item in candidate.price]
-    if any(item.assumed for item in prices):
-        said.append(f"{'The' if all(item.assumed for item in prices) else 'Some'} prices are assumed, not quoted.")
-    elif dates := sorted({item.date for item in prices if item.date}):
-        said.append(f"Prices are those of {listed(dates)}.")
-    return said

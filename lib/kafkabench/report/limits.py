@@ -10,7 +10,7 @@ from kafkabench.report import plots
 from kafkabench.report.blocks import Column, Exhibits, paragraph
 from kafkabench.report.dataset import Dataset
 from kafkabench.report.reliability import cell_columns
-from kafkabench.report.words import count, figure, listed, rough, signed
+from kafkabench.report.words import count, figure, listed, quoted, rough, signed
 from kafkabench.study.schema import Target
 
 MOST_TIMELINES = 2
@@ -93,11 +93,8 @@ def limits(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
         "limits", table, "The commonest limit of each case, with the evidence from one of its trials.", columns
     )
     examples = table.dropna(subset="bottleneck").drop_duplicates("bottleneck")
-    examples = examples.sort_values(
-        "bottleneck", key=lambda names: names.isin(["unknown", "offered rate"]), kind="stable"
-    )
-    for row in examples.head(MOST_TIMELINES).itertuples():
-        caption = (
-            f"One trial of {row.workload} whose limit was {row.bottleneck}. Dotted lines are the machines' limits."
-        )
+    telling = examples[~examples["bottleneck"].isin(["unknown", "offered rate"])]
+    for row in (telling.head(MOST_TIMELINES) if len(telling) else examples.head(1)).itertuples():
+        caption = f"One trial of {quoted(row.workload)} whose limit was {row.bottleneck}."
+        caption += " Dotted lines are the machines' limits."
         yield exhibits.figure("resources", plots.resources(data, row.trial), caption)

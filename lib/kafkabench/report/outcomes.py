@@ -13,7 +13,7 @@ from kafkabench.analysis.compare import ONE_CLUSTER, headlines, scale_up
 from kafkabench.report import figures, plots
 from kafkabench.report.blocks import Column, Exhibits, paragraph
 from kafkabench.report.dataset import Dataset
-from kafkabench.report.words import exact, figure, listed, signed, span
+from kafkabench.report.words import exact, figure, listed, quoted, signed, span
 
 MOST_WORKLOADS = 12
 MOST_PIVOT_COLUMNS = 6
@@ -72,6 +72,10 @@ def _pivot(table: pd.DataFrame, column: str, value: str) -> pd.DataFrame | None:
     return wide.loc[table["point"].unique(), table[column].unique()].reset_index()
 
 
+def _headings(wide: pd.DataFrame) -> dict[str, Column]:
+    return {name: name for name in wide} | {"point": "Point"}
+
+
 def _page_cache(cells: list[Cell]) -> Iterator[str]:
     by_volume: dict[str, list[str | None]] = {}
     for cell in cells:
@@ -101,19 +105,24 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
             *_page_cache(cells),
         )
         if not all(cell.fixed_rate for cell in cells):
-            yield _bars(data, exhibits, cells, "records_per_s", f"Throughput in {workload}.")
+            yield _bars(data, exhibits, cells, "records_per_s", f"Throughput in {quoted(workload)}.")
         if any(cell.values("latency_kind") for cell in cells):
             chart = plots.percentiles(data, workload, role)
             kind = rows["latency_kind"].dropna().iloc[0] if rows["latency_kind"].notna().any() else "mixed"
-            caption = f"Latency ({kind}) in {workload}, as far out as there are enough samples."
+            caption = f"Latency ({kind}) in {quoted(workload)}, as far out as there are enough samples."
             yield exhibits.figure("percentiles", chart, caption)
             chart = plots.latency_by_rate(data, workload, role)
-            yield exhibits.figure("latency-by-rate", chart, f"Latency against offered rate in {workload}.")
+            yield exhibits.figure("latency-by-rate", chart, f"Latency against offered rate in {quoted(workload)}.")
         if role == "consumer":
-            yield exhibits.figure("lag", plots.lag(data, workload), f"How far the consumers were behind in {workload}.")
-        single = (rows["trials"] == 1).all() and not rows["failed"].any() and rows["p99_ms"].isna().all()
+            yield exhibits.figure(
+                "lag", plots.lag(data, workload), f"How far the consumers were behind in {quoted(workload)}."
+            )
+        single = (rows["trials"] == 1).all() and not rows["failed"].any()
+        single = single and rows[["p99_ms", "p99_low_ms"]].isna().all(axis=None)
         if single and (wide := _pivot(rows, "candidate", "records_per_s")) is not None:
-            yield exhibits.table("throughput", wide, f"Throughput in {workload}, in records/s.")
+            yield exhibits.table(
+                "throughput", wide, f"Throughput in {quoted(workload)}, in records/s.", _headings(wide)
+            )
             continue
         if rows["records_per_s"].isna().all() and rows["p99_ms"].isna().all():
             yield paragraph("The source gives no rates.")
@@ -137,7 +146,12 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
         columns |= {"mib_per_s": "MiB/s", "p50_ms": "p50, ms", "p99_ms": "p99, ms", "clients": "Clients' p99, ms"}
         columns |= {"bracket": "Bracket", "network_mib_per_s": "Network MiB/s", "compression_ratio": "Compression"}
         columns |= {"clusters": "Clusters", "trials": "Trials", "failed": "Failed"}
-        yield exhibits.table("throughput", rows, f"Results of {workload}: geometric means over clusters.", columns)
+        yield exhibits.table(
+            "throughput",
+            rows,
+            f"Results of {quoted(workload)}{': geometric means' if (rows['trials'] > 1).any() else ''}.",
+            columns,
+        )
     if len(groups) > MOST_WORKLOADS:
         yield paragraph(f"{len(groups) - MOST_WORKLOADS} further sets of results are in tables/summary.csv.")
 
@@ -202,7 +216,7 @@ def cost(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str
         money = currency.lower()
         if len(data.colours) > 1:
             cells = [c for c in data.cells if (c.workload, c.role, c.kinds("currency")) == (workload, role, {currency})]
-            caption = f"Cost-performance in {workload}, for {role}s."
+            caption = f"Cost-performance in {quoted(workload)}, for {role}s."
             yield _bars(data, exhibits, cells, "records_per_usd", caption, f"records per {currency}")
         arms = f"records_per_s_per_broker_{money}_hour"
         columns: dict[str, Column] = {"candidate": "Candidate"} if len(data.colours) > 1 else {}
@@ -212,11 +226,14 @@ def cost(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str
         columns |= {f"{money}_per_month_per_mib_s": f"{currency} a month per MiB/s"}
         if rows[arms].notna().all() and (wide := _pivot(rows, "candidate", arms)) is not None:
             yield exhibits.table(
-                "cost-performance", wide, f"Records/s per {currency} of one broker's hour: {workload}, {role}s."
+                "cost-performance",
+                wide,
+                f"Records/s per {currency} of one broker's hour: {workload}, {role}s.",
+                _headings(wide),
             )
         else:
             columns[arms] = f"Records/s per broker {currency} an hour"
-        yield exhibits.table("cost", rows, f"Cost in {workload}, for {role}s.", columns)
+        yield exhibits.table("cost", rows, f"Cost in {quoted(workload)}, for {role}s.", columns)
     # At one price, throughput per dollar would only repeat throughput.
     per_dollar = (
         table[table["metric"] == "records_per_usd"]

@@ -10,7 +10,7 @@ from kafkabench.analysis.warmup import across_trials, slowdown
 from kafkabench.report import plots
 from kafkabench.report.blocks import Column, Exhibits, paragraph
 from kafkabench.report.dataset import Dataset
-from kafkabench.report.words import count, rough, sentence, signed
+from kafkabench.report.words import count, number, rough, sentence, signed
 from kafkabench.store.tables import each_trial_once
 
 DIFFERENCE_PCT = 5
@@ -55,7 +55,7 @@ def warmup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
     courses = data.courses
     if len(measured := courses[courses["purpose"] == "measure"]):
         classes = [
-            f"{n:,} {'was' if n == 1 else 'were'} {_CLASSES[kind]}"
+            f"{number(n)} {'was' if n == 1 else 'were'} {_CLASSES[kind]}"
             for kind, n in measured["class"].value_counts().items()
         ]
         yield paragraph(

@@ -1,7 +1,7 @@
 """The sections that say what was tested, what was not, and how to do it again."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 from markupsafe import Markup
@@ -9,6 +9,7 @@ from markupsafe import Markup
 from kafkabench.report.blocks import Exhibits, bullets, paragraph
 from kafkabench.report.dataset import Dataset
 from kafkabench.report.words import count, exact, listed, sentence
+from kafkabench.store.records import CandidateRecord
 from kafkabench.store.tables import candidate_labels, each_trial_once, swept
 from kafkabench.study.values import GIB, MIB
 
@@ -16,29 +17,47 @@ _PHASES = {"produce": "Producing alone", "consume": "Consuming", "storage": "Sus
 _SHOWN_ELSEWHERE = {"provider", "instance_type", "brokers", "kafka", "jdk", "controllers.separate"}
 
 
-def _candidates(data: Dataset) -> pd.DataFrame:
-    labels, rows = candidate_labels(data.runs), {}
-    for run in data.runs:
-        for candidate in (candidate for candidate in run.candidates if candidate.fingerprint):
-            servers = [
-                s for c in data.clusters if c.candidate == candidate.name for s in c.software if s.use == "server"
-            ]
-            factors = dict(candidate.factors)
-            if "heap" in factors:
-                factors["heap"] = f"{int(factors['heap']) // MIB} MiB"
-            rows[labels[candidate.name, candidate.fingerprint]] = {
+def _settings(candidate: CandidateRecord) -> dict[str, str]:
+    settings = {name: value for name, value in candidate.factors.items() if name not in _SHOWN_ELSEWHERE}
+    return settings | ({"heap": f"{int(settings['heap']) // MIB} MiB"} if "heap" in settings else {})
+
+
+def _in_a_line(settings: Iterable[tuple[str, str]]) -> str:
+    return "; ".join(f"{name}={value}" for name, value in settings)
+
+
+def _candidates(data: Dataset, exhibits: Exhibits) -> str:
+    labels = candidate_labels(data.runs)
+    built = {labels[c.name, c.fingerprint]: c for run in data.runs for c in run.candidates if c.fingerprint}
+    each, rows = [_settings(candidate) for candidate in built.values()], []
+    shared = [pair for pair in each[0].items() if all(pair in its.items() for its in each)] if each else []
+    for (label, candidate), settings in zip(built.items(), each, strict=True):
+        clusters, factors = [c for c in data.clusters if c.candidate == candidate.name], candidate.factors
+        servers = [software for cluster in clusters for software in cluster.software if software.use == "server"]
+        zookeeper = any("zookeeper" in node.roles for cluster in clusters for node in cluster.nodes)
+        kafka = listed(server.kafka for server in servers) or factors.get("kafka", "")
+        rows.append(
+            {
+                "candidate": label,
                 "provider": ", ".join(filter(None, [factors.get("provider"), factors.get("instance_type")])),
                 "brokers": candidate.brokers,
-                "kafka": listed(server.kafka for server in servers) or factors.get("kafka"),
+                "kafka": f"{kafka} with ZooKeeper" if zookeeper else kafka,
                 "jdk": listed(server.jdk for server in servers),
-                "settings": "; ".join(f"{k}={v}" for k, v in factors.items() if k not in _SHOWN_ELSEWHERE),
+                "settings": _in_a_line(pair for pair in settings.items() if pair not in shared),
             }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("candidate").reset_index()
+        )
+    sysctls = {sysctl.name for cluster in data.clusters for sysctl in cluster.sysctls}  # they have their own table
+    common = _in_a_line(pair for pair in shared if pair[0] not in sysctls)
+    caption = "The candidates." if len(rows) > 1 else "The candidate."
+    caption += f" {'All have' if len(rows) > 1 else 'It has'} {common}." if common else ""
+    headings = {"candidate": "Candidate", "provider": "Machines", "brokers": "Brokers", "kafka": "Kafka", "jdk": "JDK"}
+    table = pd.DataFrame(rows, dtype=object)
+    return exhibits.table("candidates", table, caption, headings | {"settings": "Own settings"})
 
 
 def _machines(data: Dataset) -> pd.DataFrame:
     rows = [
-        {"roles": listed(sorted(slot.split("-")[0] for slot in machine.slots)), "type": machine.instance_type}
+        {"roles": listed(sorted(machine.roles)), "type": machine.instance_type}
         | machine.facts.model_dump(include={"cpu", "cores", "system"})
         | {"memory_gib": round((machine.facts.memory_bytes or 0) / GIB) or None}
         for cluster in data.clusters
@@ -61,7 +80,7 @@ def _workloads(data: Dataset) -> pd.DataFrame:
             fixed = {k: v for k, v in fixed.items() if k.removeprefix("topic.") not in entry.trial.settings}
             rows[name] = {
                 "workload": name,
-                "fixed": "; ".join(f"{k}={v}" for k, v in (entry.trial.settings | fixed).items() if k not in varied),
+                "fixed": _in_a_line(pair for pair in (entry.trial.settings | fixed).items() if pair[0] not in varied),
                 "varied": "; ".join(f"{key}: {listed(values, 12)}" for key, values in varied.items()),
             }
     return pd.DataFrame([rows[name] for name in points.index if name in rows])
@@ -84,8 +103,7 @@ def setup(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
             f"{sentence(count(warmups, 'warm-up trial'))} came first, and count in no comparison." if warmups else None,
             f"The load came from {listed(load)}." if load else None,
         )
-    headings = {"candidate": "Candidate", "provider": "Machines", "brokers": "Brokers", "kafka": "Kafka", "jdk": "JDK"}
-    yield exhibits.table("candidates", _candidates(data), "The candidates.", headings | {"settings": "Settings"})
+    yield _candidates(data, exhibits)
     headings = {"roles": "Roles", "type": "Type", "cpu": "CPU", "cores": "Cores", "memory_gib": "Memory, GiB"}
     yield exhibits.table(
         "machines", _machines(data), "The machines, as they reported.", headings | {"system": "System"}
@@ -137,7 +155,9 @@ def not_tested(data: Dataset) -> Iterator[str]:
         gaps.append("Real payloads: the stock tool sends random letters, which compress unlike real data.")
     if any(entry.trial.settings.get("payload") == "json" for entry in ours):
         gaps.append("Your own payloads: generated JSON may compress unlike them.")
-    if not any(entry.candidate.price for entry in ours):
+    if data.rehearsed:
+        gaps.insert(0, "The study's own machines, disks, JDKs, heaps, prices and warm-up, and the way to reach them.")
+    elif not any(entry.candidate.price for entry in ours):
         gaps.append("Cost: the study gives no price.")
     yield bullets([*gaps, "Recovery from the loss of a broker."])
 

@@ -43,8 +43,12 @@ def span(low: Any, high: Any) -> str:
     return "" if pd.isna(low) else f"{signed(low)} to {signed(high)}"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{_SMALL[number] if number < 10 else f'{number:,}'} {noun}{'' if number == 1 else 's'}"
+def number(n: int) -> str:
+    return _SMALL[n] if n < len(_SMALL) else f"{n:,}"
+
+
+def count(n: int, noun: str) -> str:
+    return f"{number(n)} {noun}{'' if n == 1 else 's'}"
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:

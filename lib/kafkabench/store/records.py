@@ -96,6 +96,11 @@ class Machine(Record):
     limits: dict[str, float] = {}  # MiB/s: network, network_baseline, ebs, ebs_baseline
     facts: Facts = Facts()
 
+    @property
+    def roles(self) -> list[str]:
+        """The role of each slot."""
+        return [slot.split("-")[0] for slot in self.slots]
+
 
 class Node(Record):
     """One server process."""
@@ -264,6 +269,11 @@ class Trial(Record):
     cost: Cost | None = None
     source: str | None = None  # digest of the imported file
     roles: list[Role] = []
+
+    @property
+    def fills_plan(self) -> bool:
+        """Whether it is one of the study's planned trials, run to its end. One that failed is not run again."""
+        return bool(self.block) and self.purpose == "measure" and not self.interrupted
 
 
 class Window(NamedTuple):

@@ -83,15 +83,6 @@ class Aws(Model):
         return len(self.subnets or self.zone_names) or self.zones
 
 
-class Existing(Model):
-    kind: Literal["existing"] = "existing"
-    bootstrap: Annotated[
-        list[Annotated[str, Field(pattern=r"^[\w.-]+:\d+(, ?[\w.-]+:\d+)*$")]], OneOrMany, Field(min_length=1)
-    ]
-    properties: LocalPath | None = None
-    jars: Annotated[list[LocalPath], OneOrMany] = []
-
-
 def _by_kind(value: Any) -> Any:
     value = {"kind": value} if isinstance(value, str) else value
     if isinstance(value, dict) and isinstance(value.get("kind"), str):
@@ -100,4 +91,16 @@ def _by_kind(value: Any) -> Any:
 
 
 MachineProviderSpec = Annotated[Local | Ssh | Aws, Field(discriminator="kind"), BeforeValidator(_by_kind)]
+
+
+class Existing(Model):
+    kind: Literal["existing"] = "existing"
+    bootstrap: Annotated[
+        list[Annotated[str, Field(pattern=r"^[\w.-]+:\d+(, ?[\w.-]+:\d+)*$")]], OneOrMany, Field(min_length=1)
+    ]
+    properties: LocalPath | None = None
+    jars: Annotated[list[LocalPath], OneOrMany] = []
+    load: MachineProviderSpec | None = None  # for services that must each be loaded from their own cloud
+
+
 ProviderSpec = Annotated[Local | Ssh | Aws | Existing, Field(discriminator="kind"), BeforeValidator(_by_kind)]

@@ -10,11 +10,12 @@ from pydantic import BeforeValidator, Field, model_validator
 from kafkabench.errors import InputError, suggest
 from kafkabench.study.candidates import Candidate, LoadGenerators
 from kafkabench.study.comparisons import Comparison, Side, selects
+from kafkabench.study.keys import path_of, short_name
 from kafkabench.study.model import LocalPath, Model, Problem
 from kafkabench.study.prices import Currency, Rate, in_one_currency
-from kafkabench.study.providers import Aws, Ssh
+from kafkabench.study.providers import Aws, Existing, Local, Ssh
 from kafkabench.study.values import AnyCase, Count, Name, OneOrMany, Percent, Positive, Seconds, same_value
-from kafkabench.study.workloads import Point, Warmup, Workload, path_of, short_name
+from kafkabench.study.workloads import Point, Warmup, Workload
 
 MAX_TRIALS = 100_000
 
@@ -77,6 +78,15 @@ class Study(Model):
             if applies and (points := workload.points([volume.name for volume in candidate.volumes])):
                 yield workload, points
 
+    def all_points(self, candidate: Candidate) -> list[Point]:
+        return [point for _, points in self.points(candidate) for point in points]
+
+    def load_provider(self, candidate: Candidate) -> Local | Ssh | Aws:
+        """Where a candidate's load generators come from: beside its brokers, unless those are someone else's."""
+        if isinstance(candidate.provider, Existing):
+            return candidate.provider.load or self.load_generators.provider or Local()
+        return candidate.provider
+
     def declared_comparisons(self) -> list[Comparison]:
         """The comparisons, with names and values spelt as the results spell them."""
         sides: list[tuple[Side | None, Side, tuple[Any, ...]]] = [
@@ -89,8 +99,7 @@ class Study(Model):
         cells = [
             candidate.factors() | point.load.settings() | {"candidate": candidate.name, "workload": point.workload}
             for candidate in self.candidates
-            for _, points in self.points(candidate)
-            for point in points
+            for point in self.all_points(candidate)
         ]
         comparisons = []
         for subject, baseline, at in sides:
@@ -131,8 +140,7 @@ class Study(Model):
         return self
 
     def _check_load_hosts(self, candidate: Candidate) -> None:
-        load = self.load_generators
-        provider = candidate.provider if candidate.is_built else load.provider
+        load, provider = self.load_generators, self.load_provider(candidate)
         if isinstance(provider, Aws) and not (load.instance_type or load.colocated):
             raise Problem("on AWS, load_generators needs an instance_type, or colocated: true", "load_generators")
         if not candidate.is_built and (load.colocated or (isinstance(provider, Ssh) and not provider.load)):

@@ -140,9 +140,7 @@ class AwsProvider(Provider[Aws]):
         load = [group for group in self._launched() if group.role == "load"]
         candidate, extras = self.candidate, []
         if servers:
-            replicas = max(
-                p.load.topic.shape(candidate.brokers)[1] for _, its in self.study.points(candidate) for p in its
-            )
+            replicas = max(p.load.topic.shape(candidate.brokers)[1] for p in self.study.all_points(candidate))
             extras = [prices.volume(self.spec, v, candidate.brokers) for v in candidate.volumes if v.kind == "ebs"]
             extras += prices.traffic(min(self.spec.zone_count, candidate.brokers), replicas)
         load_price = [

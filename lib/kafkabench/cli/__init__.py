@@ -1,0 +1,38 @@
+"""The command line: arguments and printing only. Commands import late, so that --help is quick."""
+
+import io
+import sys
+
+import typer
+
+from kafkabench.cli import preparing, reading, running
+from kafkabench.cli.common import say
+from kafkabench.errors import KafkabenchError
+
+app = typer.Typer(
+    help="Find which machines and settings run Apache Kafka cheapest, and how sure you can be.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 120},
+)
+for _command in (
+    *(preparing.init, preparing.plan, preparing.doctor),
+    *(running.run, running.status, running.resume, running.teardown, running.leftovers),
+    *(reading.import_, reading.results, reading.compare, reading.report),
+):
+    app.command(_command.__name__.rstrip("_"))(_command)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        app()
+    except KafkabenchError as error:
+        say(str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        sys.exit(1)

@@ -1,0 +1,170 @@
+"""The commands that run a study, watch it, and clean up after it."""
+
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from kafkabench.cli.common import Run, Sets, StudyFile, command, pairs, say
+from kafkabench.cli.reading import build_report
+from kafkabench.errors import InputError, KafkabenchError
+
+if TYPE_CHECKING:
+    from kafkabench.store.folders import RunFolder
+
+Parallel = Annotated[int, Option(min=1, max=64, metavar="N", help="Clusters at once, if they share no machine.")]
+
+
+def _carry_on(folder: "RunFolder", shown: Path, parallel: int, blocked: dict[str, str]) -> None:
+    from kafkabench.runner import Runner
+    from kafkabench.status import tally
+
+    for name, why in blocked.items():
+        say(f'Leaving out "{name}" for now. {why}')
+    runner = Runner(folder, parallel, blocked)
+    runner.carry_on()
+    counts = tally(folder)
+    say(f"Run folder: {shown}")
+    reported = True
+    if not runner.stopped and counts.left < counts.planned:
+        try:
+            build_report([folder.path], None)
+        except KafkabenchError as error:  # what follows matters more
+            say(str(error))
+            reported = False
+    if runner.problems:
+        say("\n".join([*dict.fromkeys(runner.problems), f"Then clean up with: {command('teardown', shown)}"]))
+    if counts.failed:
+        say(f"{counts.failed} of {counts.planned} trials failed. See why with: {command('results', shown)}")
+    if counts.left:
+        say(f"{counts.left} of {counts.planned} trials are not measured yet.")
+        say(f"Finished trials are saved. Carry on with: {command('resume', shown)}")
+    raise typer.Exit(int(bool(counts.failed or counts.left or runner.problems or not reported)))
+
+
+def _agree_to(summary: str) -> None:
+    say(summary)
+    if not sys.stdin.isatty():
+        raise InputError("This run costs money. Add --yes to start it without being asked.")
+    if not typer.confirm("Start it?", err=True):
+        raise typer.Exit(1)
+
+
+def run(
+    study: StudyFile,
+    out: Annotated[
+        Path | None, Option(metavar="RUN", help="The run folder to make. Default: under data/runs/.")
+    ] = None,
+    sets: Sets = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Start a paid run without asking.")] = False,
+    parallel: Parallel = 1,
+    rehearse: Annotated[bool, Option("--rehearse", help="Run the study shrunk, on this machine, for nothing.")] = False,
+) -> None:
+    """Run every phase on every cluster of a study, then build the report."""
+    from kafkabench.study.loading import load_study
+
+    overrides = pairs(sets, "--set")
+    loaded = load_study(study, overrides)
+
+    from kafkabench import doctor, estimate, rehearsal, runs
+
+    if rehearse:
+        whole, loaded = loaded, rehearsal.shrunk(loaded)
+        say(f"Rehearsing {len(loaded.candidates)} of {len(whole.candidates)} candidates on this machine.")
+    loaded, dropped = runs.without_missing_volumes(loaded)
+    if dropped:
+        say(f"Leaving out optional volumes that this machine lacks: {', '.join(dropped)}")
+    billed = estimate.bills(loaded)
+    expected = estimate.estimate(loaded, billed)
+    estimate.require_affordable(loaded, expected)
+    if expected.paid and not yes:
+        _agree_to(estimate.describe(expected))
+    say("Checking the set-up. The first use of a Kafka version downloads it.")
+    blocked = doctor.blocked_candidates(loaded)
+    name = "".join(char if char.isalnum() else "-" for char in loaded.name[:60]) + "-rehearsal" * rehearse
+    out = out or Path("data/runs", f"{name}-{datetime.now(UTC):%Y%m%d-%H%M%S}")
+    _carry_on(runs.create_run(out, loaded, study, overrides, billed, rehearsal=rehearse), out, parallel, blocked)
+
+
+def resume(
+    run: Run,
+    parallel: Parallel = 1,
+    max_cost_usd: Annotated[float | None, Option(min=0, metavar="USD", help="A new cap for the whole run.")] = None,
+) -> None:
+    """Clean up after an interrupted run, and measure what it still lacks."""
+    from kafkabench.store.folders import RunFolder
+
+    folder = RunFolder(run)
+    if max_cost_usd is not None and folder.record.study:
+        folder.update(study=folder.record.study | {"max_cost_usd": max_cost_usd})
+    _carry_on(folder, run, parallel, {})
+
+
+def status(run: Run) -> None:
+    """Show a run's clusters, and how many trials are done."""
+    from kafkabench.printing import print_table
+    from kafkabench.status import cluster_table, tally
+    from kafkabench.store.folders import RunFolder
+
+    folder = RunFolder(run)
+    counts, clusters = tally(folder), cluster_table(folder)
+    print_table(clusters, "table")
+    if counts.planned:
+        print(
+            f"{counts.planned} trials planned: {counts.ok} ok, {counts.suspect} suspect, "
+            f"{counts.failed} failed, {counts.left} to go"
+        )
+    if folder.has_runner():
+        print("A runner is at work.")
+        return
+    if (clusters["state"] != "removed").any():
+        print(f"No runner is at work, but a cluster is not torn down. Remove it with: {command('teardown', run)}")
+    if counts.left:
+        print(f"Carry on with: {command('resume', run)}")
+
+
+def teardown(run: Run) -> None:
+    """Remove everything that a run made, except its results."""
+    from kafkabench.runner import signals_go_to, tear_down_run
+    from kafkabench.store.folders import RunFolder
+
+    folder = RunFolder(run)
+    with folder.held(), signals_go_to(lambda *_: say("Finishing the teardown first.")):
+        if problems := tear_down_run(folder, say):
+            raise KafkabenchError("\n".join(problems))
+    say("Nothing of this run is left up.")
+
+
+def leftovers(
+    delete: Annotated[bool, Option("--delete", help="Remove those that have expired.")] = False,
+    unexpired: Annotated[bool, Option("--unexpired", help="With --delete: those that may be in use, too.")] = False,
+    region: Annotated[list[str] | None, Option(metavar="NAME", help="Default: every AWS region.")] = None,
+    profile: Annotated[str | None, Option(metavar="NAME", help="An AWS profile.")] = None,
+) -> None:
+    """Find what any run left behind: here, on SSH hosts, and in AWS by its tags."""
+    from kafkabench.hosts.leftovers import find_leftovers
+
+    found, problems = find_leftovers(region or [], profile, say)
+    for item in found:
+        expiry = (
+            f"{'expired' if item.expired else 'expires'} {item.expires_at:%Y-%m-%d %H:%M} UTC"
+            if item.expires_at
+            else "expiry unknown"
+        )
+        outcome = ""
+        if delete and (item.expired or unexpired):
+            try:
+                item.remove()
+                outcome = ": removed"
+            except KafkabenchError as error:
+                problems.append(str(error))
+        elif delete:
+            outcome = ": spared, as it may be in use (see --unexpired)"
+        print(f"{item.cluster} at {item.where} ({item.what}), {expiry}{outcome}")
+    if problems:
+        raise KafkabenchError("\n".join(problems))
+    if not found:
+        say("Nothing was found.")

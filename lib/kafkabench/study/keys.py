@@ -1,0 +1,53 @@
+"""The names by which sweeps, comparisons and `set.` columns refer to the values of a load."""
+
+from kafkabench.errors import suggest
+from kafkabench.study.document import split_path
+from kafkabench.study.kafka_settings import known
+
+PATHS = {
+    "driver": "driver",
+    "records": "records",
+    "duration": "duration",
+    "volume": "volume",
+    "partitions": "topic.partitions",
+    "replicas": "topic.replicas",
+    "producers": "producers.count",
+    "record_bytes": "producers.record_bytes",
+    "record_bytes_max": "producers.record_bytes_max",
+    "payload": "producers.payload",
+    "files": "producers.files",
+    "keys": "producers.keys",
+    "synchronous": "producers.synchronous",
+    "rate": "producers.rate",
+    "consumers": "consumers.count",
+    "group": "consumers.group",
+    "reads": "consumers.reads",
+    "timeout": "consumers.timeout",
+}
+SETTING_OWNERS = {"producers": "producer", "consumers": "consumer", "topic": "topic"}
+
+
+def path_of(key: str) -> list[str]:
+    """Where a sweep key leads in a workload. A bare Kafka setting is the producer's, consumer's or topic's."""
+    if key in PATHS or key in PATHS.values():
+        return PATHS.get(key, key).split(".")
+    for part, kind in SETTING_OWNERS.items():
+        if key.startswith(f"{part}.settings."):
+            return split_path(key)
+        if key in known(kind):
+            return [part, "settings", key]
+    for part, kind in SETTING_OWNERS.items():
+        if key.removeprefix(f"{kind}.") in known(kind):
+            return [part, "settings", key.removeprefix(f"{kind}.")]
+    names = [*PATHS, *PATHS.values(), *(name for kind in SETTING_OWNERS.values() for name in known(kind))]
+    hint = suggest(key, names)
+    if not hint.startswith("Did"):
+        hint = f"Use one of {', '.join(PATHS)}, a Kafka setting, or a path such as producers.settings.NAME."
+    raise ValueError(f'unknown setting "{key}". {hint}')
+
+
+def short_name(path: list[str]) -> str:
+    if len(path) < 3:
+        return next(name for name, full in PATHS.items() if full == ".".join(path))
+    owner = next((part for part, kind in SETTING_OWNERS.items() if path[2] in known(kind)), path[0])
+    return path[2] if owner == path[0] else f"{SETTING_OWNERS[path[0]]}.{path[2]}"

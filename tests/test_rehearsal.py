@@ -1,0 +1,93 @@
+"""Any study that loads can be rehearsed, in little time and space, and its report ranks nothing."""
+
+import json
+import math
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from helpers import ROOT, kafkabench, rows_of, write
+from kafkabench.errors import InputError
+from kafkabench.load.footprint import bytes_per_broker
+from kafkabench.rehearsal import shrunk
+from kafkabench.study.loading import load_study
+from kafkabench.study.values import MIB
+
+SWEEPS = {
+    "driver": ["client", "stock", "wire"],
+    "record_bytes": ["100", "900KB", "8KB"],
+    "producers": [16, 4, 1],
+    "partitions": [600, 64, "brokers"],
+    "replicas": [3, 1],
+    "rate": [None, "160k", "1600k"],
+    "volume": ["nvme", "ebs"],
+    "min.insync.replicas": [3, 1],
+    "producers.settings.plugin.level": ["a", "b", "c"],
+}
+
+
+def assert_small(study):
+    for candidate in study.candidates:
+        assert (candidate.provider.kind, candidate.price, candidate.instance_type) == ("local", [], None)
+        assert candidate.name.startswith("stand-in for ")
+        for load in (point.load for point in study.all_points(candidate)):
+            assert max(load.producers.count, load.topic.replicas or 0) <= 2
+            assert int(load.topic.settings.get("min.insync.replicas", 1)) <= candidate.brokers
+            assert (load.duration or 0) <= 11
+            written = bytes_per_broker(load, candidate.brokers)
+            assert written < 200 * MIB or (written == math.inf and load.duration)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("params/*.yml")), ids=lambda path: path.stem)
+def test_every_shipped_study_shrinks_and_keeps_its_workloads(path):
+    study = load_study(path)
+    small = shrunk(study)
+    assert_small(small)
+    assert [workload.name for workload in small.workloads] == [workload.name for workload in study.workloads]
+    assert len(small.candidates) <= 3
+
+
+@settings(max_examples=150)
+@given(
+    swept=st.lists(st.sampled_from(sorted(SWEEPS)), max_size=3, unique=True),
+    length=st.sampled_from([{"records": "50M"}, {"duration": "20m"}, {"duration": "1m", "search": "rate"}]),
+    more=st.sampled_from([{}, {"phase": "storage"}, {"consumers": {"count": 8, "reads": "live"}}]),
+    limited=st.sampled_from([[], ["c"], ["a", "c"]]),
+)
+def test_any_study_that_loads_shrinks(tmp_path_factory, swept, length, more, limited):
+    workload = {"name": "w", "candidates": limited, "sweep": {key: SWEEPS[key] for key in swept}} | length | more
+    tree = {
+        "cluster": {"brokers": 3, "volumes": {"name": "ebs"}},
+        "candidates": [{"name": "a"}, {"name": "b"}, {"name": "c", "volumes": [{"name": "nvme"}, {"name": "ebs"}]}],
+        "workloads": [workload, {"name": "other", "records": 1}],
+    }
+    try:
+        study = load_study(write(tmp_path_factory.getbasetemp() / "any.yml", json.dumps(tree)))
+    except InputError:
+        assume(False)
+    small = shrunk(study)
+    assert_small(small)
+    assert [workload.name for workload in small.workloads] == ["w", "other"]
+
+
+def test_a_candidate_with_settings_of_its_own_is_rehearsed_wherever_it_is_listed(work):
+    text = """
+        cluster: {brokers: 3, settings: {offsets.topic.replication.factor: 3}, jvm_options: -Xmx31g -Dkept=1}
+        candidates: [{name: a}, {name: b}, {name: c}, {name: old, kafka: 2.6.0}]
+        workloads: {name: w, records: 1}
+    """
+    first, second = shrunk(load_study(write("study.yml", text))).candidates
+    assert (first.name, second.name, second.kafka) == ("stand-in for a", "stand-in for old", "2.6.0")
+    assert (first.settings, first.jvm_options) == ({"offsets.topic.replication.factor": "2"}, ["-Dkept=1"])
+
+
+@pytest.mark.kafka
+def test_managed_plans_are_rehearsed_here_over_tls_and_not_ranked(work):
+    said = kafkabench("run", ROOT / "params/aiven-plans.yml", "--rehearse", "--out", "run").stdout
+    assert said.strip().startswith("This is a rehearsal.")
+    assert "2 of 2 measured trials ran to their end" in said
+    names = {row["candidate"] for row in rows_of("results", "run")}
+    assert names == {"stand-in for Business-4 aws", "stand-in for Business-4 gcp"}
+    assert rows_of("compare", "run") == []
+    assert "BROKER\\:SSL" in next(work.glob("run/clusters/*/configs/broker-1.properties")).read_text()
