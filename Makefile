@@ -8,7 +8,7 @@ quickstart: env
 	@$(BIN)/kafkabench run params/quickstart.yml
 
 lab: env
-	$(BIN)/jupyter lab notebooks/00_start.ipynb --ServerApp.root_dir=. --allow-root
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/00_start.ipynb --ServerApp.root_dir=. --allow-root
 
 test: check
 	$(BIN)/pytest

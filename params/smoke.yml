@@ -14,7 +14,8 @@ warmup: none
 workloads:
   - name: ingest
     duration: 5s
-    producers: {count: 2, settings: {acks: 1, batch.size: 64KiB}}
+    producers: {count: 2, settings: {acks: 1}}
+    sweep: {batch.size: [16KiB, 128KiB]}
     warmup: {trials: 1}
   - name: read
     driver: stock

@@ -7,11 +7,12 @@ from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
+import pandas as pd
 import psutil
 import pytest
 
 import kafkabench as kb
-from helpers import processes_of, server_process, wait_for, write
+from helpers import processes_of, quickly, server_process, write
 from kafkabench.formats.histograms import percentile_ms
 from kafkabench.load import footprint
 from kafkabench.load.admin import Admin
@@ -240,10 +241,32 @@ def test_exploring_and_then_repeating_in_shuffled_order(lab):
     for trial in todo[:2]:
         cluster.measure(trial)
     assert kb.Results(lab.run).compare("records_per_s", "acks=1")["candidate"].tolist() == ["acks=all"]
-    assert len(cluster.pending("produce")) == 2  # the study's own warm-up and trial are still to do
-    before = lab.inner.folder.record.expires_at
-    cluster.extend("5h")
-    wait_for(lambda: lab.inner.folder.record.expires_at > before, 1)
+    against_default = cluster.repeat("produce", [{}, {"linger.ms": 50}], times=1)
+    assert {trial.point.label for trial in against_default} == {"linger.ms=default", "linger.ms=50"}
+
+    _, planned = cluster.pending("produce")  # the study's own warm-up and trial are still to do
+    for _ in range(2):  # as when its cell is run twice
+        cluster.measure(planned)
+    assert cluster.trials()["purpose"].tolist()[-2:] == ["measure", "explore"]
+    assert "1 trials planned: 1 ok" in quickly("status", lab.run).stdout
+
+    shown = cluster.extend("5h").squeeze()
+    assert shown["state"] == "running"
+    assert pd.Timestamp(shown["ends itself at"]) > pd.Timestamp.now("UTC") + pd.Timedelta("299min")
+
+
+def test_a_slip_in_a_notebook_gets_a_message(lab):
+    study = lab.run.with_name("study.yml")
+    for slip, message in [
+        (lambda: lab.cluster.pending("prodce"), 'Did you mean "produce"'),
+        (lambda: lab.cluster.trials("consumer"), 'Did you mean "consume"'),
+        (lambda: lab.cluster.pending("produce", {"lingr.ms": 1}), 'Did you mean "linger.ms"'),
+        (lambda: lab.cluster.repeat("produce", {"acks": 1}), "a list of overrides"),
+        (lambda: kb.Cluster.new(study, lab.run, overrides={"cluster.brokers": 2}), "different study.*still up"),
+    ]:
+        with pytest.raises(kb.KafkabenchError, match=message):
+            slip()
+    assert kb.Cluster.new(study, lab.run).id == lab.cluster.id
 
 
 def test_wire_follows_a_leader_change_on_three_brokers(lab, tmp_path):

@@ -80,10 +80,13 @@ def jupyterlab(folder):
 
 
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium")
-def test_the_start_notebook_runs_in_jupyterlab(work):
+def test_in_jupyterlab_the_start_notebook_runs_and_one_out_of_order_says_what_comes_first(work):
     quickly("init", ".")
     with jupyterlab(work) as run_all:
         page = run_all("00_start")
         page.locator(".jp-OutputArea img[alt*='r6g.xlarge against r5.xlarge']").wait_for()
         page.locator(".jp-OutputArea table", has_text="5847850").wait_for()
         assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
+        page = run_all("03_produce")
+        said = page.locator(".jp-OutputArea-output", has_text="Run 01_provision first")
+        assert len(said.inner_text().strip().splitlines()) == 1  # and no traceback

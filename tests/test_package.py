@@ -36,6 +36,13 @@ def test_notebooks_are_protocols_without_outputs(path):
     assert set(re.findall(r"\bkb\.(\w+)", "".join(cell.source for cell in cells))) <= set(kafkabench.__all__)
 
 
+@pytest.mark.parametrize("name", ["Results", "Cluster"])
+def test_the_docs_list_every_public_member(name):
+    documented = set(re.findall(r"[`.](\w+)[`(,\n]", (ROOT / "docs/notebooks.md").read_text()))
+    members = {member for member in dir(getattr(kafkabench, name)) if not member.startswith("_")}
+    assert members - documented == set()
+
+
 def test_the_shipped_json_schema_is_current_and_takes_every_shipped_study():
     assert json.loads((ROOT / "params/study.schema.json").read_text()) == json_schema()
     for path in ROOT.glob("params/*.yml"):

@@ -149,3 +149,17 @@ def test_without_pango_the_message_says_what_to_install(work, monkeypatch):
     monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
     with pytest.raises(kb.KafkabenchError, match=r"(?s)whitepaper\.html is written.*libpango"):
         print_pdf(write("whitepaper.html", "<p>x</p>"))
+
+
+def test_a_misspelt_name_is_not_taken_for_one_with_nothing_to_draw():
+    results = kb.Results(ARM)
+    assert results.plot_lag("consume") is None
+    for slip in (lambda: results.plot(workload="consum"), lambda: results.plot_percentiles(role="consumers")):
+        with pytest.raises(kb.KafkabenchError, match='Did you mean "consume'):
+            slip()
+
+
+def test_editing_a_table_changes_no_analysis():
+    results = kb.Results(ARM)
+    results.trials["records_per_s"] = 1.0
+    assert results.summary().equals(kb.Results(ARM).summary())

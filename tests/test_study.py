@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from helpers import ROOT, quickly, write
 from kafkabench import plan
 from kafkabench.errors import InputError
+from kafkabench.hosts.registry import provider_for
 from kafkabench.study.candidates import spec_fingerprint
 from kafkabench.study.loading import load_study
 from kafkabench.study.schema import Study
@@ -227,3 +228,10 @@ def test_each_driver_and_codec_is_warmed(work):
         for driver in ("client", "wire")
         for codec in ("none", "lz4")
     ]
+
+
+def test_each_existing_cluster_may_have_load_hosts_of_its_own():
+    study = load_study(ROOT / "params/aiven-plans.yml")
+    providers = [provider_for(study, candidate) for candidate in study.candidates[:3]]
+    assert [provider.launches for provider in providers] == [True, False, False]
+    assert providers[1].claims() == {"b4-gcp.example.com:12693", "load-gcp.example.com"}

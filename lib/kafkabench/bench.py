@@ -195,7 +195,11 @@ class Cluster:
         self._it.require("running")
         stopped = {node.name for node in servers.stopped_nodes(self._it)}
         table = _table(self._it.record.nodes, "name", "machine", "roles", "ports")
-        return table.assign(running=~table["name"].isin(stopped))
+        roles, ports = (
+            table["roles"].map(", ".join),
+            table["ports"].map(lambda used: ", ".join(map(str, used.values()))),
+        )
+        return table.assign(roles=roles, ports=ports, running=~table["name"].isin(stopped))
 
     def pending(self, phase: str, overrides: Mapping[str, Any] | None = None) -> Trials:
         """The phase's trials still to be measured. With overrides: its points so changed, once each, as `explore`."""
@@ -212,6 +216,8 @@ class Cluster:
     def repeat(self, phase: str, choices: Sequence[Mapping[str, Any]], times: int = 3) -> Trials:
         """Trials of each set of overrides, in shuffled blocks. Free of the bias of order, they count as measured."""
         self._it.require("running")
+        if isinstance(choices, Mapping) or not all(isinstance(choice, Mapping) for choice in choices):
+            raise InputError('repeat takes a list of overrides, such as [{"acks": 1}, {"acks": "all"}].')
         # Every choice is labelled by all that any of them changes, so that they can be compared with one another.
         changed = [point for choice in choices for point in self._changed(phase, choice)]
         swept = tuple(dict.fromkeys(name for point in changed for name in point.swept))
@@ -234,7 +240,10 @@ class Cluster:
             raise InputError(f"overrides: {error}") from None
 
     def measure(self, trial: trials.PlannedTrial) -> None:
-        measure(self._it, trial)
+        """Run a trial and save it. A planned one that has been measured already is run again as `explore`."""
+        filled = {(done.point_key, done.block) for done in self._it.folder.trials() if done.fills_plan}
+        again = (trial.point.key, trial.block) in filled
+        measure(self._it, trials.PlannedTrial(trial.point, "explore") if again else trial)
 
     def _results(self, phase: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:
         phases = [one_of("phase", phase, PHASES)] if phase else PHASES

@@ -40,8 +40,10 @@ class Point:
 
     @cached_property
     def label(self) -> str:
+        """A swept value that is left unset is named too, so that it can be a side of a comparison."""
         settings = self.load.settings()
-        return ", ".join(f"{name}={settings[name]}" for name in self.swept if name in settings)
+        named = [name for name in self.swept if name in settings or name not in ("records", "duration")]
+        return ", ".join(f"{name}={settings.get(name, 'default')}" for name in named)
 
     def changed(self, changes: Mapping[str, Any]) -> "Point":
         swept = dict.fromkeys([*self.swept, *(short_name(path_of(key)) for key in changes)])
