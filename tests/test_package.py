@@ -38,7 +38,7 @@ def test_notebooks_are_protocols_without_outputs(path):
 
 @pytest.mark.parametrize("name", ["Results", "Cluster"])
 def test_the_docs_list_every_public_member(name):
-    documented = set(re.findall(r"[`.](\w+)[`(,\n]", (ROOT / "docs/notebooks.md").read_text()))
+    documented = set(re.findall(r"[`.](\w+)[`(,\n]", (ROOT / "docs/first-study.md").read_text()))
     members = {member for member in dir(getattr(kafkabench, name)) if not member.startswith("_")}
     assert members - documented == set()
 

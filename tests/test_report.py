@@ -163,3 +163,17 @@ def test_editing_a_table_changes_no_analysis():
     results = kb.Results(ARM)
     results.trials["records_per_s"] = 1.0
     assert results.summary().equals(kb.Results(ARM).summary())
+
+
+def test_every_exhibit_has_a_number_and_a_file_of_its_own(work):
+    page = paper_of(run=FIXTURES / "run-format-1")  # its live workload has two roles
+    for kind in ("table", "figure"):
+        numbers = [int(n) for n in re.findall(rf"<b>{kind.title()} (\d+)", page)]
+        assert sorted(numbers) == list(range(1, len(list(work.glob(f"out/{kind}s/{kind}-*"))) + 1))
+    assert "A small run that uses each part" in page
+
+
+def test_the_traffic_of_a_faster_point_is_not_called_a_dearer_cluster(work):
+    text = text_of(paper_of(run=FIXTURES / "run-format-1"))
+    assert "With its traffic, it costs 1.84 times as much an hour" in text
+    assert "dearer cluster" not in text

@@ -1,5 +1,6 @@
 """Run folders: format 1 opens for ever, and unlike things are never pooled."""
 
+import csv
 import json
 import shutil
 from typing import get_args
@@ -25,17 +26,21 @@ def edit(path, change):
 
 
 def test_format_1_opens_whole(run):
-    stored = {path.parent.name: json.loads(path.read_text()) for path in run.glob("clusters/*/trials/*/trial.json")}
+    """Beside the folder stand its results as the first release gave them. Only judgements may be corrected."""
+    with FORMAT_1.with_suffix(".csv").open() as file:
+        released = list(csv.DictReader(file))
+    facts = [name for name in released[0] if name not in ("bottleneck", "evidence", "burst")]
+    assert len(released) == 18
+    assert [[row[name] for name in facts] for row in rows_of("results", run)] == [
+        [row[name] for name in facts] for row in released
+    ]
     results = kb.Results(run)
-    assert len(stored) == 5
-    assert sorted(results.trials["records_per_s"]) == sorted(
-        r["records_per_s"] for t in stored.values() for r in t["roles"]
-    )
-    assert all(len(table) for table in (results.windows, results.samples, results.latencies))
-    assert RunFolder(run).study().name == "latency"
-    paper = kb.Whitepaper(results)
-    assert all(section().html for section in (paper.findings, paper.setup, paper.results, paper.limits))
-    assert "0 to go" in quickly("status", run).stdout
+    for table, name in ((results.windows, "windows"), (results.samples, "samples"), (results.latencies, "latency")):
+        assert len(table) == sum(len(file.read_text().splitlines()) - 1 for file in run.rglob(f"{name}.csv")) > 0
+    assert RunFolder(run).study().name == "format-1"
+    assert results.decision()["verdict"].tolist() == ["meets"]
+    assert set(results.compare()["candidate"]) == {"acks=all", "volume=memory"}
+    assert "12 ok, 0 suspect, 0 failed, 0 to go" in quickly("status", run).stdout
 
 
 def test_a_later_format_and_a_damaged_file_get_a_message(run):
@@ -47,7 +52,7 @@ def test_a_later_format_and_a_damaged_file_get_a_message(run):
 
 
 def test_a_trial_is_never_overwritten(run):
-    (cluster,) = RunFolder(run).clusters()
+    cluster = RunFolder(run).clusters()[0]
     with pytest.raises(KafkabenchError, match="never overwritten"):
         cluster.save_trial(cluster.trials()[0])
 
@@ -63,12 +68,12 @@ def test_a_copy_counts_once_and_one_name_on_two_specs_is_two_candidates(run, wor
         edit(file, lambda t: t | {"id": t["id"] + "x", "settings": t["settings"] | {"partitions": "99"}})
     rows = rows_of("results", run, other)
     assert len({row["candidate"] for row in rows}) == 2
-    assert len({row["workload"] for row in rows}) == 2
+    assert len({row["workload"] for row in rows}) == 2 * 4
 
 
 def test_teardown_of_a_mailed_run_removes_no_strangers_folder(run, work):
     precious = write("precious/file", "mine").parent.absolute()
-    (file,) = run.glob("clusters/*/cluster.json")
+    file = next(run.glob("clusters/*/cluster.json"))
     edit(file, lambda c: c | {"state": "running", "machines": [c["machines"][0] | {"folder": str(precious)}]})
     assert "left alone" in quickly("teardown", run, status=1).stderr
     assert (precious / "file").exists()

@@ -236,4 +236,5 @@ def scale_up(table: pd.DataFrame) -> pd.DataFrame:
     """Comparisons in which the subject costs at least half as much again: what does the money buy?"""
     rows = headlines(table)
     columns = ["workload", "role", "candidate", "baseline", "cost_multiple", "speed_pct", "improvement_pct"]
-    return rows.loc[rows["cost_multiple"] >= 1.5, columns].rename(columns={"improvement_pct": "per_dollar_pct"})
+    dearer = (rows["cost_multiple"] >= 1.5) & (rows["method"] != "paired t")  # on one cluster, only traffic differs
+    return rows.loc[dearer, columns].rename(columns={"improvement_pct": "per_dollar_pct"})

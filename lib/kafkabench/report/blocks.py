@@ -63,21 +63,21 @@ def section(title: str, parts: Iterable[str | None]) -> Section:
 class Exhibits:
     def __init__(self, out: Path | None) -> None:
         self.out = out
-        self._numbers: dict[str, dict[tuple[str, str], int]] = {"table": {}, "figure": {}}
+        self._numbers: dict[str, dict[tuple[str, str, str], int]] = {"table": {}, "figure": {}}
 
     def save(self, name: str, text: str) -> None:
         if self.out:
             write_whole(self.out / name, text)
 
-    def _number(self, kind: str, slug: str, caption: str) -> tuple[int, str]:
-        """A cell that is run again keeps its number."""
-        number = self._numbers[kind].setdefault((slug, caption), len(self._numbers[kind]) + 1)
+    def _number(self, kind: str, slug: str, caption: str, content: str) -> tuple[int, str]:
+        """A cell that is run again keeps its number. Two exhibits with one caption do not share a number or a file."""
+        number = self._numbers[kind].setdefault((slug, caption, content), len(self._numbers[kind]) + 1)
         return number, f"{kind}s/{kind}-{number:02}-{slug}"
 
     def figure(self, slug: str, chart: Chart | str | None, caption: str) -> Markup:
         if chart is None:
             return Markup()
-        number, name = self._number("figure", slug, caption)
+        number, name = self._number("figure", slug, caption, chart.svg if isinstance(chart, Chart) else chart)
         if isinstance(chart, Chart):
             self.save(f"{name}.svg", chart.svg)
         return Markup("<figure>{}<figcaption><b>Figure {}.</b> {}</figcaption></figure>").format(chart, number, caption)
@@ -88,9 +88,9 @@ class Exhibits:
         """`columns` gives headings, and formats where the usual one will not do. Empty columns are left out."""
         if table.empty:
             return Markup()
-        number, name = self._number("table", slug, caption)
         columns = {key: spec for key, spec in (columns or {key: key for key in table}).items() if key in table}
-        self.save(f"{name}.csv", table_csv(table[list(columns)]))
+        number, name = self._number("table", slug, caption, content := table_csv(table[list(columns)]))
+        self.save(f"{name}.csv", content)
         shown = {}
         for key, spec in columns.items():
             heading, show = (spec, short_point if key == "point" else figure) if isinstance(spec, str) else spec

@@ -51,7 +51,7 @@ def _load(data: Dataset, measured: pd.DataFrame) -> Iterator[str]:
         yield f"{sentence(count(len(bursts), 'result'))} {are} ({kinds}): no measure of what can be kept up."
     if (seconds := measured["duration_s"].median()) < SHORT_TRIAL_S:
         yield (
-            f"Trials lasted about {seconds:.0f} s, and a fresh broker takes a minute or more to settle. "
+            f"Trials lasted about {seconds:.2g} s, and a fresh broker takes a minute or more to settle. "
             "Such short trials show only large effects."
         )
 

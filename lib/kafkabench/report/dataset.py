@@ -34,6 +34,7 @@ class Dataset:
         self.trials: pd.DataFrame = with_limits(trial_table(self.entries, self.runs), self.entries)
         self.target = next((run.target for run in self.runs if run.target), None)
         self.rehearsed = any(run.rehearsal for run in self.runs)
+        self.prices_traffic = any(item.per == "gb" for run in self.runs for c in run.candidates for item in c.price)
 
     @cached_property
     def windows(self) -> pd.DataFrame:

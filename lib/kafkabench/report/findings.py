@@ -43,22 +43,24 @@ def _change(pct: float, metric: str) -> str:
     return f"{rough(pct)} {words[pct > 0]} {METRICS[metric].noun}"
 
 
-def _price_and_speed(row: Any, table: pd.DataFrame) -> str:
+def _price_and_speed(row: Any, table: pd.DataFrame, data: Dataset) -> str:
     if row.metric != "records_per_usd" or pd.isna(row.price_pct):
         return ""
     same = (table[[*_SIDES, "point"]] == [*(getattr(row, name) for name in _SIDES), row.point]).all(axis=1)
     speed = table[same & (table["metric"] == "records_per_s")]
     price, pace = (abs(math.log1p(pct / 100)) for pct in (row.price_pct, row.speed_pct))
-    parts = f"it costs {row.cost_multiple:.2f} times as much"
+    parts = f"it costs {row.cost_multiple:.2f} times as much" + " an hour" * data.prices_traffic
     if len(speed) and speed["verdict"].iloc[0] == "inconclusive" and pd.notna(speed["low_pct"].iloc[0]):
         parts += f", and their speeds cannot be told apart ({signed(row.speed_pct)})"
     else:
         parts += f", and is {rough(row.speed_pct)} {'faster' if row.speed_pct > 0 else 'slower'}"
+    if data.prices_traffic:  # the faster side pays for more of it, so neither part can be called the cause
+        return f"With its traffic, {parts}."
     cause = "mostly price" if price > 2 * pace else "mostly speed" if pace > 2 * price else "both price and speed"
     return f"The difference is {cause}: {parts}."
 
 
-def _comparison(row: Any, table: pd.DataFrame, margin_pct: float, where: str) -> Markup:
+def _comparison(row: Any, table: pd.DataFrame, data: Dataset, where: str) -> Markup:
     noun, subject, baseline = METRICS[row.metric].noun, row.candidate, row.baseline
     if pd.isna(row.improvement_pct):
         return Markup("<strong>{} cannot be compared with {}</strong>{}: {}.").format(
@@ -74,7 +76,7 @@ def _comparison(row: Any, table: pd.DataFrame, margin_pct: float, where: str) ->
             filter(None, [over and f"{('the mean ' if row.points > 1 else '')}{over}", "no interval"])
         )
     elif row.verdict == "equivalent":
-        claim = f"{subject} and {baseline} give the same {noun} to within {margin_pct:g}%"
+        claim = f"{subject} and {baseline} give the same {noun} to within {data.margin_pct:g}%"
     elif row.verdict == "inconclusive":
         claim = f"Cannot tell yet whether {subject} or {baseline} gives the better {noun}"
         certainty = f"measured {signed(row.improvement_pct)}, {certainty}"
@@ -91,7 +93,7 @@ def _comparison(row: Any, table: pd.DataFrame, margin_pct: float, where: str) ->
     ]
     if row.note == ABOUT_CLIENT and row.verdict != "inconclusive":
         rest = f"{sentence(ABOUT_CLIENT)}."
-    more = [rest, _price_and_speed(row, table), f"{sentence(listed(failures))} failed." if failures else ""]
+    more = [rest, _price_and_speed(row, table, data), f"{sentence(listed(failures))} failed." if failures else ""]
     return Markup("<strong>{}</strong>{} ({}). {}").format(claim, where, certainty, " ".join(filter(None, more)))
 
 
@@ -133,7 +135,7 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
     said = []
     for row in rows.head(MOST_FINDINGS).itertuples():
         where = (f' in "{row.workload}"' if several else "") + (f", for {row.role}s" if roles[row.workload] > 1 else "")
-        said.append(_comparison(row, table, data.margin_pct, where))
+        said.append(_comparison(row, table, data, where))
     if len(rows) > MOST_FINDINGS:
         said.append(
             Markup("{} under Comparisons.").format(

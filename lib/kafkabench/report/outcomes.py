@@ -91,6 +91,7 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
     table, groups = summary.summary(data.counted), _groups(data)
     for (workload, role), cells in groups[:MOST_WORKLOADS]:
         yield Markup("<h3>{}: {}s</h3>").format(workload, role)
+        where = f"{quoted(workload)}, for {role}s"
         summed = any(row["rate_basis"] == "summed" and (row["client_count"] or 0) > 1 for c in cells for row in c.rows)
         rows = table[(table["workload"] == workload) & (table["role"] == role)]
         yield paragraph(
@@ -105,14 +106,14 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
             *_page_cache(cells),
         )
         if not all(cell.fixed_rate for cell in cells):
-            yield _bars(data, exhibits, cells, "records_per_s", f"Throughput in {quoted(workload)}.")
+            yield _bars(data, exhibits, cells, "records_per_s", f"Throughput in {where}.")
         if any(cell.values("latency_kind") for cell in cells):
             chart = plots.percentiles(data, workload, role)
             kind = rows["latency_kind"].dropna().iloc[0] if rows["latency_kind"].notna().any() else "mixed"
-            caption = f"Latency ({kind}) in {quoted(workload)}, as far out as there are enough samples."
+            caption = f"Latency ({kind}) in {where}, as far out as there are enough samples."
             yield exhibits.figure("percentiles", chart, caption)
             chart = plots.latency_by_rate(data, workload, role)
-            yield exhibits.figure("latency-by-rate", chart, f"Latency against offered rate in {quoted(workload)}.")
+            yield exhibits.figure("latency-by-rate", chart, f"Latency against offered rate in {where}.")
         if role == "consumer":
             yield exhibits.figure(
                 "lag", plots.lag(data, workload), f"How far the consumers were behind in {quoted(workload)}."
@@ -120,9 +121,7 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
         single = (rows["trials"] == 1).all() and not rows["failed"].any()
         single = single and rows[["p99_ms", "p99_low_ms"]].isna().all(axis=None)
         if single and (wide := _pivot(rows, "candidate", "records_per_s")) is not None:
-            yield exhibits.table(
-                "throughput", wide, f"Throughput in {quoted(workload)}, in records/s.", _headings(wide)
-            )
+            yield exhibits.table("throughput", wide, f"Throughput in {where}, in records/s.", _headings(wide))
             continue
         if rows["records_per_s"].isna().all() and rows["p99_ms"].isna().all():
             yield paragraph("The source gives no rates.")
@@ -149,7 +148,7 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
         yield exhibits.table(
             "throughput",
             rows,
-            f"Results of {quoted(workload)}{': geometric means' if (rows['trials'] > 1).any() else ''}.",
+            f"Results of {where}{': geometric means' if (rows['trials'] > 1).any() else ''}.",
             columns,
         )
     if len(groups) > MOST_WORKLOADS:
@@ -247,9 +246,10 @@ def cost(data: Dataset, exhibits: Exhibits, table: pd.DataFrame) -> Iterator[str
     columns = {"improvement_pct": ("More per dollar", signed), "price_pct": ("From price", signed)}
     columns |= {"speed_pct": ("From speed", signed), "saving_pct": ("Saving on the same work", signed)}
     caption = "Where each gain per dollar comes from. The two parts multiply; points are combined by geometric mean."
-    yield exhibits.table("price-and-speed", parts, caption, names | columns)
+    hourly = " Price is the cost of an hour with its traffic, which grows with speed." if data.prices_traffic else ""
+    yield exhibits.table("price-and-speed", parts, caption + hourly, names | columns)
     columns = {
         "cost_multiple": ("Cost multiple", lambda value: f"{value:.2f}×"),
         "speed_pct": ("Gain in throughput", signed),
     }
-    yield exhibits.table("scale-up", scale_up(per_dollar), "What a dearer cluster buys.", names | columns)
+    yield exhibits.table("scale-up", scale_up(per_dollar), f"What a dearer cluster buys.{hourly}", names | columns)
