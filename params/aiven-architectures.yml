@@ -29,7 +29,8 @@ workloads:
       replicas: 3   # not given
       # 2,000 partitions of 10 GB would overflow the volumes, so kafkabench lowers retention.bytes and records it.
       settings: {retention.bytes: 10GB, retention.ms: 600000}
-    producers: {count: 8, record_bytes: 500}
+    producers: {count: 8, record_bytes: 500}   # no settings or version are given: 4.1.1's defaults, so acks=all
     consumers: {count: 8, group: shared, reads: live}   # the grouping is not given
+    # p95 is in the percentile charts and in each trial's histogram, not in the tables.
     # Broker metrics are sampled each second, not each five. A cluster that falls over gives a failed trial.
 baseline: m5.2xlarge

@@ -11,7 +11,7 @@ cluster:
     # ssh_from: 203.0.113.7/32   # needed to run: your public address
   kafka: 2.6.0
   jdk: openjdk-11   # the source used 14, which has no packages now and which Kafka 2.6 does not list
-  brokers: 3
+  brokers: 3   # each with the 1 GiB heap of Kafka's scripts: the source gives none
   controllers:
     count: 3
     separate: true
@@ -52,39 +52,33 @@ clusters: 3   # the source gives no spread; three clusters put an interval on ea
 order: listed
 warmup: none
 planning: {mib_per_s: 500}
+# With a listed order and no warm-up, a figure depends on what its cluster ran before. So every candidate runs the same
+# trials in turn, though the source gives fewer figures for its large and its NVMe types. Its scale-up for producers is
+# the point of 50M records.
 workloads:
   - name: latency   # first, so that the cold trial counts, as the source intends. Their mean here is geometric
     driver: stock   # here and below without --print-metrics, whose output the source does not use
     records: 50M
     repeats: 3
-    candidates: &main [r6g.xlarge, r5.xlarge, r5a.xlarge, r6g.2xlarge, r5.2xlarge, r5a.2xlarge]
     topic: &topic {partitions: 64, replicas: 3}
     producers: &producer
       record_bytes: 100
       settings: {acks: 1, buffer.memory: 67108864, batch.size: 65536, linger.ms: 3}
   - name: produce
     driver: stock
-    candidates: [r6g.xlarge, r5.xlarge, r5a.xlarge, r6g.2xlarge, r5.2xlarge, r5a.2xlarge, r6gd.2xlarge, r5d.2xlarge]
     topic: *topic
     producers: {<<: *producer, count: 4}
     sweep: {records: [50M, 100M, 400M, 800M, 1200M]}
   - name: consume
     driver: stock
-    candidates: *main
     topic: *topic
     producers: *producer
     consumers: &consumers {count: 64, group: each, timeout: 600s}
     sweep: {records: [5M, 10M, 20M, 40M]}
-  - name: scale-up, produce
+  - name: scale-up
     driver: stock
     records: 50M
-    candidates: &scaled [r6g.2xlarge, r5.2xlarge, r6g.12xlarge, r5.16xlarge]
-    topic: *topic
-    producers: {<<: *producer, count: 4}
-  - name: scale-up, consume
-    driver: stock
-    records: 50M
-    candidates: *scaled
+    candidates: [r6g.2xlarge, r5.2xlarge, r6g.12xlarge, r5.16xlarge]
     topic: *topic
     producers: *producer
     consumers: *consumers

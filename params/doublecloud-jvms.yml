@@ -11,7 +11,7 @@ cluster:
     region: us-east-1
     # ssh_from: 203.0.113.7/32   # needed to run: your public address
   kafka: 3.6.1
-  brokers: 1
+  brokers: 1   # with the 1 GiB heap of Kafka's scripts: the source gives none
   volumes: {name: memory, kind: tmpfs, size: 6GiB}
   settings:
     log.segment.bytes: 268435456
@@ -25,7 +25,9 @@ candidates:
   matrix:
     instance_type: [m7g.xlarge, m6a.xlarge, m6i.xlarge, m5.xlarge, m5a.xlarge, m6g.xlarge, m7a.xlarge]   # size not given
     jdk: [openjdk-17, openjdk-11, corretto-11, corretto-17, corretto-21]
-  also:   # GCP machines come in by ssh: make them, install the JDK, and put their names and prices here
+  # GCP machines come in by ssh: make them, install the JDK, and put their names and prices here. Each is listed with
+  # one JDK, where the source tried all; repeat an entry for each other that you install.
+  also:
     - name: n2-standard-4
       provider: {kind: ssh, brokers: [n2.example.com]}
       instance_type: n2-standard-4
@@ -48,7 +50,8 @@ workloads:
   - name: produce
     duration: 2m   # not given
     topic: {partitions: 1}
-    producers: {record_bytes: 8KiB, settings: {batch.size: 1MB}}   # the batch size is franz-go's default
+    # "8 KB" is read as binary. No settings are given: the batch size, and acks=all, are franz-go's defaults.
+    producers: {record_bytes: 8KiB, settings: {batch.size: 1MB}}
     sweep: {synchronous: [true, false]}
 comparisons:
   - {subject: {instance_type: m7g.xlarge}, baseline: {instance_type: m6a.xlarge}}

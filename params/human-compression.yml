@@ -14,7 +14,7 @@ cluster:
   controllers: 3   # on three of the brokers
   jdk: openjdk-17
   heap: 4GiB
-  settings: {log.retention.hours: 24}
+  settings: {log.retention.hours: 24}   # a trial that could outgrow its volume also gets retention.bytes
   volumes: {name: logs, kind: ebs, size: 1000GiB, mib_per_s: 500}   # not given
 # Their load came from JMeter through their own HTTP service. Here the driver offers the rate to its one producer itself.
 load_generators: {count: 1, instance_type: c5n.4xlarge, kafka: 3.1.2, jdk: openjdk-11, heap: 32GiB}
@@ -22,7 +22,7 @@ clusters: 3   # the source gives no spread
 warmup: {duration: 180s}   # in place of their ramp
 workloads:
   - name: highest rate
-    duration: 2m
+    duration: 2m   # of each probe. The source does not say how it found its rates
     search: {find: rate, start: 400, hold: 15m}
     topic: &topic {partitions: 300, replicas: 3}
     producers: &producer

@@ -15,7 +15,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import kafkabench
-from helpers import ROOT, write
+from helpers import ROOT, quickly, write
 from kafkabench.cluster.supply import program
 from kafkabench.study.json_schema import json_schema
 
@@ -36,7 +36,7 @@ def test_notebooks_are_protocols_without_outputs(path):
     assert set(re.findall(r"\bkb\.(\w+)", "".join(cell.source for cell in cells))) <= set(kafkabench.__all__)
 
 
-@pytest.mark.parametrize("name", ["Results", "Cluster"])
+@pytest.mark.parametrize("name", ["Results", "Cluster", "Whitepaper"])
 def test_the_docs_list_every_public_member(name):
     documented = set(re.findall(r"[`.](\w+)[`(,\n]", (ROOT / "docs/first-study.md").read_text()))
     members = {member for member in dir(getattr(kafkabench, name)) if not member.startswith("_")}
@@ -49,6 +49,13 @@ def test_the_shipped_json_schema_is_current_and_takes_every_shipped_study():
         jsonschema.validate(YAML(typ="safe").load(path), json_schema())
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"workloads": [{"name": "w", "topic": {"partitons": 1}}]}, json_schema())
+
+
+def test_version():
+    assert (
+        quickly("--version").stdout.strip()
+        == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    )
 
 
 def test_help_imports_nothing_heavy():

@@ -2,15 +2,17 @@
 
 import json
 import math
+import shutil
 
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from helpers import ROOT, kafkabench, rows_of, write
+from helpers import FIXTURES, ROOT, kafkabench, quickly, rows_of, write
 from kafkabench.errors import InputError
 from kafkabench.load.footprint import bytes_per_broker
 from kafkabench.rehearsal import shrunk
+from kafkabench.store.folders import RunFolder
 from kafkabench.study.loading import load_study
 from kafkabench.study.values import MIB
 
@@ -20,10 +22,12 @@ SWEEPS = {
     "producers": [16, 4, 1],
     "partitions": [600, 64, "brokers"],
     "replicas": [3, 1],
-    "rate": [None, "160k", "1600k"],
-    "volume": ["nvme", "ebs"],
+    "rate": [None, 48, "1600k"],
+    "volume": ["nvme", "spare", "ebs"],
+    "synchronous": [False, True],
+    "compression.type": [None, "lz4"],
     "min.insync.replicas": [3, 1],
-    "producers.settings.plugin.level": ["a", "b", "c"],
+    "producers.settings.plugin.replication.factor": [3, 2, 1],
 }
 
 
@@ -34,7 +38,8 @@ def assert_small(study):
         for load in (point.load for point in study.all_points(candidate)):
             assert max(load.producers.count, load.topic.replicas or 0) <= 2
             assert int(load.topic.settings.get("min.insync.replicas", 1)) <= candidate.brokers
-            assert (load.duration or 0) <= 11
+            pace = load.producers.rate or (10 if load.producers.synchronous else math.inf)
+            assert (load.duration or load.records * load.producers.count / pace) <= 13
             written = bytes_per_broker(load, candidate.brokers)
             assert written < 200 * MIB or (written == math.inf and load.duration)
 
@@ -50,7 +55,7 @@ def test_every_shipped_study_shrinks_and_keeps_its_workloads(path):
 
 @settings(max_examples=150)
 @given(
-    swept=st.lists(st.sampled_from(sorted(SWEEPS)), max_size=3, unique=True),
+    swept=st.lists(st.sampled_from(sorted(SWEEPS)), max_size=4, unique=True),
     length=st.sampled_from([{"records": "50M"}, {"duration": "20m"}, {"duration": "1m", "search": "rate"}]),
     more=st.sampled_from([{}, {"phase": "storage"}, {"consumers": {"count": 8, "reads": "live"}}]),
     limited=st.sampled_from([[], ["c"], ["a", "c"]]),
@@ -59,7 +64,7 @@ def test_any_study_that_loads_shrinks(tmp_path_factory, swept, length, more, lim
     workload = {"name": "w", "candidates": limited, "sweep": {key: SWEEPS[key] for key in swept}} | length | more
     tree = {
         "cluster": {"brokers": 3, "volumes": {"name": "ebs"}},
-        "candidates": [{"name": "a"}, {"name": "b"}, {"name": "c", "volumes": [{"name": "nvme"}, {"name": "ebs"}]}],
+        "candidates": [{"name": "a"}, {"name": "b"}, {"name": "c", "volumes": [{"name": "nvme"}, {"name": "spare"}]}],
         "workloads": [workload, {"name": "other", "records": 1}],
     }
     try:
@@ -69,6 +74,7 @@ def test_any_study_that_loads_shrinks(tmp_path_factory, swept, length, more, lim
     small = shrunk(study)
     assert_small(small)
     assert [workload.name for workload in small.workloads] == ["w", "other"]
+    assert len(small.workloads[0].swept_points) <= 8 * 3
 
 
 def test_a_candidate_with_settings_of_its_own_is_rehearsed_wherever_it_is_listed(work):
@@ -80,6 +86,17 @@ def test_a_candidate_with_settings_of_its_own_is_rehearsed_wherever_it_is_listed
     first, second = shrunk(load_study(write("study.yml", text))).candidates
     assert (first.name, second.name, second.kafka) == ("stand-in for a", "stand-in for old", "2.6.0")
     assert (first.settings, first.jvm_options) == ({"offsets.topic.replication.factor": "2"}, ["-Dkept=1"])
+
+
+def test_a_count_that_the_real_cluster_could_not_meet_is_not_repaired(work):
+    text = "cluster: {brokers: 3, settings: {min.insync.replicas: 4}}\nworkloads: {name: w, records: 1}"
+    assert shrunk(load_study(write("study.yml", text))).candidates[0].settings == {"min.insync.replicas": "4"}
+
+
+def test_a_rehearsal_is_not_opened_with_real_results(work):
+    RunFolder(shutil.copytree(FIXTURES / "run-format-1", work / "trial run")).update(rehearsal=True)
+    said = quickly("compare", "data/published/arm-graviton2", "trial run", status=2).stderr
+    assert "trial run is a rehearsal" in said
 
 
 @pytest.mark.kafka

@@ -77,7 +77,7 @@ def test_one_cluster_gives_no_interval_but_a_range():
     row = first(trials)
     assert math.isnan(row.low_pct)
     assert (row.verdict, row.note) == ("inconclusive", "one cluster gives no interval")
-    assert summary(trials)[["least_per_s", "most_per_s"]].to_numpy().tolist() == [[100, 102], [200, 202]]
+    assert summary(trials)[["min_per_s", "max_per_s"]].to_numpy().tolist() == [[100, 102], [200, 202]]
 
 
 @pytest.mark.parametrize(

@@ -235,3 +235,22 @@ def test_each_existing_cluster_may_have_load_hosts_of_its_own():
     providers = [provider_for(study, candidate) for candidate in study.candidates[:3]]
     assert [provider.launches for provider in providers] == [True, False, False]
     assert providers[1].claims() == {"b4-gcp.example.com:12693", "load-gcp.example.com"}
+
+
+def test_arms_candidates_reach_each_point_with_the_same_history():
+    study = load_study(ROOT / "params/arm-graviton2.yml")
+    orders = [[trial.point for trial in plan.measured_trials(study, item, 0, 1)] for item in study.candidates]
+    longest = max(orders, key=len)
+    assert all(order == longest[: len(order)] for order in orders)
+    assert [point.workload for point in longest[:4]] == ["latency", "latency", "latency", "produce"]
+
+
+def test_a_swept_null_leaves_a_setting_to_kafka(work):
+    text = "workloads: {name: w, records: 1, producers: {settings: {acks: 1}}, sweep: {acks: [null, 1]}}"
+    points = load_study(write("study.yml", text)).workloads[0].swept_points
+    assert [(p.label, p.load.producers.settings) for p in points] == [("acks=default", {}), ("acks=1", {"acks": "1"})]
+
+
+def test_a_provider_of_load_hosts_that_would_be_ignored_is_refused(work):
+    write("study.yml", "workloads: {name: w, records: 1}\nload_generators: {provider: {kind: ssh, load: [a]}}")
+    assert "line 2: this provider is only for existing" in quickly("plan", "study.yml", status=2).stderr

@@ -58,4 +58,9 @@ def open_runs(runs: Sequence[str | Path], *, explore: bool) -> Dataset:
             _open_published(path, Path(scratch, str(n))) if (path / "about.yml").exists() else RunFolder(path)
             for n, path in enumerate(paths)
         ]
+        rehearsals = [folder for folder in folders if folder.record.rehearsal]
+        if 0 < len(rehearsals) < len(folders):
+            raise InputError(
+                f"{rehearsals[0].path} is a rehearsal, which cannot stand beside real results. Leave it out."
+            )
         return Dataset(folders, explore=explore)

@@ -32,21 +32,17 @@ def slots(study: Study, seed: int) -> list[Slot]:
 
 
 def measured_trials(study: Study, candidate: Candidate, seed: int, round_number: int) -> list[PlannedTrial]:
-    """Phase by phase; within one, every point once in each block."""
-    ordered = []
-    for phase in PHASES:
-        repeats = [
-            (point, workload.repeats or study.repeats)
-            for workload, points in study.points(candidate)
-            for point in points
-            if point.phase == phase
-        ]
-        for number in range(1, max((times for _, times in repeats), default=0) + 1):
-            block = [PlannedTrial(point, "measure", number) for point, times in repeats if number <= times]
-            if study.order == "shuffled":
-                random.Random(f"{seed} {candidate.name} {round_number} {phase} {number}").shuffle(block)
-            ordered += block
-    return ordered
+    """Phase by phase. Shuffled, each block has every point once; listed, each workload has its own blocks in turn."""
+    listed = [
+        PlannedTrial(point, "measure", block)
+        for workload, points in study.points(candidate)
+        for block in range(1, (workload.repeats or study.repeats) + 1)
+        for point in points
+    ]
+    if study.order == "shuffled":
+        random.Random(f"{seed} {candidate.name} {round_number}").shuffle(listed)
+        listed.sort(key=lambda trial: trial.block or 0)
+    return sorted(listed, key=lambda trial: PHASES.index(trial.point.phase))
 
 
 def _code_path(settings: dict[str, str]) -> tuple[str | None, ...]:

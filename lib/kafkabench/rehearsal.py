@@ -1,6 +1,8 @@
 """A study shrunk to run on this machine in minutes, so that its mistakes show before they are paid for."""
 
+import math
 import os
+import re
 import shutil
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -22,10 +24,16 @@ MOST_BROKERS = 2
 MOST_CLIENTS = 2
 MOST_PARTITIONS = 6
 MOST_VALUES = 2  # of each sweep
+MOST_POINTS = 8  # of a workload, after which further sweeps keep one value
 TRIAL_BYTES = 4 * MIB
 TRIAL_S = 3
+SYNCHRONOUS_PER_S = 10  # what any machine keeps up while each record is waited for
 STOCK_TRIAL_S = 10  # the least that the stock producer can be stopped after
 _COPIES = ("replication.factor", "min.insync.replicas", "min.isr")  # the endings of settings that count brokers
+
+
+def _without_sizes(jvm_options: Sequence[str]) -> list[str]:
+    return [option for option in jvm_options if not re.match(r"-Xm|-XX:(Max|Min|Initial)?(Heap|New|RAM)\w*=", option)]
 
 
 def _software(candidate: Candidate) -> dict[str, Any]:
@@ -34,7 +42,7 @@ def _software(candidate: Candidate) -> dict[str, Any]:
     if isinstance(candidate.provider, Existing):  # managed clusters are reached over TLS
         kept["tls"] = bool(candidate.provider.properties)
     return kept | {
-        "jvm_options": [option for option in candidate.jvm_options if not option.startswith("-Xm")],
+        "jvm_options": _without_sizes(candidate.jvm_options),
         "controllers": candidate.controllers.model_dump(include={"separate", "settings"}),
     }
 
@@ -63,11 +71,11 @@ def _name(candidate: Candidate) -> str:
     return f"stand-in for {candidate.name[-180:]}"
 
 
-def _fewer_copies(settings: Mapping[str, str], brokers: int) -> dict[str, str]:
-    return {
-        name: str(min(int(value), brokers)) if name.endswith(_COPIES) and value.isdecimal() else value
-        for name, value in settings.items()
-    }
+def _fewer_copies(settings: Mapping[str, str], brokers: int, real: Sequence[Candidate]) -> dict[str, str]:
+    """A count that the real clusters could not meet either is a mistake, and stays."""
+    most = min((candidate.brokers for candidate in real if candidate.is_built), default=math.inf)
+    counts = {name: int(value) for name, value in settings.items() if name.endswith(_COPIES) and value.isdecimal()}
+    return {**settings, **{name: str(brokers) for name, count in counts.items() if brokers < count <= most}}
 
 
 def _stand_in(candidate: Candidate, brokers: int) -> dict[str, Any]:
@@ -77,23 +85,22 @@ def _stand_in(candidate: Candidate, brokers: int) -> dict[str, Any]:
         for volume in candidate.volumes
     ]
     kept = _software(candidate)
-    kept["controllers"] |= {
-        "count": 1,
-        "heap": 256 * MIB,
-        "settings": _fewer_copies(candidate.controllers.settings, brokers),
-    }
-    kept["settings"] = _fewer_copies(candidate.settings, brokers)
-    return kept | {"name": _name(candidate), "brokers": brokers, "heap": 384 * MIB, "volumes": volumes}
+    for part in (kept, kept["controllers"]):
+        part["settings"] = _fewer_copies(part["settings"], brokers, [candidate])
+    kept["controllers"] |= {"count": 1, "heap": 256 * MIB}
+    return kept | {"name": _name(candidate), "brokers": brokers, "heap": min(candidate.heap, GIB), "volumes": volumes}
 
 
 class _Shrinker:
-    """Small values that suit all of a workload's loads: its largest records, and its slowest tool."""
+    """Limits that suit all of a workload's loads: its largest records, its lowest rate, and its slowest tool."""
 
     def __init__(self, loads: Sequence[Load], brokers: int) -> None:
         size = max(load.producers.mean_bytes for load in loads)
-        self.brokers = brokers
+        paces = [SYNCHRONOUS_PER_S] if any(load.producers.synchronous for load in loads) else []
+        self.rate = min([max(int(MIB / size), 1) * MOST_CLIENTS, *paces])
+        paces += [load.producers.rate for load in loads if load.producers.rate]
+        self.records = min([max(int(TRIAL_BYTES / size), 2), *(pace * TRIAL_S for pace in paces)])
         self.seconds = STOCK_TRIAL_S if any(x.driver == "stock" and not x.producers.rate for x in loads) else TRIAL_S
-        self.amounts = {"records": max(int(TRIAL_BYTES / size), 10), "rate": MOST_CLIENTS * max(int(MIB / size), 5)}
         self.most = {"producers": MOST_CLIENTS, "consumers": MOST_CLIENTS}
         self.most |= {"partitions": MOST_PARTITIONS, "replicas": brokers}
 
@@ -103,34 +110,39 @@ class _Shrinker:
             return None
         if name == "duration":
             return seconds_text(self.seconds + rank)
-        if name in self.amounts:
-            return str(self.amounts[name] * (rank + 1))
-        if name in self.most and value.isdecimal():
-            return str(min(int(value), self.most[name]))
-        return _fewer_copies({name: value}, self.brokers)[name]
+        if name == "records":
+            return str(min(int(value), self.records * (rank + 1)))
+        if name == "rate":  # stock producers share it evenly
+            return str(math.ceil(min(int(value), self.rate * (rank + 1)) / MOST_CLIENTS) * MOST_CLIENTS)
+        return str(min(int(value), self.most[name])) if name in self.most and value.isdecimal() else value
 
 
 def _workload(workload: Workload, on: Sequence[Candidate], sides: Sequence[Side], brokers: int) -> dict[str, Any]:
     volumes = {None, *(volume.name for candidate in on for volume in candidate.volumes)}
     loads = [point.load for point in workload.swept_points if point.load.volume in volumes]
-    shrinker, sweep, settings = _Shrinker(loads, brokers), {}, [load.settings() for load in loads]
+    shrinker, settings = _Shrinker(loads, brokers), [load.settings() for load in loads]
+    sweep: dict[str, list[str | None]] = {}
     for key in workload.sweep:
         name = short_name(path_of(key))
         values = list(dict.fromkeys(each.get(name) for each in settings))
-        compared = [side[name] for side in sides if name in side and side[name] in values]
-        kept = sorted(list(dict.fromkeys([*compared, *values]))[:MOST_VALUES], key=values.index)
-        sweep[key] = list(dict.fromkeys(shrinker.small(name, value, rank) for rank, value in enumerate(kept)))
+        if name != "volume":  # a candidate may have only the last of those
+            room = MOST_VALUES if math.prod(map(len, sweep.values())) < MOST_POINTS else 1
+            compared = [side[name] for side in sides if name in side and side[name] in values]
+            values = sorted(list(dict.fromkeys([*compared, *values]))[:room], key=values.index)
+        values = [value and _fewer_copies({name: value}, brokers, on)[name] for value in values]
+        sweep[key] = list(dict.fromkeys(shrinker.small(name, value, rank) for rank, value in enumerate(values)))
     changes = {name: small for name, value in settings[0].items() if (small := shrinker.small(name, value)) != value}
     tree = loads[0].changed(changes).model_dump(mode="json")
+    tree["topic"]["settings"] = _fewer_copies(loads[0].topic.settings, brokers, on)
     if search := loads[0].search:
-        start = shrinker.amounts["rate"] if search.find == "rate" else 1
+        start = min(search.first, shrinker.rate) if search.find == "rate" else 1
         tree["search"] = {"find": search.find, "start": start, "most": 2 * start, "precision_pct": 50}
         tree["search"] |= {"hold": seconds_text(TRIAL_S), "time_limit": "25s"}
     return tree | {"name": workload.name, "phase": workload.phase, "sweep": sweep, "candidates": list(map(_name, on))}
 
 
 def shrunk(study: Study) -> Study:
-    chosen, declared = _chosen(study), study.declared_comparisons()
+    chosen, declared, load = _chosen(study), study.declared_comparisons(), study.load_generators
     brokers = min([MOST_BROKERS, *(candidate.brokers for candidate in chosen if candidate.is_built)])
     sides = [side for item in declared for side in (item.subject, item.baseline) if side]
     workloads = [
@@ -143,7 +155,7 @@ def shrunk(study: Study) -> Study:
         | {
             "clusters": 1,
             "warmup": {"trials": 0},
-            "load_generators": {"kafka": study.load_generators.kafka},
+            "load_generators": {"kafka": load.kafka, "jvm_options": _without_sizes(load.jvm_options)},
             "candidates": [_stand_in(candidate, brokers) for candidate in chosen],
             "workloads": workloads,
         }

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from kafkabench.analysis import summary, variance
 from kafkabench.analysis.cells import METRICS
+from kafkabench.errors import InputError
 from kafkabench.places import in_workspace
 from kafkabench.report import figures, findings, limits, outcomes, plots, reliability, setup
 from kafkabench.report.author import author_html, author_text
@@ -29,6 +30,8 @@ def _origin(run: RunRecord) -> str:
 class Whitepaper:
     def __init__(self, results: Results, out: str | Path = "", author: str | Path = "") -> None:
         """With `out`, tables and figures are saved there too. `author` defaults to the first run's author/ folder."""
+        if not isinstance(results, Results):
+            raise InputError("Whitepaper takes opened runs, as in Whitepaper(Results(run)).")
         self._data = results._data
         self._exhibits = Exhibits(in_workspace(out) if out else None)
         self._author = in_workspace(author) if author else self._data.paths[0] / "author"
@@ -104,7 +107,7 @@ class Whitepaper:
     def closing(self) -> Section:
         return section("Closing remarks", [author_html(self._author, "closing", self._exhibits)])
 
-    def repeat(self) -> Section:
+    def how_to_repeat(self) -> Section:
         return section("How to repeat it", setup.repeat(self._data))
 
     def save_tables(self) -> None:

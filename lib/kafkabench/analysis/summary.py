@@ -7,7 +7,7 @@ import pandas as pd
 from kafkabench.analysis.cells import KEY, Cell, Row, cells
 from kafkabench.study.prices import HOURS_PER_MONTH
 
-_RATES = ["records_per_s", "low_per_s", "high_per_s", "least_per_s", "most_per_s", "mib_per_s"]
+_RATES = ["records_per_s", "low_per_s", "high_per_s", "min_per_s", "max_per_s", "mib_per_s"]
 _MORE = ["offered_per_s", "network_mib_per_s", "compression_ratio", "search_low", "search_high"]
 _LATENCIES = ["p50_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "latency_kind"]
 
@@ -16,7 +16,7 @@ def _summary(cell: Cell) -> Row:
     row = cell.key | {"clusters": len(cell.kinds("replicate")), "trials": len(cell.rows), "failed": cell.failed}
     row |= {name: cell.typical(name) for name in ("records_per_s", "mib_per_s", *_MORE)}
     if rates := cell.values("records_per_s"):
-        row |= {"least_per_s": min(rates), "most_per_s": max(rates)}
+        row |= {"min_per_s": min(rates), "max_per_s": max(rates)}
     row["low_per_s"], row["high_per_s"] = cell.interval("records_per_s") or (None, None)
     if len(kinds := cell.kinds("latency_kind")) <= 1:
         row |= {
@@ -30,7 +30,7 @@ def _summary(cell: Cell) -> Row:
 
 
 def summary(trials: pd.DataFrame) -> pd.DataFrame:
-    """`low` and `high` are a 95% interval over clusters; `least` and `most` are the range of the trials."""
+    """`low` and `high` are a 95% interval over clusters; `min` and `max` are the range of the trials."""
     columns = [*KEY, "clusters", "trials", "failed", *_RATES, *_MORE, *_LATENCIES]
     table = pd.DataFrame(map(_summary, cells(trials)), columns=columns)
     return table.astype(dict.fromkeys([*_RATES, *_MORE, *_LATENCIES[:-1]], "float64"))

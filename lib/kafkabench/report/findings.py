@@ -107,7 +107,7 @@ def _figures_alone(data: Dataset) -> Iterator[Markup]:
                 f"95% interval {figure(row.low_per_s)} to {figure(row.high_per_s)}, {count(row.clusters, 'cluster')}"
             )
         else:
-            spread = f", from {figure(row.least_per_s)} to {figure(row.most_per_s)}" if row.trials > 1 else ""
+            spread = f", from {figure(row.min_per_s)} to {figure(row.max_per_s)}" if row.trials > 1 else ""
             certainty = f"{count(row.trials, 'trial')} on one cluster{spread}; no interval"
         at = ", ".join(filter(None, [row.workload, short_point(row.point)]))
         yield Markup("<strong>{} {} {} records/s</strong> in {} ({}).").format(

@@ -128,7 +128,7 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
             continue
         rows = rows.assign(
             interval=list(map(_range, rows["low_per_s"], rows["high_per_s"])),
-            spread=[_range(r.least_per_s, r.most_per_s) if pd.isna(r.low_per_s) else "" for r in rows.itertuples()],
+            spread=[_range(r.min_per_s, r.max_per_s) if pd.isna(r.low_per_s) else "" for r in rows.itertuples()],
             clients=[_range(a, b) or figure(a) for a, b in zip(rows["p99_low_ms"], rows["p99_high_ms"], strict=True)],
             bracket=list(map(_range, rows["search_low"], rows["search_high"])),
             compression_ratio=rows["compression_ratio"] if (rows["compression_ratio"] > 1.02).any() else None,

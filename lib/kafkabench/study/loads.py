@@ -157,6 +157,9 @@ class Load(Model):
             if key in ("records", "duration"):
                 tree |= {name: None for name in ("records", "duration") if name not in changes}
             tree = with_value(tree, path_of(key), value, key)
+        for part in filter(tree.get, SETTING_OWNERS):  # None leaves a Kafka setting to Kafka
+            given = tree[part].get("settings", {})
+            tree[part] = tree[part] | {"settings": {name: value for name, value in given.items() if value is not None}}
         load = Load.model_validate(tree)
         load.check()
         return load

@@ -100,7 +100,7 @@ class Existing(Model):
     ]
     properties: LocalPath | None = None
     jars: Annotated[list[LocalPath], OneOrMany] = []
-    load: MachineProviderSpec | None = None  # for services that must each be loaded from their own cloud
+    load_provider: MachineProviderSpec | None = None  # for services that must each be loaded from their own cloud
 
 
 ProviderSpec = Annotated[Local | Ssh | Aws | Existing, Field(discriminator="kind"), BeforeValidator(_by_kind)]

@@ -84,7 +84,7 @@ class Study(Model):
     def load_provider(self, candidate: Candidate) -> Local | Ssh | Aws:
         """Where a candidate's load generators come from: beside its brokers, unless those are someone else's."""
         if isinstance(candidate.provider, Existing):
-            return candidate.provider.load or self.load_generators.provider or Local()
+            return candidate.provider.load_provider or self.load_generators.provider or Local()
         return candidate.provider
 
     def declared_comparisons(self) -> list[Comparison]:
@@ -132,6 +132,9 @@ class Study(Model):
                 message = f"the price mixes {' and '.join(currencies)}: give exchange_rates, in dollars for one unit"
                 raise Problem(message, "candidates", index, "price")
             self._check_load_hosts(candidate)
+        if self.load_generators.provider and all(candidate.is_built for candidate in self.candidates):
+            message = "this provider is only for existing clusters. Otherwise the cluster's own supplies the load hosts"
+            raise Problem(message, "load_generators", "provider")
         names = [workload.name for workload in self.workloads]
         if self.target and self.target.workload not in (None, *names):
             hint = suggest(self.target.workload or "", names)
