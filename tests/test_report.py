@@ -3,7 +3,9 @@
 import base64
 import csv
 import html
+import json
 import re
+import shutil
 import sys
 from xml.etree import ElementTree
 
@@ -177,3 +179,11 @@ def test_the_traffic_of_a_faster_point_is_not_called_a_dearer_cluster(work):
     text = text_of(paper_of(run=FIXTURES / "run-format-1"))
     assert "With its traffic, it costs 1.84 times as much an hour" in text
     assert "dearer cluster" not in text
+
+
+def test_the_set_up_gives_the_retention_that_the_topic_really_had(work):
+    for file in shutil.copytree(FIXTURES / "run-format-1", work / "run").rglob("trial.json"):
+        trial = json.loads(file.read_text())
+        trial["settings"]["retention.bytes"], trial["topic_settings"]["retention.bytes"] = "900", "70"
+        file.write_text(json.dumps(trial))
+    assert set(re.findall(r"retention\.bytes=(\d+)", text_of(paper_of()))) == {"70"}

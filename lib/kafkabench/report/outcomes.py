@@ -38,7 +38,9 @@ _PAGE_CACHE = {
 
 
 def _range(low: float, high: float) -> str:
-    return "" if pd.isna(low) or low == high else f"{figure(low)} to {figure(high)}"
+    if pd.isna(low) or low == high:
+        return ""
+    return f"{figure(low)} or more" if pd.isna(high) else f"{figure(low)} to {figure(high)}"
 
 
 def _groups(data: Dataset) -> list[tuple[tuple[str, str], list[Cell]]]:

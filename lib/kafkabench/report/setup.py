@@ -11,6 +11,7 @@ from kafkabench.report.dataset import Dataset
 from kafkabench.report.words import count, exact, listed, sentence
 from kafkabench.store.records import CandidateRecord
 from kafkabench.store.tables import candidate_labels, each_trial_once, swept
+from kafkabench.study.keys import short_name
 from kafkabench.study.values import GIB, MIB
 
 _PHASES = {"produce": "Producing alone", "consume": "Consuming", "storage": "Sustained writing on each volume"}
@@ -76,11 +77,11 @@ def _workloads(data: Dataset) -> pd.DataFrame:
             varied: dict[str, list[str]] = {}
             for key, part in (pair for point in points[name] for pair in swept(point).items()):
                 varied.setdefault(key, []).append(part.partition("=")[2])
-            fixed = {f"topic.{key}": value for key, value in entry.trial.topic_settings.items()}
-            fixed = {k: v for k, v in fixed.items() if k.removeprefix("topic.") not in entry.trial.settings}
+            # As the topic was made, which is with less retention than was asked for if the volume was too small.
+            made = {short_name(["topic", "settings", key]): value for key, value in entry.trial.topic_settings.items()}
             rows[name] = {
                 "workload": name,
-                "fixed": _in_a_line(pair for pair in (entry.trial.settings | fixed).items() if pair[0] not in varied),
+                "fixed": _in_a_line(pair for pair in (entry.trial.settings | made).items() if pair[0] not in varied),
                 "varied": "; ".join(f"{key}: {listed(values, 12)}" for key, values in varied.items()),
             }
     return pd.DataFrame([rows[name] for name in points.index if name in rows])
