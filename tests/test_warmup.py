@@ -73,3 +73,12 @@ def test_first_against_later_and_the_slowdown():
     )
     assert across_trials(trials)["first_pct"].tolist() == pytest.approx([-50])
     assert slowdown(trials)["change_pct"].tolist() == pytest.approx([0, -20])
+
+
+def test_a_first_probe_is_not_held_against_a_later_step_with_more_clients():
+    search = {"started_at": "2026-01-01T00:00:00+00:00", "search": "clients"}
+    trials = table(
+        rows("a", [[50]], purpose="probe", sequence=1, client_count=1, **search),
+        rows("a", [[100]], sequence=2, client_count=2, **search),
+    )
+    assert across_trials(trials).empty

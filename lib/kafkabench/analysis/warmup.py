@@ -10,6 +10,8 @@ from kafkabench.analysis.curves import curves
 from kafkabench.analysis.steady import classify
 from kafkabench.store.tables import swept
 
+_SAME_LOAD = [*KEY, "offered_per_s", "search", "client_count"]  # a search changes the load within one point
+
 
 def within_trials(trials: pd.DataFrame, windows: pd.DataFrame) -> pd.DataFrame:
     """Each trial's class, and its steady rate beside its whole rate. A trial that never settled has none."""
@@ -31,7 +33,7 @@ def across_trials(trials: pd.DataFrame) -> pd.DataFrame:
         later = [
             r["records_per_s"]
             for r in others
-            if r["purpose"] == "measure" and all(r.get(k) == first.get(k) for k in (*KEY, "offered_per_s", "search"))
+            if r["purpose"] == "measure" and all(r.get(k) == first.get(k) for k in _SAME_LOAD)
         ]
         if later and first["sequence"] == 1:
             rate, typical = first["records_per_s"], geometric_mean(later)
