@@ -8,7 +8,7 @@ quickstart: env
 	@$(BIN)/kafkabench run params/quickstart.yml
 
 lab: env
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab notebooks/00_start.ipynb --ServerApp.root_dir=. --allow-root
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_start.ipynb --allow-root
 
 test: check
 	$(BIN)/pytest
