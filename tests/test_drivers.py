@@ -235,7 +235,8 @@ def test_exploring_and_then_repeating_in_shuffled_order(lab):
     for trial in cluster.pending("produce", {"acks": 1}):
         cluster.measure(trial)
     assert cluster.trials().iloc[-1][["point", "purpose"]].tolist() == ["acks=1", "explore"]
-    todo = cluster.repeat("produce", [{"acks": 1}, {"acks": "all"}], times=6)
+    first, *todo = cluster.repeat("produce", [{"acks": 1}, {"acks": "all"}], times=6)
+    assert first.purpose == "warmup"
     labels = [trial.point.label for trial in todo]
     assert all(sorted(labels[n : n + 2]) == ["acks=1", "acks=all"] for n in range(0, 12, 2))
     for trial in todo[:2]:

@@ -177,3 +177,8 @@ def test_outliers_are_shown_and_kept():
     trials = table(rows("a", [[100, 101, 99], [100, 102, 40]]))
     assert outliers(trials)["value"].tolist() == [40]
     assert variance(trials)["trials"].tolist() == [6]
+
+
+def test_a_setting_is_held_against_its_default_whichever_ran_first():
+    found = compare(table(rows("a", [[120]], point="linger.ms=50"), rows("a", [[100]], point="linger.ms=default")))
+    assert found[["candidate", "improvement_pct"]].to_numpy().tolist() == [["linger.ms=50", pytest.approx(20)]]

@@ -214,7 +214,7 @@ class Cluster:
         return Trials(trials.PlannedTrial(point, "explore") for point in self._changed(phase, overrides))
 
     def repeat(self, phase: str, choices: Sequence[Mapping[str, Any]], times: int = 3) -> Trials:
-        """Trials of each set of overrides, in shuffled blocks. Free of the bias of order, they count as measured."""
+        """Each set of overrides, warmed up as the study says and then in shuffled blocks. These count as measured."""
         self._it.require("running")
         if isinstance(choices, Mapping) or not all(isinstance(choice, Mapping) for choice in choices):
             raise InputError('repeat takes a list of overrides, such as [{"acks": 1}, {"acks": "all"}].')
@@ -223,9 +223,11 @@ class Cluster:
         swept = tuple(dict.fromkeys(name for point in changed for name in point.swept))
         points = list({point.key: replace(point, swept=swept) for point in changed}.values())
         order = random.Random(f"{self._it.run.record.seed} {self.id} {len(self._it.folder.trials())}")
-        return Trials(
-            trials.PlannedTrial(p, "measure") for _ in range(times) for p in order.sample(points, len(points))
-        )
+        study, todo = self._it.study, Trials()
+        for workload in study.workloads:
+            todo += plan.warmups(study, workload, [point for point in points if point.workload == workload.name], [])
+        todo += [trials.PlannedTrial(p, "measure") for _ in range(times) for p in order.sample(points, len(points))]
+        return todo
 
     def _changed(self, phase: str, overrides: Mapping[str, Any]) -> list[Point]:
         it = self._it

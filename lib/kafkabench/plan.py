@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from kafkabench.load.trials import PlannedTrial
@@ -9,7 +10,7 @@ from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import ClusterRecord, Trial
 from kafkabench.study.candidates import Candidate
 from kafkabench.study.schema import Study
-from kafkabench.study.workloads import PHASES, Point
+from kafkabench.study.workloads import PHASES, Point, Workload
 
 
 @dataclass(frozen=True)
@@ -49,24 +50,34 @@ def _code_path(settings: dict[str, str]) -> tuple[str | None, ...]:
     return settings.get("driver"), settings.get("compression.type")
 
 
+def warmups(study: Study, workload: Workload, points: Sequence[Point], done: Sequence[Trial]) -> list[PlannedTrial]:
+    """Those that these points of a workload need, less those that are done."""
+    warmup = workload.warmup or study.warmup
+    ended = [
+        _code_path(t.settings)
+        for t in done
+        if (t.purpose, t.workload, t.interrupted) == ("warmup", workload.name, False)
+    ]
+    # Each driver and codec is other code for a JVM to compile. A stock tool starts cold whatever came before.
+    firsts: dict[tuple[str | None, ...], Point] = {}
+    for point in [point for point in points if point.load.driver != "stock"] or points:
+        firsts.setdefault(_code_path(point.load.settings()), point)
+    return [
+        PlannedTrial(warmup.shorten(point), "warmup")
+        for path, point in firsts.items()
+        for _ in range(warmup.trials - ended.count(path))
+    ]
+
+
 def with_warmups(study: Study, candidate: Candidate, todo: list[PlannedTrial], done: list[Trial]) -> list[PlannedTrial]:
     """Put before each phase the warm-up trials that its workloads have not yet had on this deployment."""
-    warmups = []
-    for workload, points in study.points(candidate):
-        if any(planned.point.workload == workload.name for planned in todo):
-            warmup = workload.warmup or study.warmup
-            ended = [
-                _code_path(t.settings)
-                for t in done
-                if (t.purpose, t.workload, t.interrupted) == ("warmup", workload.name, False)
-            ]
-            # Each driver and codec is other code for a JVM to compile. A stock tool starts cold whatever came before.
-            firsts: dict[tuple[str | None, ...], Point] = {}
-            for point in [point for point in points if point.load.driver != "stock"] or points:
-                firsts.setdefault(_code_path(point.load.settings()), point)
-            for path, point in firsts.items():
-                warmups += [PlannedTrial(warmup.shorten(point), "warmup")] * (warmup.trials - ended.count(path))
-    return sorted(warmups + todo, key=lambda planned: PHASES.index(planned.point.phase))
+    first = [
+        trial
+        for workload, points in study.points(candidate)
+        if any(planned.point.workload == workload.name for planned in todo)
+        for trial in warmups(study, workload, points, done)
+    ]
+    return sorted(first + todo, key=lambda planned: PHASES.index(planned.point.phase))
 
 
 def slot_of(cluster: ClusterRecord) -> Slot:

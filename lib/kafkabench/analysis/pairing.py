@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from kafkabench.analysis.cells import Cell
 from kafkabench.store.tables import swept
 from kafkabench.study.comparisons import Comparison, selects
+from kafkabench.study.workloads import UNSET
 
 
 @dataclass
@@ -27,7 +28,7 @@ def selectable(cell: Cell) -> dict[str, str]:
 
 
 def default_comparisons(cells: Sequence[Cell]) -> list[Comparison]:
-    """Each candidate against the first; with one candidate, each swept value against the first."""
+    """Each candidate against the first; with one candidate, each swept value against the first, or the default."""
     if len({cell.candidate for cell in cells}) > 1:
         return [Comparison(baseline={"candidate": cells[0].candidate})]
     return _first_values(cells, None)
@@ -43,7 +44,9 @@ def _first_values(cells: Sequence[Cell], only: str | None) -> list[Comparison]:
     for cell in cells:
         for name, part in swept(cell.point).items():
             if "=" in part and only in (None, name):
-                first.setdefault((cell.workload, cell.candidate, name), part.partition("=")[2])
+                key, value = (cell.workload, cell.candidate, name), part.partition("=")[2]
+                if key not in first or value == UNSET:
+                    first[key] = value
     return [
         Comparison.model_construct(subject={"workload": workload, "candidate": candidate}, baseline={name: value})
         for (workload, candidate, name), value in first.items()

@@ -22,6 +22,7 @@ from kafkabench.study.values import (
 )
 
 MAX_POINTS = 2_000
+UNSET = "default"
 Phase = Literal["produce", "consume", "storage"]
 PHASES: tuple[Phase, ...] = ("produce", "consume", "storage")
 
@@ -43,7 +44,7 @@ class Point:
         """A swept value that is left unset is named too, so that it can be a side of a comparison."""
         settings = self.load.settings()
         named = [name for name in self.swept if name in settings or name not in ("records", "duration")]
-        return ", ".join(f"{name}={settings.get(name, 'default')}" for name in named)
+        return ", ".join(f"{name}={settings.get(name, UNSET)}" for name in named)
 
     def changed(self, changes: Mapping[str, Any]) -> "Point":
         swept = dict.fromkeys([*self.swept, *(short_name(path_of(key)) for key in changes)])
