@@ -60,9 +60,8 @@ def _chosen(study: Study) -> list[Candidate]:
     for workload in study.workloads:
         if not any(_runs(study, candidate, workload) for candidate in chosen):
             chosen += [candidate for candidate in study.candidates if _runs(study, candidate, workload)][:1]
-    chosen += [candidate for candidate in study.candidates if candidate not in chosen][
-        : max(LEAST_CANDIDATES - len(chosen), 0)
-    ]
+    others = [candidate for candidate in study.candidates if candidate not in chosen]
+    chosen += others[: max(LEAST_CANDIDATES - len(chosen), 0)]
     return sorted(chosen, key=study.candidates.index)
 
 
