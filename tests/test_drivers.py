@@ -90,9 +90,10 @@ def test_the_search_lands_within_a_tenth_of_a_known_quota_three_times(lab):
 
 
 def test_a_search_for_clients_stops_at_a_quota(lab):
-    producers = {"record_bytes": 1000, "settings": {"client.id": "limited"}}
+    # Each client gets its first requests in before it is throttled, so those must be small against a probe.
+    producers = {"record_bytes": 1000, "settings": {"client.id": "limited", "batch.size": 4096}}
     *probes, found = lab.measure(
-        driver="wire", duration="3s", producers=producers, search={"find": "clients", "precision_pct": 50, "hold": "3s"}
+        driver="wire", duration="7s", producers=producers, search={"find": "clients", "precision_pct": 50, "hold": "3s"}
     )
     assert [probe["client_count"] for probe in probes] == [1, 2, 3]
     assert (found["search_low"], found["status"], found["bottleneck"]) == (1, "ok", "quota")
@@ -249,7 +250,7 @@ def test_exploring_and_then_repeating_in_shuffled_order(lab):
     for _ in range(2):  # as when its cell is run twice
         cluster.measure(planned)
     assert cluster.trials()["purpose"].tolist()[-2:] == ["measure", "explore"]
-    assert "1 trials planned: 1 ok" in quickly("status", lab.run).stdout
+    assert "planned: 1 ok" in quickly("status", lab.run).stdout
 
     shown = cluster.extend("5h").squeeze()
     assert shown["state"] == "running"

@@ -66,7 +66,7 @@ def test_every_driver_over_tls_and_scram_touches_nothing_else_and_shows_no_passw
     write("study.yml", study + """clusters: 2
 workloads:
   - {name: write, records: 2000, sweep: {driver: [stock, wire]}}
-  - {name: read, duration: 1s, producers: {rate: 500}, consumers: {reads: live}}
+  - {name: read, records: 500, consumers: {reads: live}}
   - {name: store, records: 1, phase: storage}
 """)  # fmt: skip
     runner, lines = in_background("run", "study.yml", "--out", "run"), set()
