@@ -208,8 +208,7 @@ class Cluster:
         if one_of("phase", phase, PHASES) == "storage" and not it.candidate.is_built:
             print("The storage phase does not apply to an existing cluster, whose volumes are not ours to choose.")
         if not overrides:
-            slot = plan.slot_of(it.record)
-            todo = plan.remaining(it.run, it.study, slot, it.folder) if slot.round <= it.study.clusters else []
+            todo = plan.remaining(it.run, it.study, it.folder) if it.record.round <= it.study.clusters else []
             return Trials(planned for planned in todo if planned.point.phase == phase)
         return Trials(trials.PlannedTrial(point, "explore") for point in self._changed(phase, overrides))
 
@@ -230,10 +229,10 @@ class Cluster:
         return todo
 
     def _changed(self, phase: str, overrides: Mapping[str, Any]) -> list[Point]:
-        it = self._it
+        it, phase = self._it, one_of("phase", phase, PHASES)
         points = [point for point in it.study.all_points(it.candidate) if point.phase == phase]
         if not points:
-            raise InputError(f"The study has no {one_of('phase', phase, PHASES)} workload to change.")
+            raise InputError(f"The study has no {phase} workload to change.")
         try:
             return list({point.key: point for point in (point.changed(overrides) for point in points)}.values())
         except ValidationError as error:
@@ -243,8 +242,8 @@ class Cluster:
 
     def measure(self, trial: trials.PlannedTrial) -> None:
         """Run a trial and save it. A planned one that has been measured already is run again as `explore`."""
-        filled = {(done.point_key, done.block) for done in self._it.folder.trials() if done.fills_plan}
-        again = (trial.point.key, trial.block) in filled
+        done = self._it.folder.trials() if trial.block else []
+        again = any(t.fills_plan and (t.point_key, t.block) == (trial.point.key, trial.block) for t in done)
         measure(self._it, trials.PlannedTrial(trial.point, "explore") if again else trial)
 
     def _results(self, phase: str | None) -> tuple[pd.DataFrame, pd.DataFrame]:

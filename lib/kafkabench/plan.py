@@ -88,10 +88,11 @@ def deployments(run: RunFolder, slot: Slot) -> list[ClusterFolder]:
     return [folder for folder in run.clusters() if slot_of(folder.record) == slot]
 
 
-def remaining(run: RunFolder, study: Study, slot: Slot, on: ClusterFolder | None = None) -> list[PlannedTrial]:
-    """What a slot still needs, in order, on the deployment given or on a new one."""
+def remaining(run: RunFolder, study: Study, on: ClusterFolder) -> list[PlannedTrial]:
+    """What a deployment's slot still needs, in order."""
+    slot = slot_of(on.record)
     done = [trial for folder in deployments(run, slot) for trial in folder.trials()]
-    return _still_to_do(run, study, slot, done, on.trials() if on else [])
+    return _still_to_do(run, study, slot, done, on.trials())
 
 
 def unfinished_slots(run: RunFolder, study: Study) -> dict[Slot, list[PlannedTrial]]:

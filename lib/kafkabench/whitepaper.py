@@ -41,9 +41,10 @@ class Whitepaper:
         return self._data.compare()
 
     def _lead_chart(self) -> Markup:
-        data, rows = self._data, findings.lead_rows(self._table).dropna(subset="improvement_pct")
+        data = self._data
         if data.rehearsed:
             return Markup()
+        rows = findings.lead_rows(self._table).dropna(subset="improvement_pct")
         if rows.empty:
             return self._exhibits.figure(
                 "findings", plots.bars(data, "records_per_s"), "Throughput in the first workload."

@@ -11,7 +11,7 @@ from kafkabench.analysis.cells import METRICS
 from kafkabench.analysis.compare import ABOUT_CLIENT, ONE_CLUSTER, headlines
 from kafkabench.analysis.summary import summary
 from kafkabench.report.dataset import Dataset
-from kafkabench.report.words import count, figure, listed, rough, sentence, short_point, signed, span
+from kafkabench.report.words import count, figure, listed, quoted, rough, sentence, short_point, signed, span
 from kafkabench.store.tables import each_trial_once
 
 MOST_FINDINGS = 3
@@ -134,7 +134,8 @@ def findings(data: Dataset, table: pd.DataFrame) -> list[Markup]:
     roles = measured.groupby("workload")["role"].nunique()
     said = []
     for row in rows.head(MOST_FINDINGS).itertuples():
-        where = (f' in "{row.workload}"' if several else "") + (f", for {row.role}s" if roles[row.workload] > 1 else "")
+        where = f" in {quoted(row.workload)}" if several else ""
+        where += f", for {row.role}s" if roles[row.workload] > 1 else ""
         said.append(_comparison(row, table, data, where))
     if len(rows) > MOST_FINDINGS:
         said.append(

@@ -40,7 +40,9 @@ _PAGE_CACHE = {
 def _range(low: float, high: float) -> str:
     if pd.isna(low):
         return ""
-    return f"{figure(low)} or more" if pd.isna(high) else "" if low == high else f"{figure(low)} to {figure(high)}"
+    if pd.isna(high):
+        return f"{figure(low)} or more"
+    return "" if low == high else f"{figure(low)} to {figure(high)}"
 
 
 def _groups(data: Dataset) -> list[tuple[tuple[str, str], list[Cell]]]:
@@ -128,15 +130,12 @@ def by_workload(data: Dataset, exhibits: Exhibits) -> Iterator[str]:
         if rows["records_per_s"].isna().all() and rows["p99_ms"].isna().all():
             yield paragraph("The source gives no rates.")
             continue
+        ends = rows[["search_low", "search_high"]].round().astype("Int64").astype(object)
         rows = rows.assign(
             interval=list(map(_range, rows["low_per_s"], rows["high_per_s"])),
             spread=[_range(r.min_per_s, r.max_per_s) if pd.isna(r.low_per_s) else "" for r in rows.itertuples()],
             clients=[_range(a, b) or figure(a) for a, b in zip(rows["p99_low_ms"], rows["p99_high_ms"], strict=True)],
-            bracket=list(
-                map(
-                    _range, *(rows[end].round().astype("Int64").astype(object) for end in ("search_low", "search_high"))
-                )
-            ),
+            bracket=list(map(_range, ends["search_low"], ends["search_high"])),
             compression_ratio=rows["compression_ratio"] if (rows["compression_ratio"] > 1.02).any() else None,
             network_mib_per_s=rows["network_mib_per_s"] if (rows["compression_ratio"] > 1.02).any() else None,
             failed=rows["failed"].astype("Int64").replace(0, pd.NA),
