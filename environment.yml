@@ -15,6 +15,7 @@ dependencies:
   - fabric>=3.2
   - filelock>=3.16
   - ipykernel>=6.29
+  - ipython>=8
   - jupyterlab>=4.2
   - markdown-it-py>=3
   - matplotlib-base>=3.9
