@@ -1,4 +1,4 @@
-"""Where things live on the controller: the workspace, the cache, private state and the files that ship."""
+"""Where things live on the controller: workspace, cache, private state, and what ships."""
 
 import os
 from pathlib import Path
@@ -24,26 +24,45 @@ def state_folder() -> Path:
 
 
 def bundled(relative: str) -> Path:
-    """A notebook, study or table that ships with the package: inside a wheel, or in the checkout."""
+    """A notebook, study or table that ships with the package, in a wheel or in the checkout."""
     package = Path(__file__).parent
     root = package / "bundled" if (package / "bundled/notebooks").is_dir() else package.parents[1]
     return root / relative
 
 
+def _workspace(here: Path) -> Path:
+    """The top of the workspace. Jupyter starts a kernel beside its notebook, below the top.
+
+    A folder's name alone proves nothing: people keep whole workspaces in one called `notebooks`.
+    """
+    if (here / "notebooks").is_dir():
+        return here
+    if here.name == "notebooks" and any(here.glob("*.ipynb")):
+        return here.parent
+    if here.parent.name == "notebooks":
+        phases = (here.parent / phase.name for phase in bundled("notebooks").glob("*.ipynb"))
+        if here.name == "analysis" or any(phase.exists() for phase in phases):
+            return here.parent.parent
+    return here
+
+
 def in_workspace(path: str | Path) -> Path:
-    """An absolute path. Jupyter starts a kernel beside its notebook, but paths are meant from the workspace's top."""
-    here = Path.cwd()
-    top = next((folder.parent for folder in (here, here.parent) if folder.name == "notebooks"), here)
-    return top / Path(path).expanduser()
+    """An absolute path, for one that is meant from the top of the workspace."""
+    return _workspace(Path.cwd()) / Path(path).expanduser()
 
 
 def copy_bundled(workspace: Path) -> tuple[int, int]:
-    """Copy all that ships into a workspace, overwriting nothing. Returns the files added and those kept."""
+    """Copy all that ships into a workspace, overwriting nothing.
+
+    Returns the files added and those kept.
+    """
     added = kept = 0
     for part in ("notebooks", "params", "data/published"):
         for file in bundled(part).rglob("*"):
             target = workspace / part / file.relative_to(bundled(part))
-            if file.is_file() and not any(name.startswith(".") for name in file.relative_to(bundled(part)).parts):
+            if file.is_file() and not any(
+                name.startswith(".") for name in file.relative_to(bundled(part)).parts
+            ):
                 kept += target.exists()
                 if not target.exists():
                     target.parent.mkdir(parents=True, exist_ok=True)
