@@ -28,6 +28,17 @@ class HostError(KafkabenchError):
     """A machine could not be reached, or a command on it failed."""
 
 
+class DamageWarning(UserWarning):
+    """A file of a run folder is missing or cannot be read, and what rests on it is left out."""
+
+
+class Stopped(KeyboardInterrupt):
+    """The stop button was pressed. The message says what was kept."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
 def suggest(wrong: str, valid: Iterable[str]) -> str:
     """A sentence with the nearest valid name, or else with the choices."""
     names = {name.lower(): name for name in valid}

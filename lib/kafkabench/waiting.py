@@ -9,12 +9,16 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def polls(timeout_s: float, every_s: float = 0.25) -> Iterator[float]:
-    """Yield the seconds waited so far, at once and then at intervals. A loop's `else` is its time-out."""
+def polls(timeout_s: float, every_s: float = 0.25, due_s: float = 0) -> Iterator[float]:
+    """Yield the seconds waited so far, at once and then at intervals.
+
+    They come faster around `due_s`, when the wait is expected to end. A loop's `else` is its
+    time-out.
+    """
     start = time.monotonic()
     yield 0.0
-    while time.monotonic() - start < timeout_s:
-        time.sleep(every_s)
+    while (waited := time.monotonic() - start) < timeout_s:
+        time.sleep(min(every_s, max(due_s - waited, (waited - due_s) / 4, every_s / 8)))
         yield time.monotonic() - start
 
 
