@@ -1,6 +1,7 @@
 """What a cluster costs, as a list of items."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
@@ -11,6 +12,15 @@ from kafkabench.study.values import AnyCase, Percent
 HOURS_PER_MONTH = 730
 Currency = Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)]
 Rate = Annotated[float, Field(gt=0)]
+
+
+@dataclass(frozen=True)
+class Use:
+    """What a cluster is charged for."""
+
+    hours: float
+    produced_gb: float = 0
+    consumed_gb: float = 0
 
 
 class PriceItem(Model):
@@ -31,7 +41,7 @@ class PriceItem(Model):
 
     @property
     def name(self) -> str:
-        """`Brokers` and `broker` are the same item."""
+        """What it is for, spelt one way: `Brokers` and `broker` are the same item."""
         word = self.what.lower()
         return word[:-1] if word in ("brokers", "controllers", "volumes") else word
 
@@ -45,11 +55,15 @@ class PriceItem(Model):
             return self.count
         return brokers if self.is_broker and brokers else 1
 
-    def each_per_hour(self, produced_gb_per_hour: float = 0, consumed_gb_per_hour: float = 0) -> float:
-        """The hourly price of one unit, after the discount."""
-        traffic = produced_gb_per_hour if self.traffic == "produced" else consumed_gb_per_hour
-        used = {"hour": 1, "month": 1 / HOURS_PER_MONTH, "gb": traffic}[self.per]
+    def unit_price(self, use: Use) -> float:
+        """What one unit costs for this use, after the discount."""
+        traffic = use.produced_gb if self.traffic == "produced" else use.consumed_gb
+        used = {"hour": use.hours, "month": use.hours / HOURS_PER_MONTH, "gb": traffic}[self.per]
         return self.amount * (1 - self.discount_pct / 100) * used
+
+    def charge(self, use: Use, brokers: int | None) -> float:
+        """What all its units cost for this use, on a cluster of so many brokers."""
+        return self.unit_price(use) * self.units(brokers)
 
 
 def in_one_currency(items: Sequence[PriceItem], usd_per: Mapping[str, float]) -> list[PriceItem]:
