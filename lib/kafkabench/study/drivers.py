@@ -1,64 +1,125 @@
-"""What each driver cannot do. A setting that a driver would ignore is refused by name."""
+"""The drivers, and what each can do. All other code asks a `Driver`, and never goes by its name.
 
-from collections.abc import Mapping
+A setting that a driver would ignore is refused, since the trial would measure something else.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from kafkabench.study.model import Problem
+from kafkabench.study.values import GIB, MIB
 
-_WIRE_SETTINGS = {
-    *("acks", "compression.type", "compression.gzip.level", "compression.lz4.level", "compression.zstd.level"),
-    *("batch.size", "max.request.size", "max.in.flight.requests.per.connection", "request.timeout.ms", "client.id"),
-    *("send.buffer.bytes", "receive.buffer.bytes", "fetch.min.bytes", "fetch.max.bytes", "fetch.max.wait.ms"),
-    "max.partition.fetch.bytes",
-}
+if TYPE_CHECKING:
+    from kafkabench.study.loads import Load
+
 STAMP_BYTES = 16
+STOCK_LEAST_S = 10
+_WIRE_SETTINGS = {
+    *("acks", "batch.size", "max.request.size", "max.in.flight.requests.per.connection"),
+    *("compression.type", *(f"compression.{codec}.level" for codec in ("gzip", "lz4", "zstd"))),
+    *("request.timeout.ms", "client.id", "send.buffer.bytes", "receive.buffer.bytes"),
+    *("fetch.min.bytes", "fetch.max.bytes", "fetch.max.wait.ms", "max.partition.fetch.bytes"),
+}
+_OFF_IN_WIRE = {"enable.idempotence", "check.crcs"}
 
 
-def _refuse(driver: str, what: str, *at: str) -> Problem:
-    return Problem(f"the {driver} driver cannot honour {what}", *at)
+@dataclass(frozen=True)
+class Driver:
+    """One way to make load."""
+
+    module: str  # of load/drivers, whose `run` drives a trial
+    check: Callable[["Load"], None]  # raises a Problem for what it cannot honour
+    stays_warm: bool = (
+        True  # one JVM on each host serves all trials; else a new one for each client
+    )
+    heap_bytes: int = GIB  # of each JVM, unless the study says
+    least_unthrottled_s: float = 0  # the shortest duration that it can keep to, with no rate
+    like_an_application: bool = True  # else its rate is the broker's own limit, timed by request
+    real_payloads: bool = True  # else they compress unlike any real data
+    any_client_version: bool = True  # else it needs the default Kafka's inner classes
 
 
-def _check_stock(load: Mapping[str, str]) -> None:
-    for name, usual in {
-        "record_bytes_max": None,
-        "payload": "random",
-        "files": None,
-        "keys": None,
-        "synchronous": "false",
-    }.items():
-        if load.get(name) != usual:
-            raise _refuse("stock", name, "producers", name)
-    if "search.find" in load:
-        raise _refuse("stock", "a search", "search")
-    if load.get("check.crcs", "false").lower() != "false":
-        raise _refuse("stock", "check.crcs", "consumers", "settings", "check.crcs")
-    if int(load.get("rate", 0)) % int(load["producers"]):
-        raise Problem("the stock producers need a rate that divides evenly among them", "producers", "rate")
-    if "duration" in load and "rate" not in load:
-        if "consumers" in load:
-            raise Problem("the stock consumer must be told a count: give records, or a rate", "duration")
-        if float(load["duration"].removesuffix("s")) < 10:
-            raise Problem("the stock producer reports every 5 s, so an unthrottled duration needs 10s", "duration")
+def _refuse(load: "Load", what: str, *at: str) -> Problem:
+    return Problem(f"the {load.driver} driver cannot honour {what}", *at)
 
 
-def _check_wire(load: Mapping[str, str], clients: Mapping[str, Mapping[str, str]]) -> None:
-    for name, usual in {"keys": None, "synchronous": "false"}.items():
-        if load.get(name) != usual:
-            raise _refuse("wire", name, "producers", name)
-    for part, settings in clients.items():
-        for name, value in settings.items():
-            honoured = name in _WIRE_SETTINGS or (name, value.lower()) in (
-                ("enable.idempotence", "false"),
-                ("check.crcs", "false"),
-            )
-            if not honoured or (name, value) == ("acks", "0"):
-                raise _refuse("wire", f"{name}={value}", part, "settings", name)
+def _require_defaults(load: "Load", keys: Iterable[str]) -> None:
+    """Refuse these keys of the producers, and all else that only `client` can do."""
+    for key in keys:
+        if getattr(load.producers, key) != type(load.producers).model_fields[key].default:
+            raise _refuse(load, key, "producers", key)
+    if load.reads_followers:
+        raise _refuse(load, "follower_fetch", "consumers", "follower_fetch")
+    _refuse_disturbances(load)
 
 
-def check_driver(load: Mapping[str, str], clients: Mapping[str, Mapping[str, str]], least_bytes: int) -> None:
-    """`load` is a point's values by their short names, and `clients` its producers' and consumers' Kafka settings."""
-    if load["driver"] == "stock":
-        _check_stock(load)
-    elif load["driver"] == "wire":
-        _check_wire(load, clients)
-    elif load.get("reads") == "live" and least_bytes < STAMP_BYTES:
-        raise Problem(f"records that are read live need {STAMP_BYTES} bytes, for their time and number", "producers")
+def _refuse_disturbances(load: "Load") -> None:
+    for key in ("events", "topics"):
+        if getattr(load, key):
+            raise _refuse(load, f"{key}. Use driver: client", key)
+    if load.producers.transaction_records:
+        raise _refuse(load, "transactions. Use driver: client", "producers", "transaction_records")
+    if load.consumers and load.consumers.backlog:
+        raise _refuse(load, "a backlog. Use driver: client", "consumers", "backlog")
+
+
+def _check_client(load: "Load") -> None:
+    sizes = load.producers.file_sizes() or [load.producers.record_bytes]
+    if load.is_live and min(sizes) < STAMP_BYTES:
+        why = f"records that are read live need {STAMP_BYTES} bytes, for their time and number"
+        raise Problem(why, "producers")
+
+
+def _check_stock(load: "Load") -> None:
+    _require_defaults(load, ["record_bytes_max", "payload", "files", "keys", "synchronous"])
+    if load.search:
+        raise _refuse(load, "a search", "search")
+    if load.consumers and load.consumers.settings.get("check.crcs", "false").lower() != "false":
+        raise _refuse(load, "check.crcs", "consumers", "settings", "check.crcs")
+    if (load.producers.rate or 0) % load.producers.count:
+        why = "the stock producers need a rate that divides evenly among them"
+        raise Problem(why, "producers", "rate")
+    if load.duration and not load.producers.rate:
+        if load.consumers:
+            why = "the stock consumer must be told a count: give records, or a rate"
+            raise Problem(why, "duration")
+        if load.duration < STOCK_LEAST_S:
+            why = "the stock producer reports every 5 s, so an unthrottled duration needs 10s"
+            raise Problem(why, "duration")
+
+
+def _wire_honours(name: str, value: str) -> bool:
+    if name in _OFF_IN_WIRE:
+        return value.lower() == "false"
+    return name in _WIRE_SETTINGS and (name, value) != ("acks", "0")
+
+
+def _check_wire(load: "Load") -> None:
+    _require_defaults(load, ["keys", "synchronous"])
+    if load.producers.has_own_keys:
+        raise _refuse(load, "the keys of these messages", "producers", "files")
+    for part, clients in (("producers", load.producers), ("consumers", load.consumers)):
+        for name, value in clients.settings.items() if clients else ():
+            if not _wire_honours(name, value):
+                raise _refuse(load, f"{name}={value}", part, "settings", name)
+
+
+DRIVERS = {
+    "client": Driver("own", _check_client),
+    "stock": Driver(
+        "stock",
+        _check_stock,
+        stays_warm=False,
+        heap_bytes=512 * MIB,  # what Kafka's scripts give it
+        least_unthrottled_s=STOCK_LEAST_S,
+        real_payloads=False,
+    ),
+    "wire": Driver("own", _check_wire, like_an_application=False, any_client_version=False),
+}
+DEFAULT_DRIVER = "client"
+
+
+def driver_of(name: str | None) -> Driver:
+    """The driver of a stored trial. Imported ones, with none or another, count as the default."""
+    return DRIVERS.get(name or "", DRIVERS[DEFAULT_DRIVER])

@@ -16,6 +16,8 @@ PATHS = {
     "record_bytes_max": "producers.record_bytes_max",
     "payload": "producers.payload",
     "files": "producers.files",
+    "key_field": "producers.key_field",
+    "key_separator": "producers.key_separator",
     "keys": "producers.keys",
     "synchronous": "producers.synchronous",
     "rate": "producers.rate",
@@ -23,12 +25,21 @@ PATHS = {
     "group": "consumers.group",
     "reads": "consumers.reads",
     "timeout": "consumers.timeout",
+    "follower_fetch": "consumers.follower_fetch",
+    "rate_bytes": "producers.rate_bytes",
+    "skew": "producers.skew",
+    "transaction_records": "producers.transaction_records",
+    "backlog": "consumers.backlog",
+    "events": "events",
 }
 SETTING_OWNERS = {"producers": "producer", "consumers": "consumer", "topic": "topic"}
 
 
 def path_of(key: str) -> list[str]:
-    """Where a sweep key leads in a workload. A bare Kafka setting is the producer's, consumer's or topic's."""
+    """Where a sweep key leads in a workload.
+
+    A bare Kafka setting is the producer's, consumer's or topic's.
+    """
     if key in PATHS or key in PATHS.values():
         return PATHS.get(key, key).split(".")
     for part, kind in SETTING_OWNERS.items():
@@ -39,10 +50,22 @@ def path_of(key: str) -> list[str]:
     for part, kind in SETTING_OWNERS.items():
         if key.removeprefix(f"{kind}.") in known(kind):
             return [part, "settings", key.removeprefix(f"{kind}.")]
-    names = [*PATHS, *PATHS.values(), *(name for kind in SETTING_OWNERS.values() for name in known(kind))]
+    if key.removeprefix("broker.") in known("broker") or key in known("broker"):
+        raise ValueError(
+            f'"{key}" is a broker setting, which takes a fresh cluster. '
+            f"It belongs in candidates, as in candidates: {{matrix: {{{key}: [A, B]}}}}"
+        )
+    names = [
+        *PATHS,
+        *PATHS.values(),
+        *(name for kind in SETTING_OWNERS.values() for name in known(kind)),
+    ]
     hint = suggest(key, names)
     if not hint.startswith("Did"):
-        hint = f"Use one of {', '.join(PATHS)}, a Kafka setting, or a path such as producers.settings.NAME."
+        hint = (
+            f"Use one of {', '.join(PATHS)}, a Kafka setting, "
+            "or a path such as producers.settings.NAME."
+        )
     raise ValueError(f'unknown setting "{key}". {hint}')
 
 

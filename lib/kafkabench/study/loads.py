@@ -1,21 +1,27 @@
 """What one trial is to do: its topic, producers, consumers and search."""
 
+import json
 import math
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
-from kafkabench.study.document import with_value
-from kafkabench.study.drivers import check_driver
+from kafkabench.study.document import merged, with_value
+from kafkabench.study.drivers import DEFAULT_DRIVER, DRIVERS, Driver
+from kafkabench.study.events import Event
 from kafkabench.study.kafka_settings import ConsumerSettings, ProducerSettings, TopicSettings
 from kafkabench.study.keys import PATHS, SETTING_OWNERS, path_of, short_name
+from kafkabench.study.messages import Message, read_messages
 from kafkabench.study.model import LocalPath, Model, Problem
 from kafkabench.study.values import (
     AnyCase,
     Bytes,
+    Name,
+    OneOrMany,
     Percent,
     Positive,
     Seconds,
@@ -24,13 +30,29 @@ from kafkabench.study.values import (
     setting_text,
 )
 
+if TYPE_CHECKING:
+    DriverName = str
+else:
+    DriverName = Literal[tuple(DRIVERS)]
+
+
+MOST_SKEWED_KEYS = 1_000_000
+MOST_TOPICS = 100
+_BYTE_RATE = re.compile(r"(?i)(.*\d ?(?:[kmgt]i?)?b)(?:/s(?:ec)?)?")
+
 
 def _partitions(value: object) -> int | str:
     if str(value).lower() == "brokers":  # one for each
         return "brokers"
-    if not 1 <= (count := parse_count(value)) <= 100_000:
+    count = parse_count(value)
+    if not 1 <= count <= 100_000:
         raise ValueError('must be 1 to 100,000, or "brokers"')
     return count
+
+
+class TopicShape(NamedTuple):
+    partitions: int
+    replicas: int
 
 
 class Topic(Model):
@@ -40,9 +62,10 @@ class Topic(Model):
     replicas: Positive | None = None
     settings: TopicSettings = {}
 
-    def shape(self, brokers: int) -> tuple[int, int]:
-        """Partitions and replicas on a cluster of this size."""
-        return brokers if self.partitions == "brokers" else self.partitions, self.replicas or min(brokers, 3)
+    def shape(self, brokers: int) -> TopicShape:
+        """Its partitions and replicas on a cluster of this size."""
+        partitions = brokers if self.partitions == "brokers" else self.partitions
+        return TopicShape(partitions, self.replicas or min(brokers, 3))
 
 
 class Producers(Model):
@@ -51,30 +74,66 @@ class Producers(Model):
     record_bytes_max: Annotated[Bytes, Field(le=2**28)] | None = None
     payload: Annotated[Literal["random", "json"], AnyCase] = "random"
     files: LocalPath | None = None
+    key_field: Name | None = None
+    key_separator: Name | None = None
     keys: Positive | None = None
     synchronous: bool = False
     rate: Positive | None = None  # records/s, of all producers together
+    rate_bytes: Bytes | None = None  # a second: what a `rate` such as 200MiB stands for
+    skew: Annotated[float, Field(gt=0, le=10)] | None = None  # of the keys: Zipf's exponent
+    transaction_records: Positive | None = None
     settings: ProducerSettings = {}
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
         return {"count": value}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _rate_in_bytes(cls, data: Any) -> Any:
+        typed = _BYTE_RATE.fullmatch(str(data.get("rate"))) if isinstance(data, dict) else None
+        return data | {"rate": None, "rate_bytes": typed[1]} if typed else data
+
     @model_validator(mode="after")
     def _consistent(self, info: ValidationInfo) -> Self:
         if self.record_bytes_max and self.record_bytes_max < self.record_bytes:
             raise Problem("record_bytes_max is below record_bytes", "record_bytes_max")
         if self.files and info.context and not self.file_sizes():
-            raise Problem(f"{self.files} is not a folder with files in it", "files")
+            why = f"{self.files} is not a folder with files in it, nor a file with lines"
+            raise Problem(why, "files")
+        if info.context and (self.key_field or self.key_separator) and not self.messages():
+            raise Problem("key_field and key_separator need files to name one file", "files")
+        if self.keys and self.has_own_keys:
+            raise Problem("these messages have keys of their own", "keys")
+        if self.skew and not 1 < (self.keys or 0) <= MOST_SKEWED_KEYS:
+            raise Problem(f"skew needs keys, from 2 to {MOST_SKEWED_KEYS:,}", "skew")
+        if self.rate_bytes:  # the model is frozen, and this field follows from others
+            each = max(round(self.rate_bytes / self.mean_bytes / self.count), 1)
+            self.__dict__["rate"] = each * self.count
         return self
 
+    def messages(self) -> list[Message]:
+        """Those of `files`, if that names one file and not a folder."""
+        if not (self.files and Path(self.files).is_file()):
+            return []
+        return read_messages(Path(self.files), self.key_field, self.key_separator)
+
+    @property
+    def has_own_keys(self) -> bool:
+        return any(message.key is not None for message in self.messages())
+
     def file_sizes(self) -> list[int]:
+        """The bytes of each value that `files` gives."""
+        if self.messages():
+            return [len(message.value) for message in self.messages()]
         found = Path(self.files).glob("[!.]*") if self.files else []
         return [file.stat().st_size for file in found if file.is_file()]
 
     @property
     def mean_bytes(self) -> float:
-        return fmean(self.file_sizes() or [self.record_bytes, self.record_bytes_max or self.record_bytes])
+        return fmean(
+            self.file_sizes() or [self.record_bytes, self.record_bytes_max or self.record_bytes]
+        )
 
 
 class Search(Model):
@@ -87,6 +146,7 @@ class Search(Model):
     precision_pct: Annotated[Percent, Field(ge=1)] = 5
     hold: Seconds | None = None
     time_limit: Seconds | None = None
+    within_baseline: bool | None = None  # a rate above a baseline allowance then counts as not held
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -112,17 +172,36 @@ class Consumers(Model):
     group: Annotated[Literal["each", "shared"], AnyCase] = "each"
     reads: Annotated[Literal["filled", "live"], AnyCase] = "filled"
     timeout: Seconds = 60
+    follower_fetch: bool | None = None  # unset, and not False, so that older points keep their keys
+    backlog: Bytes | None = None  # they pause until this much payload waits for them
     settings: ConsumerSettings = {}
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
         return {"count": value}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _a_backlog_is_read_live(cls, data: Any) -> Any:
+        return data | {"reads": "live"} if isinstance(data, dict) and data.get("backlog") else data
+
+
+class Stream(Model):
+    """One of several topics at once. What it leaves unsaid is as its workload has it."""
+
+    name: Name
+    topic: Topic | None = None
+    producers: Producers | None = None
+    consumers: Consumers | None = None
+
+    def typed(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+
 
 class Load(Model):
     """All that one trial needs to know."""
 
-    driver: Annotated[Literal["client", "stock", "wire"], AnyCase] = "client"
+    driver: Annotated[DriverName, AnyCase] = DEFAULT_DRIVER
     records: Positive | None = None
     duration: Seconds | None = None
     volume: str | None = None
@@ -130,11 +209,66 @@ class Load(Model):
     producers: Producers = Producers()
     consumers: Consumers | None = None
     search: Search | None = None
+    events: Annotated[list[Event], OneOrMany, Field(max_length=100)] | None = None
+    topics: (
+        Annotated[
+            list[Annotated[Stream, PlainSerializer(Stream.typed)]], Field(max_length=MOST_TOPICS)
+        ]
+        | None
+    ) = None
+
+    def per_topic(self) -> list["Load"]:
+        """A load for each of its `topics`, or itself if it has only one."""
+        if not self.topics:
+            return [self]
+        shared = self.model_dump(mode="json", include=set(Load.model_fields) - {"topics"})
+        loads = []
+        for stream in self.topics:
+            own = {key: value for key, value in stream.typed().items() if key != "name"}
+            if "rate" in own.get("producers", {}):
+                own["producers"].setdefault("rate_bytes", None)
+            loads.append(Load.model_validate(merged(shared, own)))
+        return loads
+
+    @property
+    def has_consumers(self) -> bool:
+        return bool(self.consumers or any(stream.consumers for stream in self.topics or []))
+
+    @property
+    def pause_s(self) -> float:
+        """How long its consumers wait for their backlog to build up."""
+        if not (self.consumers and self.consumers.backlog and self.producers.rate):
+            return 0
+        return self.consumers.backlog / (self.producers.rate * self.producers.mean_bytes)
+
+    def undisturbed(self) -> "Load":
+        """The same with no events and no backlog."""
+
+        def live(part: Any) -> Any:
+            backlog = part.consumers and part.consumers.backlog
+            consumers = backlog and part.consumers.model_copy(update={"backlog": None})
+            return part.model_copy(update={"consumers": consumers}) if backlog else part
+
+        topics = self.topics and [live(stream) for stream in self.topics]
+        calm: Load = live(self).model_copy(update={"events": None, "topics": topics})
+        return calm
 
     @property
     def is_live(self) -> bool:
         """Whether consumers read while producers write."""
         return bool(self.consumers and self.consumers.reads == "live")
+
+    @property
+    def reads_followers(self) -> bool:
+        """Whether each consumer reads from the replica in its own rack."""
+        return bool(self.consumers and self.consumers.follower_fetch)
+
+    @property
+    def groups(self) -> int:
+        """How many consumer groups each read the whole topic."""
+        if not self.consumers:
+            return 0
+        return self.consumers.count if self.consumers.group == "each" else 1
 
     @property
     def records_each(self) -> int | None:
@@ -144,9 +278,14 @@ class Load(Model):
         return self.records
 
     @property
-    def stock_jvms(self) -> int:
-        """How many of the stock tools run at one time."""
-        if self.consumers and self.consumers.reads == "live":
+    def traits(self) -> Driver:
+        """What its driver can do."""
+        return DRIVERS[self.driver]
+
+    @property
+    def clients_at_once(self) -> int:
+        """How many producers and consumers run at one time."""
+        if self.consumers and self.is_live:
             return self.producers.count + self.consumers.count
         return max(self.producers.count, self.consumers.count if self.consumers else 0)
 
@@ -156,36 +295,81 @@ class Load(Model):
         for key, value in changes.items():
             if key in ("records", "duration"):
                 tree |= {name: None for name in ("records", "duration") if name not in changes}
+            if path_of(key) == ["producers", "rate"]:
+                tree["producers"] = tree["producers"] | {"rate_bytes": None}
             tree = with_value(tree, path_of(key), value, key)
         for part in filter(tree.get, SETTING_OWNERS):  # None leaves a Kafka setting to Kafka
             given = tree[part].get("settings", {})
-            tree[part] = tree[part] | {"settings": {name: value for name, value in given.items() if value is not None}}
+            tree[part] = tree[part] | {
+                "settings": {name: value for name, value in given.items() if value is not None}
+            }
         load = Load.model_validate(tree)
         load.check()
         return load
 
+    def _check_topics(self, names: list[str]) -> None:
+        if len(set(names)) < len(names):
+            raise Problem("two topics have the same name", "topics")
+        if not self.duration or self.search:
+            raise Problem("several topics need a duration, and no search", "topics")
+        self.traits.check(self)
+        for index, load in enumerate(self.per_topic()):
+            if load.consumers and not load.is_live:
+                raise Problem("beside other topics, consumers need reads: live", "topics", index)
+            load.check()
+
+    def _check_disturbances(self) -> None:
+        times = [event.at for event in self.events or []]
+        if times and (times != sorted(times) or times[-1] >= (self.duration or 0)):
+            raise Problem("events need a duration, and to come in order before its end", "events")
+        if times and self.consumers and not self.is_live:
+            raise Problem("events need consumers that read live, or none", "events")
+        if self.consumers and self.consumers.backlog:
+            if not (self.producers.rate and self.duration) or times:
+                raise Problem("a backlog needs a rate, a duration and no events", "consumers")
+            if self.pause_s >= self.duration:
+                why = f"the backlog takes {self.pause_s:,.0f} s to build up: raise the duration"
+                raise Problem(why, "consumers", "backlog")
+
     def check(self) -> None:
+        if self.topics:
+            self._check_topics([stream.name for stream in self.topics])
+            return
         if (self.records is None) == (self.duration is None):
             raise Problem("give either records (for each producer) or duration")
-        if self.consumers and self.consumers.group == "shared" and self.consumers.count > self.topic.shape(10**6)[0]:
+        if (
+            self.consumers
+            and self.consumers.group == "shared"
+            and self.consumers.count > self.topic.shape(10**6).partitions
+        ):
             raise Problem("a shared group needs a partition for each consumer", "consumers")
         if self.search:
             if (self.duration or 0) < 3 or self.producers.rate:
-                raise Problem("a search needs a duration for its probes, of 3s or more, and no rate", "search")
+                raise Problem(
+                    "a search needs a duration for its probes, of 3s or more, and no rate", "search"
+                )
             if self.consumers and not self.is_live:
                 raise Problem("a search needs consumers that read live, or none", "search")
-        clients = {"producers": self.producers.settings, "consumers": self.consumers.settings if self.consumers else {}}
-        check_driver(self.settings(), clients, min(self.producers.file_sizes() or [self.producers.record_bytes]))
+        if self.consumers and self.reads_followers and "client.rack" in self.consumers.settings:
+            raise Problem("follower_fetch deals out client.rack itself", "consumers", "settings")
+        self._check_disturbances()
+        self.traits.check(self)
 
     def settings(self) -> dict[str, str]:
         """Every value that is set, by its short name."""
         tree = self.model_dump(include=set(Load.model_fields))
-        flat = {}
+        tree["events"] = "; ".join(map(str, self.events or [])) or None
+        flat = {"topics": json.dumps(tree["topics"], sort_keys=True)} if self.topics else {}
         for name, path in PATHS.items():
             part, _, key = path.partition(".")
-            if (value := (tree[part] or {}).get(key) if key else tree[part]) is not None:
-                flat[name] = seconds_text(value) if isinstance(value, float) else setting_text(value)
-        for key, value in (self.search.model_dump(exclude_none=True) if self.search else {}).items():
+            value = (tree[part] or {}).get(key) if key else tree[part]
+            if value is not None:
+                flat[name] = (
+                    seconds_text(value) if isinstance(value, float) else setting_text(value)
+                )
+        for key, value in (
+            self.search.model_dump(exclude_none=True) if self.search else {}
+        ).items():
             flat[f"search.{key}"] = str(value)
         for part in SETTING_OWNERS:
             for key, value in (tree[part] or {}).get("settings", {}).items():

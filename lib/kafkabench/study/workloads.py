@@ -1,7 +1,7 @@
 """Workloads, and the points that their sweeps expand to."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -27,6 +27,22 @@ Phase = Literal["produce", "consume", "storage"]
 PHASES: tuple[Phase, ...] = ("produce", "consume", "storage")
 
 
+def topic_label(workload: str, topic: str | None) -> str:
+    return f"{workload}/{topic}" if topic else workload
+
+
+def check_has_consumers(load: Load, keys: Collection[str]) -> None:
+    """Refuse to change a consumer's setting where nothing would consume."""
+    paths = {key: path_of(key) for key in keys}
+    if load.has_consumers or ["consumers", "count"] in paths.values():
+        return
+    for key, path in paths.items():
+        if path[:2] == ["consumers", "settings"]:
+            raise Problem(
+                f'"{key}" is a consumer setting, and there are no consumers', "sweep", key
+            )
+
+
 @dataclass(frozen=True)
 class Point:
     workload: str
@@ -36,15 +52,27 @@ class Point:
 
     @cached_property
     def key(self) -> str:
-        """A point is known by its resolved settings, not by its label."""
+        """A digest of its resolved settings. A point is known by that, and not by its label."""
         return fingerprint([self.workload, self.load.settings()])
 
     @cached_property
     def label(self) -> str:
-        """A swept value that is left unset is named too, so that it can be a side of a comparison."""
+        """The swept settings, as in `acks=1, linger.ms=default`.
+
+        One that is left unset is named too, so that it can be a side of a comparison.
+        """
         settings = self.load.settings()
-        named = [name for name in self.swept if name in settings or name not in ("records", "duration")]
+        named = [
+            name for name in self.swept if name in settings or name not in ("records", "duration")
+        ]
         return ", ".join(f"{name}={settings.get(name, UNSET)}" for name in named)
+
+    @property
+    def result_names(self) -> list[str]:
+        """What the results call its workload: each of several topics has a name of its own."""
+        return [topic_label(self.workload, each.name) for each in self.load.topics or []] or [
+            self.workload
+        ]
 
     def changed(self, changes: Mapping[str, Any]) -> "Point":
         swept = dict.fromkeys([*self.swept, *(short_name(path_of(key)) for key in changes)])
@@ -65,8 +93,9 @@ class Warmup(Model):
 
     def shorten(self, point: Point) -> Point:
         changes = self.model_dump(include={"records", "duration"}, exclude_none=True)
-        load = point.load.model_copy(update={"search": None})
-        if (search := point.load.search) and search.find == "rate":
+        load = point.load.undisturbed().model_copy(update={"search": None})
+        search = point.load.search
+        if search and search.find == "rate":
             changes["rate"] = search.first
         load = load.changed(changes | ({"rate": None} if self.unthrottled else {}))
         return Point(point.workload, point.phase, point.swept, load)
@@ -95,18 +124,27 @@ class Workload(Load):
             first = error.errors()[0]
             path = [*first["loc"], *getattr(first.get("ctx", {}).get("error"), "at", ())]
             key = next((key for key in self.sweep if path_of(key) == path), "")
-            raise Problem(f"sweep over {key}: {first['msg'].removeprefix('Value error, ')}", "sweep", key) from None
+            raise Problem(
+                f"sweep over {key}: {first['msg'].removeprefix('Value error, ')}", "sweep", key
+            ) from None
         if len({point.key for point in points}) < len(points):
             raise Problem("the sweep gives the same value twice", "sweep")
-        if any((point.phase == "consume") != bool(point.load.consumers) for point in points):
-            raise Problem("workloads with consumers, and only those, belong to the consume phase", "phase")
+        if any((point.phase == "consume") != point.load.has_consumers for point in points):
+            raise Problem(
+                "workloads with consumers, and only those, belong to the consume phase", "phase"
+            )
         return self
 
     @cached_property
     def swept_points(self) -> list[Point]:
-        has_consumers = self.consumers or any(path_of(key)[0] == "consumers" for key in self.sweep)
-        start = Point(self.name, self.phase or ("consume" if has_consumers else "produce"), (), self)
-        return [start.changed(dict(zip(self.sweep, row, strict=True))) for row in product(*self.sweep.values())]
+        has_consumers = self.has_consumers or any(path_of(k)[0] == "consumers" for k in self.sweep)
+        start = Point(
+            self.name, self.phase or ("consume" if has_consumers else "produce"), (), self
+        )
+        return [
+            start.changed(dict(zip(self.sweep, row, strict=True)))
+            for row in product(*self.sweep.values())
+        ]
 
     def points(self, volumes: list[str]) -> list[Point]:
         """The points for a candidate with these volumes. A storage workload visits each of them."""
