@@ -1,4 +1,7 @@
-"""Kafka's own setting names. Kafka ignores a misspelt setting, which would measure something else in silence."""
+"""Kafka's own setting names.
+
+Kafka ignores a misspelt setting, which would measure something else in silence.
+"""
 
 import tomllib
 from difflib import get_close_matches
@@ -11,18 +14,40 @@ from pydantic import AfterValidator
 from kafkabench.study.model import Problem
 from kafkabench.study.values import Setting
 
-_CLIENT_OWN = {"bootstrap.servers", "group.id", "transactional.id", "key.serializer", "value.serializer"}
+_CLIENT_OWN = {
+    "bootstrap.servers",
+    "group.id",
+    "transactional.id",
+    "key.serializer",
+    "value.serializer",
+}
 _SET_BY_KAFKABENCH = {
     "broker": {
-        *("broker.id", "node.id", "process.roles", "listeners", "advertised.listeners", "log.dir", "log.dirs"),
-        *("metadata.log.dir", "zookeeper.connect", "controller.quorum.voters", "controller.listener.names"),
+        *(
+            "broker.id",
+            "node.id",
+            "process.roles",
+            "listeners",
+            "advertised.listeners",
+            "log.dir",
+            "log.dirs",
+        ),
+        *(
+            "metadata.log.dir",
+            "zookeeper.connect",
+            "controller.quorum.voters",
+            "controller.listener.names",
+        ),
     },
     "producer": _CLIENT_OWN,
     "consumer": _CLIENT_OWN,
     "topic": set(),
 }
 _CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
-_CHOICES = {("producer", "compression.type"): _CODECS, ("producer", "acks"): ("0", "1", "all", "-1")}
+_CHOICES = {
+    ("producer", "compression.type"): _CODECS,
+    ("producer", "acks"): ("0", "1", "all", "-1"),
+}
 
 
 @cache
@@ -31,25 +56,36 @@ def known(kind: str) -> frozenset[str]:
     return frozenset(tomllib.loads(Path(__file__).with_suffix(".toml").read_text())[kind].split())
 
 
+def _check_name(kind: str, key: str) -> None:
+    if key in _SET_BY_KAFKABENCH[kind]:
+        raise Problem(f'"{key}" is set by kafkabench itself', key)
+    if key.endswith(("password", "jaas.config", "keystore.key", "client.secret")):
+        why = f'"{key}" is a secret, and a study is copied into its results. Leave it out'
+        raise Problem(why, key)
+    if key in known(kind):
+        return
+    # A name far from all of Kafka's may belong to a plug-in or to a later version.
+    for close in get_close_matches(key.lower().replace("_", "."), known(kind), n=1, cutoff=0.88):
+        raise Problem(f'unknown {kind} setting "{key}". Did you mean "{close}"?', key)
+    for other in _SET_BY_KAFKABENCH:
+        if key in known(other):
+            raise Problem(f'"{key}" is a {other} setting, not a {kind} setting', key)
+
+
+def _checked_value(kind: str, key: str, value: str) -> str:
+    choices = _CHOICES.get((kind, key))
+    if not choices:
+        return value
+    if value.lower() not in choices:
+        raise Problem(f'{key} cannot be "{value}". Choose from: {", ".join(choices)}', key)
+    return value.lower()
+
+
 def _checked(kind: str) -> AfterValidator:
     def check(settings: dict[str, str]) -> dict[str, str]:
-        for key, value in settings.items():
-            if key in _SET_BY_KAFKABENCH[kind]:
-                raise Problem(f'"{key}" is set by kafkabench itself', key)
-            if key.endswith(("password", "jaas.config", "keystore.key", "client.secret")):
-                raise Problem(f'"{key}" is a secret, and a study is copied into its results. Leave it out', key)
-            if choices := _CHOICES.get((kind, key)):
-                if value.lower() not in choices:
-                    raise Problem(f'{key} cannot be "{value}". Choose from: {", ".join(choices)}', key)
-                settings[key] = value.lower()
-            if key in known(kind):
-                continue
-            # A name far from all of Kafka's may belong to a plug-in or to a later version.
-            if close := get_close_matches(key.lower().replace("_", "."), known(kind), n=1, cutoff=0.88):
-                raise Problem(f'unknown {kind} setting "{key}". Did you mean "{close[0]}"?', key)
-            if others := [other for other in _SET_BY_KAFKABENCH if key in known(other)]:
-                raise Problem(f'"{key}" is a {others[0]} setting, not a {kind} setting', key)
-        return settings
+        for key in settings:
+            _check_name(kind, key)
+        return {key: _checked_value(kind, key, value) for key, value in settings.items()}
 
     return AfterValidator(check)
 

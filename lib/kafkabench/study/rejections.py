@@ -1,0 +1,193 @@
+"""What Kafka or EC2 would reject, or quietly not apply, found before anything is paid for.
+
+These checks are for a study as it is typed. A stored run is never held to them.
+"""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from kafkabench.study.candidates import Candidate, LoadGenerators, Volume, version_of
+from kafkabench.study.events import Broker, Roster
+from kafkabench.study.keys import SETTING_OWNERS
+from kafkabench.study.list_prices import EBS_LIMITS, GP3_MIB_PER_S
+from kafkabench.study.loads import Load, Producers
+from kafkabench.study.model import Problem
+from kafkabench.study.values import GIB
+
+MOST_EBS_DISKS = 21
+_BITS = {"SHORT": 16, "INT": 32, "LONG": 64}
+_RANGE = re.compile(r"\[(?:(-?[\d.E]+),)?\.\.\.(?:,(-?[\d.E]+))?\]")
+_CHOICES = re.compile(r"(\(case insensitive\) )?\[([\w.-]+(?:, [\w.-]+)*)\]")
+_BATCH_OVERHEAD_BYTES = 70  # the least that a batch of one record adds to its value
+_PRODUCER_LIMITS = {"max.request.size": 2**20, "buffer.memory": 32 * 2**20}
+_BATCH_LIMIT = 2**20 + 12
+
+
+@cache
+def _definitions() -> dict[str, dict[str, list[list[str]]]]:
+    """For each kind and name, each type and range that some version of Kafka gives it."""
+    found: dict[str, dict[str, list[list[str]]]] = json.loads(
+        Path(__file__).with_name("kafka_types.json").read_text()
+    )
+    return found
+
+
+def _number(kind: str, text: str) -> float | None:
+    if kind in _BITS:
+        whole = re.fullmatch(r"[+-]?\d{1,20}", text)
+        half = 2 ** (_BITS[kind] - 1)
+        return int(text) if whole and -half <= int(text) < half else None
+    with suppress(ValueError):
+        return float(text)
+    return None
+
+
+def _objection(kind: str, valid: str, text: str) -> str | None:
+    """What one definition wants in place of this text, if it does not take it."""
+    if kind == "BOOLEAN":
+        return None if text.lower() in ("true", "false") else "true or false"
+    if kind in (*_BITS, "DOUBLE"):
+        number, ends = _number(kind, text), _RANGE.fullmatch(valid)
+        if number is None:
+            return f"a plain number that fits a Java {kind.lower()}, with no unit"
+        low, high = ends.groups() if ends else (None, None)
+        if (low and number < float(low)) or (high and number > float(high)):
+            return " and ".join(
+                filter(None, [low and f"at least {low}", high and f"at most {high}"])
+            )
+        return None
+    choices = _CHOICES.fullmatch(valid)
+    if not choices or "${" in text:  # which a config provider fills in
+        return None
+    given = [part.strip() for part in text.split(",") if part] if kind == "LIST" else [text]
+    names = choices[2].split(", ")
+    if choices[1]:
+        given, names = ([name.lower() for name in each] for each in (given, names))
+    return None if set(given) <= set(names) else f"one of {choices[2]}"
+
+
+def check_values(kind: str, settings: Mapping[str, str], *at: str | int) -> None:
+    """Refuse a value that no version of Kafka takes."""
+    for name, value in settings.items():
+        known = _definitions()[kind].get(name, [])
+        objections = [_objection(its_type, valid, value.strip()) for its_type, valid in known]
+        if objections and all(objections):
+            why = f'Kafka refuses {name}: "{value}". It takes {objections[-1]}'
+            raise Problem(why, *at, "settings", name)
+
+
+def _check_idempotence(producers: Producers) -> None:
+    settings = producers.settings
+    asked = settings.get("enable.idempotence", "").lower()
+    if asked != "true" and not producers.transaction_records:
+        return
+    conflicts = {
+        "acks": settings.get("acks", "all") not in ("all", "-1"),
+        "retries": int(settings.get("retries", 1)) == 0,
+        "max.in.flight.requests.per.connection": (
+            int(settings.get("max.in.flight.requests.per.connection", 5)) > 5
+        ),
+        "enable.idempotence": asked == "false",
+    }
+    what = "enable.idempotence: true" if asked == "true" else "transactions"
+    for name in filter(conflicts.get, conflicts):
+        why = f"Kafka refuses {name}: {settings[name]} with {what}"
+        raise Problem(why, "producers", "settings", name)
+
+
+def _check_size(load: Load, candidate: Candidate) -> None:
+    producers = load.producers
+    largest = max(producers.file_sizes() or [producers.record_bytes_max or producers.record_bytes])
+    limits = {
+        f"the producers' {name}": int(producers.settings.get(name, default))
+        for name, default in _PRODUCER_LIMITS.items()
+        if load.traits.like_an_application
+    }
+    of_broker = candidate.settings.get("message.max.bytes", _BATCH_LIMIT * candidate.is_built)
+    of_topic = int(load.topic.settings.get("max.message.bytes", of_broker))
+    compressed = producers.settings.get("compression.type", "none") != "none"
+    random = producers.payload == "random" and load.traits.real_payloads and not producers.files
+    if of_topic and (random or not compressed):
+        limits["the topic's max.message.bytes"] = of_topic
+    too_low = [name for name, limit in limits.items() if largest + _BATCH_OVERHEAD_BYTES > limit]
+    if too_low:
+        why = f"Kafka refuses records of {largest:,} bytes. Raise {' and '.join(too_low)}"
+        raise Problem(why, "producers", "record_bytes")
+
+
+def _check_topic(load: Load, candidate: Candidate) -> None:
+    own, of_broker = load.topic.settings, candidate.settings
+    policy = own.get("cleanup.policy", of_broker.get("log.cleanup.policy", ""))
+    if "compact" in policy and not (load.producers.keys or load.producers.has_own_keys):
+        why = "a compacted topic refuses records with no key. Set producers.keys"
+        raise Problem(why, "topic", "settings", "cleanup.policy")
+    least = int(own.get("min.insync.replicas", of_broker.get("min.insync.replicas", 1)))
+    replicas = load.topic.shape(candidate.brokers if candidate.is_built else 3).replicas
+    if least > replicas:
+        raise Problem(
+            f'min.insync.replicas: {least} is above replicas: {replicas} on "{candidate.name}", '
+            "and Kafka would lower it in silence, or refuse every write",
+            *("topic", "settings", "min.insync.replicas"),
+        )
+
+
+def _check_events(load: Load, candidate: Candidate) -> None:
+    if not candidate.is_built:
+        raise Problem("events cannot be applied to an existing cluster", "events")
+    zookeeper = candidate.uses_zookeeper(version_of(candidate.kafka) or (3, 9))
+    voters = 0 if zookeeper or candidate.controllers.separate else candidate.controller_count
+    racks, roster = candidate.rack_count, Roster()
+    for index, event in enumerate(load.events or []):
+        up = [n for n in range(candidate.brokers) if str(n) not in roster.down]
+        active = up[0] if zookeeper or voters else None
+        brokers = [
+            Broker(str(n), str(n % racks) if racks > 1 else None, n < voters, n == active)
+            for n in range(candidate.brokers)
+        ]
+        try:
+            roster.take(event, brokers)
+        except Problem as problem:
+            raise Problem(f'on "{candidate.name}", {problem}', "events", index) from None
+
+
+def _check_ebs(volume: Volume, *at: str | int) -> None:
+    gib, limits = math.ceil((volume.size or 0) / GIB), EBS_LIMITS[volume.type]
+    most_iops = min(limits.iops[1], max(limits.iops_per_gib * gib, 3000 * (volume.type == "gp3")))
+    ranges = {
+        "size": (gib, *limits.gib, " GiB"),
+        "iops": (volume.iops, limits.iops[0], most_iops, f" for {gib:,} GiB"),
+        "mib_per_s": (volume.mib_per_s, *GP3_MIB_PER_S, ""),
+    }
+    for key, (value, least, most, unit) in ranges.items():
+        if value is not None and not least <= value <= most:
+            why = f"EC2 refuses this {key}: {volume.type} takes {least:,} to {most:,}{unit}"
+            raise Problem(why, *at, key)
+
+
+def check_candidate(candidate: Candidate, load: LoadGenerators, *at: str | int) -> None:
+    """Raise a Problem for what Kafka or the provider would refuse of this cluster."""
+    check_values("broker", candidate.settings, *at)
+    ebs = [(n, volume) for n, volume in enumerate(candidate.volumes) if volume.kind == "ebs"]
+    for index, volume in ebs:
+        _check_ebs(volume, *at, "volumes", index)
+    if sum(volume.count for _, volume in ebs) > MOST_EBS_DISKS:
+        raise Problem(f"a machine takes at most {MOST_EBS_DISKS} EBS disks", *at, "volumes")
+    for spec in (candidate.provider, candidate.provider.load_hosts(load)):
+        spec.check_reachable(*at, "provider")
+
+
+def check_load(load: Load, candidate: Candidate) -> None:
+    """Raise a Problem, with its keys within the workload, if this load cannot run as it says."""
+    if load.events:
+        _check_events(load, candidate)
+    for each in load.per_topic():
+        for part, kind in SETTING_OWNERS.items():
+            check_values(kind, getattr(getattr(each, part), "settings", {}), part)
+        _check_idempotence(each.producers)
+        _check_size(each, candidate)
+        _check_topic(each, candidate)
