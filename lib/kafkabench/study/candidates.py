@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
+from kafkabench.study.drivers import Driver
 from kafkabench.study.kafka_settings import BrokerSettings, known
 from kafkabench.study.model import Model, Problem, beside_study, fingerprint
 from kafkabench.study.prices import PriceItem
-from kafkabench.study.providers import Aws, Existing, Local, MachineProviderSpec, ProviderSpec, Ssh
+from kafkabench.study.providers import SPECS, Local, MachineProviderSpec, ProviderSpec
 from kafkabench.study.values import GIB, MIB, AnyCase, Bytes, Name, OneOrMany, Positive, Setting
 
 DEFAULT_KAFKA = "4.1.1"
@@ -31,7 +32,10 @@ def _kafka(text: str, info: ValidationInfo) -> str:
         return text
     path = beside_study(text, info)
     if info.context and not Path(path).exists():
-        raise ValueError(f'"{text}" is neither a version such as {DEFAULT_KAFKA} nor a folder or tarball that exists')
+        raise ValueError(
+            f'"{text}" is neither a version such as {DEFAULT_KAFKA} nor '
+            "a folder or tarball that exists"
+        )
     return path
 
 
@@ -50,7 +54,9 @@ def _words(value: Any) -> Any:
 def _at_least(limit: int) -> AfterValidator:
     def check(size: int) -> int:
         if size < limit:
-            raise ValueError(f"{size} bytes is under the least, {limit // MIB}MiB. Give a unit, as in 4GiB")
+            raise ValueError(
+                f"{size} bytes is under the least, {limit // MIB}MiB. Give a unit, as in 4GiB"
+            )
         return size
 
     return AfterValidator(check)
@@ -65,7 +71,9 @@ Sysctls = dict[Annotated[str, Field(pattern=r"^[a-z][\w.-]+$")], Setting]
 
 class Volume(Model):
     name: Name
-    kind: Annotated[Literal["folder", "tmpfs", "ebs", "instance_store", "device"], AnyCase] = "folder"
+    kind: Annotated[Literal["folder", "tmpfs", "ebs", "instance_store", "device"], AnyCase] = (
+        "folder"
+    )
     path: Annotated[str, Field(pattern=r"^/[^,\n]*$")] | None = None
     size: Annotated[Bytes, _at_least(64 * MIB)] | None = None
     optional: bool = False
@@ -83,15 +91,25 @@ class Volume(Model):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.kind == "device") != bool(self.erase):
-            raise Problem("a volume of kind device, and no other, names under erase the disks that it may format")
+            raise Problem(
+                "a volume of kind device, and no other, "
+                "names under erase the disks that it may format"
+            )
         if self.kind == "ebs" and not self.size:
             raise Problem("an EBS volume needs a size")
-        if self.kind != "ebs" and (self.iops or self.mib_per_s or self.count > 1 or self.type != "gp3"):
+        if self.kind != "ebs" and (
+            self.iops or self.mib_per_s or self.count > 1 or self.type != "gp3"
+        ):
             raise Problem("type, iops, mib_per_s and count need kind: ebs")
         if self.mib_per_s and (self.type != "gp3" or self.mib_per_s > (self.iops or 3000) / 4):
-            raise Problem("mib_per_s is for gp3, and can be at most a quarter of iops (3000 unless given)", "mib_per_s")
+            raise Problem(
+                "mib_per_s is for gp3, and can be at most a quarter of iops (3000 unless given)",
+                "mib_per_s",
+            )
         if self.type.startswith("io") != bool(self.iops) and self.type != "gp3":
-            raise Problem("io1 and io2 need iops, gp3 may have them, and the other types cannot", "type")
+            raise Problem(
+                "io1 and io2 need iops, gp3 may have them, and the other types cannot", "type"
+            )
         return self
 
     @property
@@ -129,6 +147,7 @@ class Candidate(Model):
     sysctls: Sysctls = {}
     volumes: Annotated[list[Volume], OneOrMany, Field(min_length=1)] = [Volume(name="disk")]
     tls: bool = False
+    racks: Annotated[Positive, Field(le=20)] | None = None  # for machines that have no zones
     labels: dict[str, Setting] = {}
     price: Annotated[list[PriceItem], OneOrMany] = []
 
@@ -136,7 +155,11 @@ class Candidate(Model):
     @classmethod
     def _a_broker_on_each_listed_host(cls, data: Any) -> Any:
         provider = data.get("provider") if isinstance(data, dict) else None
-        if isinstance(provider, dict) and isinstance(provider.get("brokers"), list) and "brokers" not in data:
+        if (
+            isinstance(provider, dict)
+            and isinstance(provider.get("brokers"), list)
+            and "brokers" not in data
+        ):
             return data | {"brokers": len(provider["brokers"]) or 1}
         return data
 
@@ -152,36 +175,32 @@ class Candidate(Model):
             raise Problem("one instance_store volume takes all of those disks", "volumes")
         if self.volumes[0].optional:
             raise Problem("the first volume cannot be optional", "volumes")
+        if self.racks and self.is_built and self.racks > self.brokers:
+            raise Problem(f"{self.racks} racks need as many brokers", "racks")
+        if self.racks and self.provider.zone_count > 1:
+            raise Problem(
+                "racks are for brokers with no zones: these take their zone's name", "racks"
+            )
         self._fits_provider()
         return self
 
     def _fits_provider(self) -> None:
-        provider = self.provider
-        needs = {"ebs": "aws", "instance_store": "aws", "device": "ssh"}
         for index, volume in enumerate(self.volumes):
-            if needs.get(volume.kind, provider.kind) != provider.kind:
-                raise Problem(
-                    f"a volume of kind {volume.kind} needs the {needs[volume.kind]} provider", "volumes", index
-                )
-        if isinstance(provider, Aws):
-            if not self.instance_type:
-                raise Problem("the aws provider needs an instance_type", "provider")
-            if self.controllers.separate and not self.controllers.instance_type:
-                raise Problem("separate controllers need an instance_type", "controllers")
-        if isinstance(provider, Ssh):
-            wanted = {"brokers": self.brokers, "controllers": self.controller_count * self.controllers.separate}
-            for role, count in wanted.items():
-                if len(getattr(provider, role)) < count:
-                    raise Problem(f"list a host for each of the {count} {role}", "provider", role)
-        if isinstance(provider, Existing):
-            for key in ("settings", "sysctls", "jvm_options", "tls"):
-                if getattr(self, key):
-                    raise Problem(f"{key} cannot be applied to an existing cluster", key)
+            if volume.is_disk and volume.kind not in self.provider.disk_kinds:
+                able = " or ".join(k for k, spec in SPECS.items() if volume.kind in spec.disk_kinds)
+                why = f"a volume of kind {volume.kind} needs the {able} provider"
+                raise Problem(why, "volumes", index)
+        self.provider.check(self)
 
     @property
     def is_built(self) -> bool:
         """Whether kafkabench runs the brokers itself."""
-        return not isinstance(self.provider, Existing)
+        return self.provider.builds_brokers
+
+    @property
+    def rack_count(self) -> int:
+        """How many racks its brokers stand in: its zones, or else those that the study makes up."""
+        return self.racks or min(self.provider.zone_count, self.brokers)
 
     @property
     def controller_count(self) -> int:
@@ -195,11 +214,12 @@ class Candidate(Model):
         return self.metadata == "zookeeper" or version < (3, 3)
 
     def factors(self) -> dict[str, str]:
-        """What can differ between candidates, under the names that comparisons and `set.` columns use."""
+        """What can differ between candidates, under the names that comparisons use."""
         plain = {
             "provider": self.provider.kind,
             "instance_type": self.instance_type,
             "brokers": self.brokers,
+            "racks": self.racks,
             "kafka": self.kafka,
             "metadata": self.metadata,
             "jdk": self.jdk,
@@ -214,32 +234,44 @@ class Candidate(Model):
             return {"provider": self.provider.kind} | self.labels
         plain["tls"] = str(self.tls).lower()
         shared = known("producer") | known("consumer") | known("topic")
-        settings = {f"broker.{key}" if key in shared else key: value for key, value in self.settings.items()}
+        settings = {
+            f"broker.{key}" if key in shared else key: value for key, value in self.settings.items()
+        }
         given = {key: str(value) for key, value in plain.items() if value is not None}
         return given | settings | self.sysctls | self.labels
 
 
 class LoadGenerators(Model):
-    """The same for every candidate, so that they are never what differs."""
+    """The load's machines and software. They are the same for every candidate."""
 
     count: Annotated[Positive, Field(le=200)] = 1
     instance_type: str | None = None
     colocated: bool = False  # on the first broker's machine
-    provider: MachineProviderSpec | None = None  # for existing clusters; otherwise load runs beside the brokers
+    provider: MachineProviderSpec | None = (
+        None  # for existing clusters; otherwise load runs beside the brokers
+    )
     kafka: Kafka = DEFAULT_KAFKA
     jdk: Jdk | None = None
     heap: Heap | None = None
     jvm_options: JvmOptions = []
     price: Annotated[list[PriceItem], OneOrMany] = []
 
-    def heap_of(self, driver: str) -> int:
-        """A stock tool gets what Kafka's scripts give it. The other drivers' one JVM holds all of a host's clients."""
-        return self.heap or (512 * MIB if driver == "stock" else GIB)
+    def heap_of(self, driver: Driver) -> int:
+        """The heap of each of a driver's JVMs, in bytes."""
+        return self.heap or driver.heap_bytes
 
 
 def spec_fingerprint(candidate: Candidate, load: LoadGenerators) -> str:
-    """Equal only for candidates whose trials may be pooled. Defaults are left out, so a new key changes nothing."""
+    """A digest that is equal only for candidates whose trials may be pooled.
+
+    Defaults are left out, so that a new key changes nothing.
+    """
     spec = candidate.model_dump(mode="json", exclude={"name", "price"}, exclude_defaults=True)
     return fingerprint(
-        [spec, candidate.kafka, load.model_dump(mode="json", exclude={"price"}, exclude_defaults=True), load.kafka]
+        [
+            spec,
+            candidate.kafka,
+            load.model_dump(mode="json", exclude={"price"}, exclude_defaults=True),
+            load.kafka,
+        ]
     )

@@ -19,11 +19,16 @@ Side = Annotated[dict[str, Setting], BeforeValidator(_side), Field(min_length=1)
 class Comparison(Model):
     """Each side selects by `candidate`, a candidate's factors or a point's settings.
 
-    With no subject, everything that differs from the baseline in what the baseline names is a subject.
+    With no subject, everything that differs from the baseline in what the baseline names is a
+    subject.
     """
 
     subject: Side | None = None
     baseline: Side
+
+    @property
+    def sides(self) -> list[dict[str, str]]:
+        return [self.subject, self.baseline] if self.subject else [self.baseline]
 
 
 def selects(side: Mapping[str, str], values: Mapping[str, Any]) -> bool:

@@ -20,6 +20,7 @@ MAX_VALUES = 100_000
 MAX_DEPTH = 30
 # Keys under these hold dots of their own.
 DOTTED = {"settings", "sysctls", "labels", "sweep", "matrix", "tags", "subject", "baseline"}
+Tree = dict[str, Any]  # a part of a study as it is typed, before it is checked
 
 
 class Text(str):
@@ -35,7 +36,10 @@ def placed(text: str, place: str) -> Text:
 
 
 def decoded(data: bytes) -> UnicodeDammit:
-    """By its byte-order mark, else as UTF-8, else as Windows saves it. Statistical guessers garble short files."""
+    """Text by its byte-order mark, else as UTF-8, else as Windows saves it.
+
+    Statistical guessers garble short files.
+    """
     return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
 
 
@@ -60,13 +64,16 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
         values += 1
         here = place(node.start_mark.line)
         if values > MAX_VALUES or depth > MAX_DEPTH:
-            raise InputError(f"{here}: past the limit of {MAX_VALUES:,} values, {MAX_DEPTH} deep, aliases included.")
+            raise InputError(
+                f"{here}: "
+                f"past the limit of {MAX_VALUES:,} values, {MAX_DEPTH} deep, aliases included."
+            )
         if isinstance(node, SequenceNode):
             return [convert(item, depth + 1) for item in node.value]
         if not isinstance(node, MappingNode):
             return None if str(node.tag).endswith(":null") else placed(node.value, here)
-        own: dict[str, Any] = {}
-        inherited: dict[str, Any] = {}
+        own: Tree = {}
+        inherited: Tree = {}
         for key_node, value_node in node.value:
             key, value = convert(key_node, depth + 1), convert(value_node, depth + 1)
             if not isinstance(key, Text):
@@ -82,8 +89,11 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
                 inherited = parent | inherited
         return {key: value for key, value in inherited.items() if key not in own} | own
 
-    if deep := re.search(rf"(?:[\[{{]\s*){{{MAX_DEPTH}}}", text):  # the scanner would take seconds to find out
-        raise InputError(f"{place(text.count(chr(10), 0, deep.start()))}: nested past the limit of {MAX_DEPTH} levels.")
+    # The scanner would take seconds to find this out.
+    too_deep = re.search(rf"(?:[\[{{]\s*){{{MAX_DEPTH}}}", text)
+    if too_deep:
+        line = text.count("\n", 0, too_deep.start())
+        raise InputError(f"{place(line)}: nested past the limit of {MAX_DEPTH} levels.")
     try:
         root = YAML(pure=True).compose(text.replace("\u00a0", " "))
         return None if root is None else convert(root, 0)
@@ -91,12 +101,18 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
         raise InputError(f"{source}: nested past the limit of {MAX_DEPTH} levels.") from None
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or str(error).splitlines()[0]
-        if r"'\t'" in cause:
-            cause = "YAML allows no tab here; use spaces"
-        elif (start := getattr(error, "context_mark", None)) and mark and numbered and start.line != mark.line:
-            cause += f" (in what starts on line {start.line + 1})"
-        raise InputError(f"{place(mark.line) if mark else source}: {cause}.") from None
+        where = place(mark.line) if mark else source
+        raise InputError(f"{where}: {_cause(error, numbered=numbered)}.") from None
+
+
+def _cause(error: YAMLError, *, numbered: bool) -> str:
+    cause: str = getattr(error, "problem", None) or str(error).splitlines()[0]
+    if r"'\t'" in cause:
+        return "YAML allows no tab here; use spaces"
+    start, mark = getattr(error, "context_mark", None), getattr(error, "problem_mark", None)
+    if numbered and start and mark and start.line != mark.line:
+        return f"{cause} (in what starts on line {start.line + 1})"
+    return cause
 
 
 def locate(tree: Any, path: Iterable[str | int], default: str) -> str:
@@ -108,12 +124,17 @@ def locate(tree: Any, path: Iterable[str | int], default: str) -> str:
             tree = tree[part]
         elif isinstance(tree, list) and isinstance(part, int) and part < len(tree):
             tree = tree[part]
-            place = getattr(next(iter(tree), None) if isinstance(tree, dict) else tree, "place", place)
+            place = getattr(
+                next(iter(tree), None) if isinstance(tree, dict) else tree, "place", place
+            )
     return place
 
 
 def merged(base: Any, changes: Any) -> Any:
-    """`changes` laid over `base`, key by key. Lists, prices and things of another `kind` are replaced whole."""
+    """`changes` laid over `base`, key by key.
+
+    Lists, prices and things of another `kind` are replaced whole.
+    """
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
     if "amount" in changes or changes.get("kind", base.get("kind")) != base.get("kind"):
@@ -132,18 +153,26 @@ def split_path(path: str) -> list[str]:
 
 
 def with_value(tree: Any, path: Sequence[str], value: Any, place: str) -> Any:
-    """A copy of `tree` with one value changed. An item of a list is picked by its name or its index."""
+    """A copy of `tree` with one value changed.
+
+    An item of a list is picked by its name or its index.
+    """
     if not path:
         return value
     head, *rest = path
     if isinstance(tree, list):
-        names = [str(item.get("name", i)) if isinstance(item, dict) else str(i) for i, item in enumerate(tree)]
+        names = [
+            str(item.get("name", i)) if isinstance(item, dict) else str(i)
+            for i, item in enumerate(tree)
+        ]
         if head not in names and not (head.isdecimal() and int(head) < len(tree)):
             raise InputError(f'{place}: nothing there is named "{head}". {suggest(head, names)}')
         index = names.index(head) if head in names else int(head)
         return [*tree[:index], with_value(tree[index], rest, value, place), *tree[index + 1 :]]
     if tree is not None and not isinstance(tree, dict):
-        raise InputError(f'{place}: "{head}" cannot go inside the single value "{tree}". Set the whole of it.')
+        raise InputError(
+            f'{place}: "{head}" cannot go inside the single value "{tree}". Set the whole of it.'
+        )
     tree = tree or {}
     changed = with_value(tree.get(head), rest, value, place)
     if rest and head in tree:

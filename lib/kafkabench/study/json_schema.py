@@ -12,7 +12,11 @@ _SCALAR = {"$ref": "#/$defs/Value"}
 
 
 def _as_typed(node: Any) -> Any:
-    """Editors are to check keys and offer choices. Any number may be spelt (50M), and any list be one item."""
+    """A node of the schema, loosened to what may be typed.
+
+    Editors are to check keys and offer choices. Any number may be spelt (50M), and any list be one
+    item.
+    """
     if "$ref" in node:
         return {"anyOf": [{"$ref": node["$ref"]}, _SCALAR]}
     if choices := node.get("anyOf") or node.get("oneOf"):
@@ -24,7 +28,8 @@ def _as_typed(node: Any) -> Any:
         return {"anyOf": [{"type": "array", "items": item}, item]}
     if "properties" in node:
         keys = {
-            name: _as_typed(part) | ({"default": part["default"]} if isinstance(part.get("default"), str | int) else {})
+            name: _as_typed(part)
+            | ({"default": part["default"]} if isinstance(part.get("default"), str | int) else {})
             for name, part in node["properties"].items()
         }
         return {"type": "object", "properties": keys, "additionalProperties": False}
@@ -47,8 +52,13 @@ def json_schema() -> dict[str, Any]:
     schema["properties"]["baseline"] = {"type": ["object", "string", "number"]}
     parts = {name: _as_typed(part) for name, part in stored["$defs"].items()}
     parts["Value"] = {"type": ["string", "number", "boolean", "null"]}
-    parts["Comparison"]["properties"] = dict.fromkeys(("subject", "baseline"), schema["properties"]["baseline"])
-    title = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "A kafkabench study"}
+    parts["Comparison"]["properties"] = dict.fromkeys(
+        ("subject", "baseline"), schema["properties"]["baseline"]
+    )
+    title = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "A kafkabench study",
+    }
     return title | schema | {"required": ["workloads"], "$defs": parts}
 
 

@@ -13,10 +13,12 @@ from pydantic_core import ErrorDetails
 from kafkabench.errors import InputError, suggest
 from kafkabench.study import document
 from kafkabench.study.candidates import Candidate
-from kafkabench.study.document import locate, merged, placed, split_path, with_value
+from kafkabench.study.document import Tree, locate, merged, placed, split_path, with_value
 from kafkabench.study.kafka_settings import known
 from kafkabench.study.model import Model, Problem
+from kafkabench.study.providers import SPECS
 from kafkabench.study.schema import Study
+from kafkabench.study.target import RATES, Target
 
 MAX_CANDIDATES = 1_000
 Part = TypeVar("Part", bound=Model)
@@ -24,11 +26,7 @@ Part = TypeVar("Part", bound=Model)
 
 def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
     """Read and check a study. `overrides` maps dotted keys to values, or to their YAML text."""
-    tree = read_tree(path)
-    for key, value in (overrides or {}).items():
-        place = f"--set {key}"
-        text = value if isinstance(value, str) else json.dumps(value, default=str)
-        tree = with_value(tree, split_path(key), document.parse(text, place, numbered=False), place)
+    tree = _with_overrides(read_tree(path), overrides or {})
     for key in tree:
         if key != "cluster" and key not in Study.model_fields:
             hint = suggest(key, ["cluster", *Study.model_fields])
@@ -39,12 +37,41 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
     shared = tree.get("cluster") or {}
     if not isinstance(shared, dict):
         raise InputError(f"{locate(tree, ['cluster'], str(path))}: cluster needs keys and values.")
-    tree["candidates"] = _candidates(tree.get("candidates"), shared, tree["name"], locate(tree, ["candidates"], ""))
+    tree["candidates"] = _candidates(
+        tree.get("candidates"), shared, tree["name"], locate(tree, ["candidates"], "")
+    )
     tree.pop("cluster", None)
     # With the user's own Kafka, nothing need be downloaded for the load generators either.
     if isinstance(shared.get("kafka"), str) and not shared["kafka"].replace(".", "").isdecimal():
-        tree["load_generators"] = merged({"kafka": shared["kafka"]}, tree.get("load_generators") or {})
+        tree["load_generators"] = merged(
+            {"kafka": shared["kafka"]}, tree.get("load_generators") or {}
+        )
     return validated(Study, tree, path)
+
+
+def changed_target(target: Target | None, changes: Mapping[str, Any]) -> Target:
+    """A target with some keys changed, to values or YAML text. One rate replaces the other."""
+    changes = {key.removeprefix("target."): value for key, value in changes.items()}
+    if not (target or changes.keys() & RATES):
+        raise InputError(
+            "A bill is for a demand, and there is no target. Give the peak rate, "
+            "as in --set target.mib_per_s=50, or add a target to the study."
+        )
+    replaced = set(RATES) if changes.keys() & RATES else set()
+    kept = target.model_dump(mode="json", exclude_none=True, exclude=replaced) if target else {}
+    tree = _with_overrides({"target": kept}, {f"target.{k}": v for k, v in changes.items()})
+    try:
+        return validated(Target, tree["target"], Path("target"))
+    except InputError as error:  # the keys that were not changed have no line to point to
+        raise InputError(str(error).replace("target, line 1:", "target:")) from None
+
+
+def _with_overrides(tree: Any, overrides: Mapping[str, Any]) -> Any:
+    for key, value in overrides.items():
+        place = f"--set {key}"
+        text = value if isinstance(value, str) else json.dumps(value, default=str)
+        tree = with_value(tree, split_path(key), document.parse(text, place, numbered=False), place)
+    return tree
 
 
 def read_tree(path: Path) -> dict[Any, Any]:
@@ -54,24 +81,33 @@ def read_tree(path: Path) -> dict[Any, Any]:
     return tree
 
 
-def validated(model: type[Part], tree: dict[str, Any], path: Path) -> Part:
+def validated(model: type[Part], tree: Tree, path: Path) -> Part:
     try:
         return model.model_validate(tree, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        messages = dict.fromkeys(_message(details, tree, str(path)) for details in error.errors()[:20])
+        messages = dict.fromkeys(
+            _message(details, tree, str(path)) for details in error.errors()[:20]
+        )
         raise InputError("\n".join(messages)) from None
 
 
-def _candidates(given: Any, shared: dict[str, Any], study_name: Any, place: str) -> list[Any]:
+def _candidates(given: Any, shared: Tree, study_name: Any, place: str) -> list[Any]:
     if given is None:
         return [merged({"name": shared.get("instance_type") or study_name}, shared)]
     if isinstance(given, list):
         if len(given) > MAX_CANDIDATES:
             raise InputError(f"{place}: more than the limit of {MAX_CANDIDATES:,} candidates.")
         return [merged(shared, item) for item in given]
-    matrix = given.get("matrix") if isinstance(given, dict) and set(given) <= {"matrix", "also"} else None
+    matrix = (
+        given.get("matrix")
+        if isinstance(given, dict) and set(given) <= {"matrix", "also"}
+        else None
+    )
     if not isinstance(matrix, dict) or not matrix:
-        raise InputError(f'{place}: candidates must be a list of named ones, or a "matrix" of keys and their values.')
+        raise InputError(
+            f"{place}: "
+            'candidates must be a list of named ones, or a "matrix" of keys and their values.'
+        )
     columns = [values if isinstance(values, list) else [values] for values in matrix.values()]
     if not 0 < math.prod(map(len, columns)) <= MAX_CANDIDATES:
         raise InputError(f"{place}: the matrix must give 1 to {MAX_CANDIDATES:,} candidates.")
@@ -83,26 +119,36 @@ def _candidates(given: Any, shared: dict[str, Any], study_name: Any, place: str)
             if key in known("broker") or ("." in key and path[0] not in Candidate.model_fields):
                 path = ["settings", key]
             candidate = with_value(candidate, path, value, key.place)
-            words.append(_words(value) if key in ("instance_type", "jdk") else f"{path[-1]}={_words(value)}")
+            words.append(
+                _words(value) if key in ("instance_type", "jdk") else f"{path[-1]}={_words(value)}"
+            )
         candidates.append(candidate | {placed("name", place): ", ".join(words)})
     also = given.get("also") or []
-    return candidates + _candidates(also if isinstance(also, list) else [also], shared, study_name, place)
+    return candidates + _candidates(
+        also if isinstance(also, list) else [also], shared, study_name, place
+    )
 
 
 def _words(value: Any) -> str:
     """A matrix value as part of a candidate's name."""
     if isinstance(value, dict):
         return _words(value.get("name") or list(value.values()))
-    return " ".join(map(_words, value)) if isinstance(value, list) else "default" if value is None else str(value)
+    if isinstance(value, list):
+        return " ".join(map(_words, value))
+    return "default" if value is None else str(value)
 
 
-def _message(details: ErrorDetails, tree: dict[str, Any], source: str) -> str:
+def _message(details: ErrorDetails, tree: Tree, source: str) -> str:
     cause = details.get("ctx", {}).get("error")
     path = [*details["loc"], *getattr(cause, "at", ())]
     within = ""
     if len(details["loc"]) > 1 and path[0] == "workloads" and isinstance(tree["workloads"], list):
         workload = tree["workloads"][int(path[1])]
-        within = f' in workload "{workload["name"]}"' if isinstance(workload, dict) and "name" in workload else ""
+        within = (
+            f' in workload "{workload["name"]}"'
+            if isinstance(workload, dict) and "name" in workload
+            else ""
+        )
     key = next((part for part in reversed(path) if isinstance(part, str) and part != "[key]"), "")
     if isinstance(cause, Problem):
         text = str(cause).replace("{within}", within)
@@ -111,10 +157,13 @@ def _message(details: ErrorDetails, tree: dict[str, Any], source: str) -> str:
     elif details["type"] in ("model_type", "dict_type", "model_attributes_type"):
         text = f"{key}{within} needs keys and values"
     elif details["type"].startswith("union_tag"):
-        text = f"{key} needs a kind: local, ssh, aws or existing"
+        text = f"{key} needs a kind, one of {', '.join(SPECS)}"
     elif cause:
         text = f"{key}{within}: {cause}"
     else:
         given = f', not "{details["input"]}"' if isinstance(details["input"], str) else ""
         text = f"{key}{within}: {details['msg'][0].lower()}{details['msg'][1:]}{given}"
-    return f"{locate(tree, path, f'{source}, line 1')}: {text}{'' if text.endswith(('.', '?')) else '.'}"
+    return (
+        f"{locate(tree, path, f'{source}, line 1')}: "
+        f"{text}{'' if text.endswith(('.', '?')) else '.'}"
+    )

@@ -19,7 +19,9 @@ class Problem(ValueError):
 
 
 class Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True
+    )
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -35,7 +37,9 @@ class Model(BaseModel):
             return data
         for key in data:
             if key not in cls.model_fields:
-                raise Problem(f'unknown key "{key}"{{within}}. {suggest(key, cls.model_fields)}', key)
+                raise Problem(
+                    f'unknown key "{key}"{{within}}. {suggest(key, cls.model_fields)}', key
+                )
         return {key: value for key, value in data.items() if value is not None}
 
 

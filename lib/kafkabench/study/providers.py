@@ -1,24 +1,70 @@
-"""The `provider` part of a study: where machines come from."""
+"""The `provider` part of a study: where machines come from, and what each provider asks of it."""
 
 from ipaddress import IPv4Network
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from kafkabench.study.model import LocalPath, Model, Problem
-from kafkabench.study.values import GIB, Bytes, OneOrMany, Positive
+from kafkabench.study.values import GIB, MIB, Bytes, OneOrMany, Positive
 
-Destination = Annotated[str, Field(pattern=r"^([\w.-]+@)?[\w][\w.-]*(:\d{1,5})?$")]  # user@host:port
+if TYPE_CHECKING:
+    from kafkabench.study.candidates import Candidate, LoadGenerators
+
+Destination = Annotated[
+    str, Field(pattern=r"^([\w.-]+@)?[\w][\w.-]*(:\d{1,5})?$")
+]  # user@host:port
 Words = Annotated[list[str], OneOrMany]
+OWN_LOAD_HOSTS = "an existing cluster needs load hosts of their own"
 
 
-class Local(Model):
+class Spec(Model):
+    """A provider's keys. The rest of a study asks this, and never which provider it is."""
+
+    builds_brokers: ClassVar[bool] = True
+    disk_kinds: ClassVar[tuple[str, ...]] = ()  # of volume, beside folders and tmpfs
+
+    def check(self, candidate: "Candidate") -> None:
+        """Raise a Problem if it cannot give this candidate."""
+
+    def check_load_hosts(self, load: "LoadGenerators", *, beside_brokers: bool) -> None:
+        """Raise a Problem if it cannot give these load generators."""
+
+    def check_reachable(self, *at: str | int) -> None:
+        """Raise a Problem if its machines would be paid for, and surely never reached."""
+
+    def load_hosts(self, load: "LoadGenerators") -> "MachineSpec":
+        """Where the load generators come from. Those who build brokers supply them too."""
+        return self  # type: ignore[return-value]
+
+    def uses_tls(self, candidate: "Candidate") -> bool:
+        return candidate.tls
+
+    @property
+    def bound_bytes(self) -> int | None:
+        """The most that a trial may keep on brokers that are someone else's."""
+        return None
+
+    @property
+    def zone_count(self) -> int:
+        """Over how many zones it spreads brokers."""
+        return 1
+
+    @property
+    def price_region(self) -> str | None:
+        """The AWS region whose prices apply, if the study names one."""
+        return None
+
+
+class Local(Spec):
     kind: Literal["local"] = "local"
 
 
 class SshMachine(Model):
     host: Destination
-    address: Annotated[str, Field(pattern=r"^[\w.-]+$")] | None = None  # at which the other machines reach it
+    address: Annotated[str, Field(pattern=r"^[\w.-]+$")] | None = (
+        None  # at which the other machines reach it
+    )
     zone: str | None = None
 
     @classmethod
@@ -26,7 +72,9 @@ class SshMachine(Model):
         return {"host": value}
 
 
-class Ssh(Model):
+class Ssh(Spec):
+    disk_kinds = ("device",)
+
     kind: Literal["ssh"] = "ssh"
     brokers: Annotated[list[SshMachine], OneOrMany] = []
     controllers: Annotated[list[SshMachine], OneOrMany] = []
@@ -37,15 +85,39 @@ class Ssh(Model):
     known_hosts: LocalPath | None = None
     folder: Annotated[str, Field(pattern=r"^/[^,:\n]*$")] = "/var/tmp"
 
+    @property
+    def zone_count(self) -> int:
+        return len({machine.zone for machine in self.brokers}) or 1
+
+    def check(self, candidate: "Candidate") -> None:
+        controllers = candidate.controller_count if candidate.controllers.separate else 0
+        for role, count in (("brokers", candidate.brokers), ("controllers", controllers)):
+            if len(getattr(self, role)) < count:
+                raise Problem(f"list a host for each of the {count} {role}", "provider", role)
+
+    def check_load_hosts(self, load: "LoadGenerators", *, beside_brokers: bool) -> None:
+        if not (beside_brokers or self.load):
+            raise Problem(OWN_LOAD_HOSTS, "load_generators")
+
+
+_NOT_PUBLIC = [
+    *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16"),
+    *("192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"),
+]
+
 
 def _not_the_world(text: str) -> str:
     network = IPv4Network(text, strict=False)
     if network.prefixlen < 8:
-        raise ValueError(f"{text} would open SSH to the world. Give your own address, as in 203.0.113.7/32")
+        raise ValueError(
+            f"{text} would open SSH to the world. Give your own address, as in 203.0.113.7/32"
+        )
     return str(network)
 
 
-class Aws(Model):
+class Aws(Spec):
+    disk_kinds = ("ebs", "instance_store")
+
     kind: Literal["aws"] = "aws"
     region: Annotated[str, Field(pattern=r"^[a-z]{2}(-[a-z]+)+-\d$")]
     profile: str | None = None
@@ -70,7 +142,9 @@ class Aws(Model):
     def _consistent(self) -> Self:
         if not self.subnets and (self.security_groups or not self.public_addresses):
             key = "security_groups" if self.security_groups else "public_addresses"
-            raise Problem(f"{key} needs subnets: a network made for the run is reached by public address", key)
+            raise Problem(
+                f"{key} needs subnets: a network made for the run is reached by public address", key
+            )
         if self.placement_group and self.zone_count > 1:
             raise Problem("a placement group lies within one zone", "placement_group")
         for key in self.tags:
@@ -82,6 +156,31 @@ class Aws(Model):
     def zone_count(self) -> int:
         return len(self.subnets or self.zone_names) or self.zones
 
+    @property
+    def price_region(self) -> str:
+        return self.region
+
+    def check_reachable(self, *at: str | int) -> None:
+        source = IPv4Network(self.ssh_from) if self.ssh_from and self.public_addresses else None
+        if source and any(source.subnet_of(IPv4Network(each)) for each in _NOT_PUBLIC):
+            raise Problem(
+                f"ssh_from: {source} is a private range or an example, from which no public "
+                "address is reached. Give the address that the internet sees you at",
+                *at,
+                "ssh_from",
+            )
+
+    def check(self, candidate: "Candidate") -> None:
+        if not candidate.instance_type:
+            raise Problem("the aws provider needs an instance_type", "provider")
+        if candidate.controllers.separate and not candidate.controllers.instance_type:
+            raise Problem("separate controllers need an instance_type", "controllers")
+
+    def check_load_hosts(self, load: "LoadGenerators", *, beside_brokers: bool) -> None:
+        if not (load.instance_type or load.colocated):
+            why = "on AWS, load_generators needs an instance_type, or colocated: true"
+            raise Problem(why, "load_generators")
+
 
 def _by_kind(value: Any) -> Any:
     value = {"kind": value} if isinstance(value, str) else value
@@ -90,17 +189,44 @@ def _by_kind(value: Any) -> Any:
     return value
 
 
-MachineProviderSpec = Annotated[Local | Ssh | Aws, Field(discriminator="kind"), BeforeValidator(_by_kind)]
+MachineSpec = Local | Ssh | Aws
+MachineProviderSpec = Annotated[MachineSpec, Field(discriminator="kind"), BeforeValidator(_by_kind)]
 
 
-class Existing(Model):
+class Existing(Spec):
+    builds_brokers = False
+
     kind: Literal["existing"] = "existing"
     bootstrap: Annotated[
-        list[Annotated[str, Field(pattern=r"^[\w.-]+:\d+(, ?[\w.-]+:\d+)*$")]], OneOrMany, Field(min_length=1)
+        list[Annotated[str, Field(pattern=r"^[\w.-]+:\d+(, ?[\w.-]+:\d+)*$")]],
+        OneOrMany,
+        Field(min_length=1),
     ]
     properties: LocalPath | None = None
     jars: Annotated[list[LocalPath], OneOrMany] = []
-    load_provider: MachineProviderSpec | None = None  # for services that must each be loaded from their own cloud
+    load_provider: MachineProviderSpec | None = None  # for a service on a cloud of its own
+    most_kept: Annotated[Bytes, Field(ge=16 * MIB)] = 10 * GIB  # by a trial, with all replicas
+
+    @property
+    def bound_bytes(self) -> int:
+        return self.most_kept
+
+    def check(self, candidate: "Candidate") -> None:
+        for key in ("settings", "sysctls", "jvm_options", "tls", "racks"):
+            if getattr(candidate, key):
+                raise Problem(f"{key} cannot be applied to an existing cluster", key)
+
+    def load_hosts(self, load: "LoadGenerators") -> MachineSpec:
+        return self.load_provider or load.provider or Local()
+
+    def uses_tls(self, candidate: "Candidate") -> bool:
+        """Managed clusters, which need client properties, are reached over TLS."""
+        return bool(self.properties)
 
 
-ProviderSpec = Annotated[Local | Ssh | Aws | Existing, Field(discriminator="kind"), BeforeValidator(_by_kind)]
+ProviderSpec = Annotated[
+    MachineSpec | Existing, Field(discriminator="kind"), BeforeValidator(_by_kind)
+]
+SPECS: dict[str, type[Spec]] = {
+    spec.model_fields["kind"].default: spec for spec in (*get_args(MachineSpec), Existing)
+}

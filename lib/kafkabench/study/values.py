@@ -18,9 +18,15 @@ _SIZE_UNITS = {"": 1, "b": 1} | {
     for power, letter in enumerate("kmgt")
     for suffix, base in (("", 1024), ("i", 1024), ("ib", 1024), ("b", 1000))
 }
-_TIME_UNITS = {"ms": 0.001, "d": 86400} | {
+_TIME_UNITS = {"ms": 0.001} | {
     word + plural: seconds
-    for seconds, words in ((1, "s sec second"), (60, "m min minute"), (3600, "h hr hour"))
+    for seconds, words in (
+        (1, "s sec second"),
+        (60, "m min minute"),
+        (3600, "h hr hour"),
+        (86400, "d day"),
+        (7 * 86400, "w week"),
+    )
     for word in words.split()
     for plural in (("", "s") if len(word) > 1 else ("",))
 }
@@ -52,7 +58,9 @@ def parse_seconds(value: object) -> float:
     text = str(value).lower().replace(" ", "")
     part = rf"{_NUMBER}([a-z]+)"
     parts = re.findall(part, text)
-    if not re.fullmatch(f"(?:{part}){{1,4}}", text) or any(unit not in _TIME_UNITS for _, unit in parts):
+    if not re.fullmatch(f"(?:{part}){{1,4}}", text) or any(
+        unit not in _TIME_UNITS for _, unit in parts
+    ):
         raise ValueError(f'"{value}" is not a time with its unit, such as 90s, 5m or 1h30m')
     return sum(float(number) * _TIME_UNITS[unit] for number, unit in parts)
 
@@ -62,7 +70,10 @@ def seconds_text(seconds: float) -> str:
 
 
 def setting_text(value: object) -> str:
-    """The text that Kafka gets. Whole numbers that it could not parse (1e6, 50_000, 64KiB) are spelt out."""
+    """The text that Kafka gets.
+
+    Whole numbers that it could not parse (1e6, 50_000, 64KiB) are spelt out.
+    """
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list):
@@ -105,7 +116,9 @@ OneOrMany = BeforeValidator(_listed)
 Count = Annotated[int, BeforeValidator(parse_count), Field(ge=0)]
 Positive = Annotated[int, BeforeValidator(parse_count), Field(ge=1)]
 Bytes = Annotated[int, BeforeValidator(parse_bytes), Field(ge=1)]
-Seconds = Annotated[float, BeforeValidator(parse_seconds), PlainSerializer(seconds_text), Field(gt=0)]
+Seconds = Annotated[
+    float, BeforeValidator(parse_seconds), PlainSerializer(seconds_text), Field(gt=0)
+]
 Percent = Annotated[float, BeforeValidator(_without_percent_sign), Field(ge=0, lt=100)]
 Setting = Annotated[str, BeforeValidator(setting_text)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
