@@ -1,0 +1,31 @@
+"""Which baseline allowances a trial ran above."""
+
+import math
+from collections.abc import Iterator
+from typing import Literal
+
+from kafkabench.store.records import Trial
+from kafkabench.study.instances import instance_types
+
+Allowance = Literal["network", "ebs", "volume"]
+
+
+def above_baseline(trial: Trial, share: float, managed_type: str | None) -> Iterator[Allowance]:
+    """Those of which it used more than this share.
+
+    Brokers that cannot be sampled are taken for the EC2 type that `managed_type` names, if any.
+    Writes count as the clients made them too, since the page cache holds them back for a while.
+    """
+    written = trial.each_broker_mib_per_s or 0
+    for host in trial.usage:
+        if host.network_mib_per_s > share * host.limits.get("network_baseline", math.inf):
+            yield "network"
+        for name in ("ebs", "volume"):
+            if max(host.disk_mib_per_s, written) > share * host.limits.get(
+                f"{name}_baseline", math.inf
+            ):
+                yield name
+    kind = instance_types().get((managed_type or "").removeprefix("kafka."))
+    for name in ("network", "ebs") if kind else ():
+        if kind and written > share * kind.limits[f"{name}_baseline"]:
+            yield name  # type: ignore[misc]

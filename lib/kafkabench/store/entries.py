@@ -1,0 +1,84 @@
+"""A run read into memory: each trial together with its cluster, candidate and run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from kafkabench.store.completeness import broken_series
+from kafkabench.store.damage import Damaged, Loss
+from kafkabench.store.folders import ClusterFolder, RunFolder
+from kafkabench.store.records import CandidateRecord, ClusterRecord, Cost, RunRecord, Trial
+from kafkabench.study.prices import Use, in_one_currency
+from kafkabench.study.values import MIB
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A finished trial with all that stands above it."""
+
+    run: RunRecord
+    candidate: CandidateRecord
+    cluster: ClusterRecord
+    trial: Trial
+    folder: Path | None = None  # of its windows, samples and histogram
+    broken: Sequence[str] = ()  # those of them that are missing, cut or empty
+
+    @property
+    def trial_name(self) -> str:
+        return self.trial.label or self.trial.id
+
+    @property
+    def cluster_name(self) -> str:
+        return self.cluster.label or self.cluster.id
+
+    def cost(self) -> Cost:
+        """The whole cluster's hourly price during the trial, traffic included.
+
+        No price, or a price of nothing, gives an empty one.
+        """
+        if self.trial.cost:
+            return self.trial.cost
+        items = in_one_currency(self.candidate.price, self.run.exchange_rates)
+        gb = {role.role: role.billed_mib_per_s * MIB * 3600 / 1e9 for role in self.trial.roles}
+        hour = Use(1, gb.get("producer", 0), gb.get("consumer", 0))
+        total = sum(item.charge(hour, self.candidate.brokers) for item in items)
+        if not total:
+            return Cost()
+        broker = sum(item.unit_price(hour) for item in items if item.is_broker)
+        return Cost(
+            cost_per_hour=round(total, 10),
+            broker_cost_per_hour=broker or None,
+            currency=items[0].currency,
+        )
+
+
+@dataclass(frozen=True)
+class Run:
+    """All of a run that analysis reads. A table that was never stored has no path."""
+
+    record: RunRecord
+    clusters: list[ClusterRecord]
+    entries: list[Entry]
+    path: Path | None = None
+    damage: Sequence[Damaged] = ()
+
+
+def read_entries(run: RunFolder, folder: ClusterFolder) -> list[Entry]:
+    """The finished trials of one cluster, in their order."""
+    cluster, entries = folder.record, []
+    unlisted = set(run.record.unlisted)
+    for trial in (trial for trial in folder.trials() if trial.id not in unlisted):
+        path = folder.trial_path(trial.id)
+        broken = list(broken_series(path, trial))
+        for name in broken:
+            run.damage.note(path / name, Loss.SERIES)
+        candidate = run.record.candidate(cluster.candidate)
+        entries.append(Entry(run.record, candidate, cluster, trial, path, broken))
+    return entries
+
+
+def read_run(run: RunFolder) -> Run:
+    folders = run.clusters()
+    entries = [entry for folder in folders for entry in read_entries(run, folder)]
+    clusters = [folder.record for folder in folders]
+    return Run(run.record, clusters, entries, run.path, list(run.damage.found.values()))

@@ -1,0 +1,141 @@
+"""The labels of candidates, workloads and points, such that unlike things never share one."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from kafkabench.store.entries import Entry
+from kafkabench.store.records import CandidateRecord, RunRecord
+from kafkabench.study.model import fingerprint
+from kafkabench.study.workloads import topic_label
+
+Identity = tuple[str, str | None]  # a name, and the fingerprint of what it stands for
+
+
+def swept(point: str) -> dict[str, str]:
+    """The settings that a point is named by. `acks=1, linger.ms=5` gives two.
+
+    An imported point may have any name, such as `small`, which then has an empty value.
+    """
+    parts = (part.partition("=") for part in re.split(r", (?=[\w.-]+=)", point) if part)
+    return {name: value for name, _, value in parts}
+
+
+def point_label(settings: dict[str, str], without: Iterable[str] = ()) -> str:
+    """The reverse of `swept`, less the settings in `without`."""
+    kept = (name for name in settings if name not in without)
+    return ", ".join(f"{name}={settings[name]}" if settings[name] else name for name in kept)
+
+
+def _told_apart(identities: Sequence[Identity]) -> dict[Identity, str]:
+    """A label for each: its name, with a suffix where unlike things share that name."""
+    digests = defaultdict(set)
+    for name, digest in identities:
+        digests[name].add(digest)
+    return {
+        (name, digest): f"{name} ({(digest or 'imported')[:8]})" if len(digests[name]) > 1 else name
+        for name, digest in identities
+    }
+
+
+def _workloads(entries: Iterable[Entry]) -> dict[tuple[str, str], str]:
+    """A label for each run's id and workload's name.
+
+    Two runs' workloads are one only if they agree in every setting that neither sweeps.
+    """
+    identities: dict[tuple[str, str], Identity] = {}
+    for entry in entries:
+        trial = entry.trial
+        key = entry.run.id, trial.workload
+        if trial.purpose == "measure" and trial.block and key not in identities:
+            varied = swept(trial.point)
+            fixed = {name: value for name, value in trial.settings.items() if name not in varied}
+            identities[key] = trial.workload, fingerprint(fixed)
+    labels = _told_apart(list(identities.values()))
+    return {key: labels[identity] for key, identity in identities.items()}
+
+
+def _imported_points(entries: Sequence[Entry]) -> dict[str, str]:
+    """A point for the id of each imported trial that has none.
+
+    It names the settings that vary within any one candidate's workload, in whatever file. A log
+    that does not show a setting is no sign that it varied.
+    """
+    unnamed = [e for e in entries if e.trial.source and not e.trial.point and not e.trial.driver]
+    names = list(dict.fromkeys(name for entry in unnamed for name in entry.trial.settings))
+    shown = {name for entry in unnamed for name in entry.trial.shown}
+    seen = defaultdict(set)
+    for entry in unnamed:
+        trial = entry.trial
+        for name in names:
+            if name in trial.settings or name not in shown or trial.commanded:
+                seen[trial.workload, entry.candidate.name, name].add(trial.settings.get(name))
+    varying = {(workload, name) for (workload, _, name), values in seen.items() if len(values) > 1}
+    points = {}
+    for trial in (entry.trial for entry in unnamed):
+        named = (name for name in names if (trial.workload, name) in varying)
+        points[trial.id] = point_label({n: trial.settings[n] for n in named if n in trial.settings})
+    return points
+
+
+def _series_of(entry: Entry) -> str | None:
+    """What a trial was shuffled in with, unless that is the study's own plan."""
+    trial = entry.trial
+    if trial.repeat:
+        return fingerprint(sorted(map(fingerprint, trial.repeat.choices)))
+    by_hand = entry.run.study and not (trial.source or trial.block)
+    return "unnamed" if by_hand and trial.purpose == "measure" else None
+
+
+def _kept_apart(entries: Iterable[Entry], workloads: Iterable[str]) -> dict[str, str]:
+    """A workload's label for the id of each trial that `repeat` planned.
+
+    Trials that were not interleaved differ in warm-up too, so each series is a workload of its own.
+    """
+    series = defaultdict[str, dict[str | None, int]](dict)
+    rows = list(zip(entries, workloads, strict=True))
+    for entry, workload in rows:
+        if entry.trial.purpose == "measure":
+            numbers = series[workload]
+            numbers.setdefault(_series_of(entry), len(numbers.keys() - {None}) + 1)
+    labels = {}
+    for entry, workload in rows:
+        numbers, its = series[workload], _series_of(entry)
+        if its and its in numbers:
+            apart = f"{workload} (repeat {numbers[its]})"
+            labels[entry.trial.id] = apart if len(numbers) > 1 else workload
+    return labels
+
+
+class Labels:
+    """What the results of these runs, opened together, call each thing."""
+
+    def __init__(self, runs: Sequence[RunRecord], entries: Sequence[Entry]) -> None:
+        candidates = [(item.name, item.fingerprint) for run in runs for item in run.candidates]
+        self._candidates = _told_apart(candidates)
+        self._workloads = _workloads(entries)
+        self._points = _imported_points(entries)
+        plain = list(map(self._plain_workload, entries))
+        self._repeats = _kept_apart(entries, plain)
+        self.repeated = set(self._repeats.values())  # the workloads that `repeat` measured
+        self.kept_apart = sorted(self.repeated - set(plain))
+
+    @property
+    def candidates(self) -> list[str]:
+        """All candidates, in the order that the studies list them."""
+        return list(self._candidates.values())
+
+    def candidate(self, candidate: CandidateRecord) -> str:
+        return self._candidates[candidate.name, candidate.fingerprint]
+
+    def workload(self, run: RunRecord, name: str) -> str:
+        return self._workloads.get((run.id, name), name)
+
+    def _plain_workload(self, entry: Entry) -> str:
+        return topic_label(self.workload(entry.run, entry.trial.workload), entry.trial.topic)
+
+    def workload_of(self, entry: Entry) -> str:
+        return self._repeats.get(entry.trial.id) or self._plain_workload(entry)
+
+    def point(self, entry: Entry) -> str:
+        return self._points.get(entry.trial.id, entry.trial.point)
