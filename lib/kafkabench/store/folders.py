@@ -15,10 +15,21 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from kafkabench.errors import InputError, KafkabenchError
-from kafkabench.store.records import FORMAT, ClusterRecord, Record, Resource, RunRecord, Trial, Window
+from kafkabench.store.completeness import WINDOWS, line_counts
+from kafkabench.store.damage import Damage, Loss
+from kafkabench.store.records import (
+    FORMAT,
+    ClusterRecord,
+    Record,
+    Resource,
+    RunRecord,
+    Trial,
+    Window,
+)
 from kafkabench.study.schema import Study
 
 Stored = TypeVar("Stored", bound=Record)
+IMPORT_LOCK = ".import.lock"
 _LEDGER = TypeAdapter(list[Resource])
 
 
@@ -42,18 +53,25 @@ def _save(path: Path, record: Record) -> None:
     write_whole(path, record.model_dump_json(indent=1, exclude_none=True) + "\n")
 
 
+def _seal(folder: Path, trial: Trial) -> None:
+    _save(folder / "trial.json", trial.model_copy(update={"lines": line_counts(folder)}))
+
+
 def _read(path: Path, kind: type[Stored]) -> Stored:
     try:
         return kind.model_validate_json(path.read_bytes())
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{path} is damaged: {' '.join(map(str, first['loc']))} {first['msg']}.") from None
+        raise InputError(
+            f"{path} is damaged: {' '.join(map(str, first['loc']))} {first['msg']}."
+        ) from None
 
 
 class ClusterFolder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, damage: Damage | None = None) -> None:
         self.path = path
         self.id = path.name
+        self.damage = damage or Damage()
 
     @property
     def record(self) -> ClusterRecord:
@@ -68,58 +86,91 @@ class ClusterFolder:
 
     def ledger(self) -> list[Resource]:
         path = self.path / "ledger.json"
-        return _LEDGER.validate_json(path.read_bytes()) if path.exists() else []
+        try:
+            return _LEDGER.validate_json(path.read_bytes()) if path.exists() else []
+        except ValidationError:
+            self.damage.note(path, Loss.LEDGER)
+            return []
+
+    @property
+    def lost_ledger(self) -> bool:
+        """Whether things may have been made that the ledger no longer lists."""
+        was_needed = self.record.machines or (self.path / "ledger.json").exists()
+        return bool(was_needed) and not self.ledger()
 
     def note(self, *resources: Resource) -> None:
         """Add lines to the ledger, or replace those of the same kind and name."""
         with self.lock():
             lines = {(line.kind, line.name): line for line in [*self.ledger(), *resources]}
-            write_whole(self.path / "ledger.json", _LEDGER.dump_json(list(lines.values()), indent=1))
+            write_whole(
+                self.path / "ledger.json", _LEDGER.dump_json(list(lines.values()), indent=1)
+            )
 
     def trial_path(self, trial_id: str) -> Path:
         return self.path / "trials" / trial_id
 
+    def _trial(self, path: Path) -> Trial | None:
+        try:
+            return _read(path, Trial)
+        except (InputError, FileNotFoundError):
+            self.damage.note(path, Loss.TRIAL)
+            return None
+
     def trials(self) -> list[Trial]:
-        """The finished trials, in their order."""
-        found = (_read(path, Trial) for path in self.path.glob("trials/*/trial.json"))
-        return sorted(found, key=lambda trial: trial.sequence)
+        """The finished trials that can be read, in their order."""
+        # A trial that is being saved gets its trial.json before it loses its begun.json.
+        found = (
+            self._trial(folder / "trial.json")
+            for folder in self.path.glob("trials/[!.]*/")
+            if not (folder / "begun.json").exists() or (folder / "trial.json").exists()
+        )
+        return sorted(filter(None, found), key=lambda trial: trial.sequence)
 
     def unfinished_trials(self) -> list[Trial]:
         begun = self.path.glob("trials/*/begun.json")
-        return [_read(path, Trial) for path in begun if not path.with_name("trial.json").exists()]
+        found = (self._trial(path) for path in begun if not path.with_name("trial.json").exists())
+        return list(filter(None, found))
+
+    def _move_in(self, folder: Path, trial: Trial) -> None:
+        """A trial's folder appears with its record, so one that has none has lost it."""
+        (self.path / "trials").mkdir(exist_ok=True)
+        shutil.move(folder, self.trial_path(trial.id))
 
     def begin_trial(self, **fields: Any) -> Trial:
         """Give a trial its place in the order, and leave a trace in case it never ends."""
         with self.lock():
             trial = Trial(sequence=len(list(self.path.glob("trials/*"))) + 1, **fields)
-            _save(self.trial_path(trial.id) / "begun.json", trial)
+            aside = self.path / f".{trial.id}"
+            _save(aside / "begun.json", trial)
+            self._move_in(aside, trial)
         return trial
 
     def save_windows(self, trial: Trial, windows: Sequence[Window]) -> None:
         if windows:
-            write_whole(self.trial_path(trial.id) / "windows.csv", csv_text(Window._fields, windows))
+            write_whole(self.trial_path(trial.id) / WINDOWS, csv_text(Window._fields, windows))
 
-    def adopt(self, trial: Trial, files: Path) -> None:
-        """Save a trial whose other files, if it has any, were written elsewhere."""
-        if files.exists():
-            (self.path / "trials").mkdir(exist_ok=True)
-            shutil.move(files, self.trial_path(trial.id))
-        self.save_trial(trial)
+    def adopt(self, trial: Trial, folder: Path) -> None:
+        """Save a trial whose other files, if it has any, were written to this folder."""
+        _seal(folder, trial)
+        self._move_in(folder, trial)
 
     def save_trial(self, trial: Trial, windows: Sequence[Window] = ()) -> None:
-        """trial.json comes last: a trial exists once that file does, and is never written again."""
+        """Store a trial. It exists once its trial.json does, so that comes last, and only once."""
         folder = self.trial_path(trial.id)
         with self.lock():
             if (folder / "trial.json").exists():
-                raise KafkabenchError(f"Trial {trial.id} is already saved, and a trial is never overwritten.")
+                raise KafkabenchError(
+                    f"Trial {trial.id} is already saved, and a trial is never overwritten."
+                )
             self.save_windows(trial, windows)
-            _save(folder / "trial.json", trial)
+            _seal(folder, trial)
             (folder / "begun.json").unlink(missing_ok=True)
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
+        self.damage = Damage()
         file = self.path / "run.json"
         if not file.is_file():
             raise InputError(f"{path} is not a run folder: it has no run.json.")
@@ -128,15 +179,25 @@ class RunFolder:
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{file} is damaged, or was not written by kafkabench.") from None
         if version > FORMAT:
-            raise InputError(f"{path} has format {version}, and this kafkabench reads up to {FORMAT}. Upgrade it.")
+            raise InputError(
+                f"{path} has format {version}, and this kafkabench reads up to {FORMAT}. "
+                "Upgrade it."
+            )
         self.record = _read(file, RunRecord)
+
+    @staticmethod
+    def require_free(path: Path) -> None:
+        if (path / "run.json").exists():
+            raise InputError(
+                f"{path} already holds a run. "
+                "Choose another folder, or carry on with kafkabench resume."
+            )
+        if path.exists() and (not path.is_dir() or {*path.iterdir()} - {path / IMPORT_LOCK}):
+            raise InputError(f"{path} exists and is not an empty folder. Choose another.")
 
     @classmethod
     def create(cls, path: Path, record: RunRecord) -> "RunFolder":
-        if (path / "run.json").exists():
-            raise InputError(f"{path} already holds a run. Choose another folder, or carry on with kafkabench resume.")
-        if path.exists() and (not path.is_dir() or any(path.iterdir())):
-            raise InputError(f"{path} exists and is not an empty folder. Choose another.")
+        cls.require_free(path)
         _save(path / "run.json", record)
         return cls(path)
 
@@ -151,12 +212,25 @@ class RunFolder:
         return Study.model_validate(self.record.study)
 
     def clusters(self) -> list[ClusterFolder]:
-        """Oldest first."""
-        folders = (ClusterFolder(file.parent) for file in self.path.glob("clusters/*/cluster.json"))
-        return sorted(folders, key=lambda folder: folder.record.created_at)
+        """The run's clusters whose records can be read, oldest first."""
+        made = {}
+        for path in self.path.glob("clusters/[!.]*/"):
+            folder = ClusterFolder(path, self.damage)
+            if not any(path.glob("[!.]*")):
+                continue  # its first file is on its way
+            try:
+                made[folder] = folder.record.created_at
+            except (InputError, FileNotFoundError):
+                self.damage.note(path / "cluster.json", Loss.CLUSTER)
+        return sorted(made, key=made.__getitem__)
+
+    def unreadable_clusters(self) -> list[ClusterFolder]:
+        self.clusters()
+        lost = (each for each in self.damage.found.values() if each.loss is Loss.CLUSTER)
+        return [ClusterFolder(each.path.parent, self.damage) for each in lost]
 
     def add_cluster(self, record: ClusterRecord) -> ClusterFolder:
-        folder = ClusterFolder(self.path / "clusters" / record.id)
+        folder = ClusterFolder(self.path / "clusters" / record.id, self.damage)
         _save(folder.path / "cluster.json", record)
         return folder
 
@@ -167,7 +241,9 @@ class RunFolder:
         try:
             lock.acquire(timeout=1)
         except Timeout:
-            raise KafkabenchError(f"Another kafkabench is working on {self.path}. Stop it or wait for it.") from None
+            raise KafkabenchError(
+                f"Another kafkabench is working on {self.path}. Stop it or wait for it."
+            ) from None
         try:
             yield
         finally:

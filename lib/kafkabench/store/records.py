@@ -1,23 +1,29 @@
-"""The records of a run folder. Stored runs must open for ever: add optional fields, and never change a meaning."""
+"""The records of a run folder.
+
+Stored runs must open for ever: add optional fields, and never change a meaning.
+"""
 
 import secrets
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from kafkabench.study.comparisons import Comparison
 from kafkabench.study.prices import PriceItem
-from kafkabench.study.schema import Target
+from kafkabench.study.race import Race
+from kafkabench.study.target import Target
+from kafkabench.study.values import MIB
 
 FORMAT = 1
 Purpose = Literal["warmup", "prefill", "probe", "measure", "explore"]
 Status = Literal["ok", "suspect", "failed"]
 RoleName = Literal["producer", "consumer"]
+Heat = dict[str, list[str]]  # for each candidate that is still in a race, the keys of its points
 
 
 def new_id(kind: str) -> str:
-    """Unique across runs, safe as a folder name, and never a number to a spreadsheet."""
+    """An id that is unique across runs, safe as a folder's name, and no number to a spreadsheet."""
     return f"{kind[0]}-{secrets.token_hex(6)}"
 
 
@@ -36,6 +42,7 @@ class CandidateRecord(Record):
     brokers: int | None = None
     price: list[PriceItem] = []
     load_price: list[PriceItem] = []
+    managed_type: str | None = None  # the instance type that a study gives for an existing cluster
 
 
 class Credit(Record):
@@ -64,10 +71,21 @@ class RunRecord(Record):
     target: Target | None = None
     rehearsal: bool = False
     exchange_rates: dict[str, float] = {}
+    race: Race | None = None
+    heats: dict[int, Heat] = {}  # a race's further rounds, by their numbers
+    authors: list[str] = []
+    display_names: dict[str, str] = {}
+    unlisted: list[str] = []  # trials that an import is moving in or out, which do not count
+
+    def candidate(self, name: str) -> CandidateRecord:
+        return next(candidate for candidate in self.candidates if candidate.name == name)
 
 
 class Resource(Record):
-    """A line of the ledger. It is written before the thing is made, so `id` may still be unknown."""
+    """A line of the ledger.
+
+    It is written before the thing is made, so `id` may still be unknown.
+    """
 
     kind: str
     name: str
@@ -91,6 +109,7 @@ class Machine(Record):
     folder: str
     instance_type: str | None = None
     zone: str | None = None
+    zone_id: str | None = None  # the same in every account, unlike the letter
     access: dict[str, str] = {}  # the provider's own notes on how to reach it; never a secret
     disks: dict[str, list[str]] = {}  # for each volume, the serials or the model of its disks
     limits: dict[str, float] = {}  # MiB/s: network, network_baseline, ebs, ebs_baseline
@@ -160,6 +179,8 @@ class ClusterRecord(Record):
     mounts: list[Mount] = []
     software: list[Software] = []
     nodes: list[Node] = []
+    down: list[str] = []  # the brokers that an event took down
+    disturbed: bool = False  # from an event until the cluster is whole and balanced again
 
 
 class Latency(Record):
@@ -182,13 +203,18 @@ class Client(Record):
 
 
 class Role(Record):
-    """What all producers, or all consumers, of a trial did. Each field is a column of the results."""
+    """What all producers, or all consumers, of a trial did.
+
+    Each field is a column of the results.
+    """
 
     role: RoleName
     records: int | None = None
     records_per_s: float | None = None
     mib_per_s: float | None = None
-    rate_basis: str | None = None  # "summed": each client's own rate, added; "overlap": while all ran
+    rate_basis: str | None = (
+        None  # "summed": each client's own rate, added; "overlap": while all ran
+    )
     summed_records_per_s: float | None = None
     offered_per_s: float | None = None
     latency_kind: str | None = None  # "send to ack", "schedule to ack", "end to end", "request"
@@ -205,17 +231,43 @@ class Role(Record):
     throttle_ms: float | None = None  # on average, for each request
     lost_records: int | None = None
     duplicate_records: int | None = None
-    reported_usd_per_billion_records: float | None = None  # for a source that gives its cost but no rate
+    reported_usd_per_billion_records: float | None = (
+        None  # for a source that gives its cost but no rate
+    )
+    own_rack_pct: float | None = None  # of the bytes that consumers fetched
+    waiting_pct: float | None = None  # of the time, that unthrottled clients waited for the brokers
+    longest_stall_s: float | None = None  # of any one partition, with a record waiting for it
+    recovery_s: float | None = None  # from the last event, until latency and replicas were back
+    p99_before_ms: float | None = None  # these three: around a fault, or the drain of a backlog
+    p99_during_ms: float | None = None
+    p99_after_ms: float | None = None
+    drained: bool | None = None  # whether a backlog was, while the producers went on
+    drain_s: float | None = None
+    catch_up_per_s: float | None = None
+    disk_read_pct: float | None = None  # of a backlog
+    busiest_partition_pct: float | None = None
+    commit_p50_ms: float | None = None
+    commit_p99_ms: float | None = None
+    mean_ms: float | None = None  # as a tool or a table gave it
+    percentiles_ms: dict[str, float | None] = {}  # latency metrics with no field, by column
     clients: list[Client] = []
 
     @property
+    def mean_bytes(self) -> float:
+        """The payload of a record, or 0 where that is not known."""
+        return (self.mib_per_s or 0) * MIB / self.records_per_s if self.records_per_s else 0
+
+    @property
     def billed_mib_per_s(self) -> float:
-        """Traffic is paid for as it crosses the network. Where a driver cannot tell that, the payload stands in."""
+        """The rate that traffic is paid on: the network's, or if unknown the payload's."""
         return self.network_mib_per_s or self.mib_per_s or 0
 
 
 class Cost(Record):
-    """The price of a trial's whole cluster. Stored only by imports: otherwise it follows from the price items."""
+    """The price of a trial's whole cluster.
+
+    Stored only by imports: otherwise it follows from the price items.
+    """
 
     cost_per_hour: float | None = None
     broker_cost_per_hour: float | None = None
@@ -228,8 +280,42 @@ class Usage(Record):
     host: str
     roles: list[str] = []
     cores: int | None = None
-    limits: dict[str, float] = {}  # as in Machine.limits, with any link speed or shaping that was found
+    limits: dict[
+        str, float
+    ] = {}  # as in Machine.limits, with any link speed or shaping that was found
     typical: dict[str, float] = {}
+
+    @property
+    def network_mib_per_s(self) -> float:
+        """In the busier direction."""
+        return max(self.typical.get(f"net_{way}_mib_per_s", 0) for way in ("in", "out"))
+
+    @property
+    def disk_mib_per_s(self) -> float:
+        """Reads and writes together."""
+        return sum(self.typical.get(f"disk_{way}_mib_per_s", 0) for way in ("read", "write"))
+
+
+class Happening(Record):
+    """Something that was done during a trial, or came about."""
+
+    at_s: float
+    action: Literal["kill", "stop", "start", "in sync", "resume", "drained"]
+    brokers: list[str] = []
+    active_controller: bool = False  # whether it was one of those
+
+    def __str__(self) -> str:
+        return " ".join([self.action, *self.brokers])
+
+
+class Repeat(Record):
+    """A trial's place in a comparison that was planned by hand, and all that it takes to go on."""
+
+    id: str  # also the seed of its order
+    phase: str
+    choices: list[dict[str, Any]]
+    times: int
+    place: int = 0
 
 
 class Trial(Record):
@@ -253,6 +339,7 @@ class Trial(Record):
     verified: bool = False
     stored_records: int | None = None
     catch_up_s: float | None = None
+    start_spread_ms: float | None = None  # from the first client's start to the last one's
     page_cache: str | None = None  # "passed", "not passed" or "memory"
     device_share_pct: float | None = None
     held: bool | None = None  # whether a fixed rate was kept up
@@ -260,20 +347,48 @@ class Trial(Record):
     search_low: int | None = None
     search_high: int | None = None
     search_limit: str | None = None  # the probe that failed at search_high
+    looks: int | None = None  # in a race: how many times, at most, its trials are judged
+    repeat: Repeat | None = None
+    topic: str | None = None  # its name, among several that were measured at once
+    follows: bool = False  # whether it is not the first of those
+    each_broker_mib_per_s: float | None = None  # written, going by the clients and the replicas
+    above_baseline: str | None = None  # which, for a probe that had to stay within them
+    happenings: list[Happening] = []
+    fault: str | None = None  # those in words
+    hit_controller: bool | None = None  # whether the active one was taken down
+    down: str | None = None  # "broker" or "zone", if one was down for most of it and at its end
+    brokers_down: int | None = None
     usage: list[Usage] = []
-    # Only imports store these four. Otherwise they are worked out from `usage` when the run is opened.
+    # Only imports store these five. Otherwise they follow from `usage` when the run is opened.
     bottleneck: str | None = None
+    link_of: str | None = None  # "broker" or "load": whose link, where the network was the limit
     evidence: str | None = None
     burst: str | None = None
     broker_cpu_s_per_gib: float | None = None
     cost: Cost | None = None
     source: str | None = None  # digest of the imported file
+    table: str | None = None  # a digest of the path of the table that it was a row of
+    shown: list[str] = []  # the settings that were read from a tool's output
+    commanded: bool = False  # whether its command was seen, so that what it lacks was the default
+    lines: dict[str, int] | None = None  # of each CSV file beside it; older runs do not say
     roles: list[Role] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _link_of_the_first_release(cls, fields: Any) -> Any:
+        """Its exported tables, and so runs imported from them, say this only in a sentence."""
+        if isinstance(fields, dict) and "of load host" in (fields.get("evidence") or ""):
+            return {"link_of": "load"} | fields
+        return fields
 
     @property
     def fills_plan(self) -> bool:
-        """Whether it is one of the study's planned trials, run to its end. One that failed is not run again."""
-        return bool(self.block) and self.purpose == "measure" and not self.interrupted
+        """Whether it is one of the study's planned trials, run to its end.
+
+        One that failed is not run again.
+        """
+        planned = bool(self.block) and self.purpose == "measure" and not self.follows
+        return planned and not self.interrupted
 
 
 class Window(NamedTuple):

@@ -1,0 +1,39 @@
+"""Files of a run folder that are missing or cannot be read. Only what rests on one is left out."""
+
+import warnings
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from kafkabench.errors import DamageWarning
+
+
+class Loss(StrEnum):
+    """What rests on a file, as the end of a sentence."""
+
+    CLUSTER = "its cluster's trials are left out"
+    TRIAL = "its trial is left out"
+    SERIES = "its trial is left out of what is drawn from such files"
+    LEDGER = "what was made for its cluster is not known"
+
+
+@dataclass(frozen=True)
+class Damaged:
+    path: Path
+    loss: Loss
+    is_missing: bool
+
+    def said(self, name: object) -> str:
+        return f"{name} is {'missing' if self.is_missing else 'damaged'}: {self.loss}."
+
+
+class Damage:
+    """What has been found in one run so far. Each file is warned of once."""
+
+    def __init__(self) -> None:
+        self.found: dict[Path, Damaged] = {}
+
+    def note(self, path: Path, loss: Loss) -> None:
+        if path not in self.found:
+            self.found[path] = Damaged(path, loss, is_missing=not path.exists())
+            warnings.warn(self.found[path].said(path), DamageWarning, stacklevel=1)
