@@ -1,0 +1,38 @@
+"""The run that a workspace's notebooks follow, so that it is named once."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from kafkabench.places import in_workspace
+from kafkabench.store.folders import write_whole
+from kafkabench.store.records import Record
+
+FIRST_RUN = "data/runs/lab"
+_FILE = "data/runs/chosen.json"
+
+
+class Chosen(Record):
+    """Paths from the top of the workspace."""
+
+    run: str = FIRST_RUN  # of the phase notebooks
+    runs: list[str] = [FIRST_RUN]  # of the analysis notebooks
+
+
+def chosen() -> Chosen:
+    try:
+        return Chosen.model_validate_json(in_workspace(_FILE).read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return Chosen()
+
+
+def _from_the_top(path: Path) -> str:
+    top = in_workspace("").resolve()
+    return str(path.resolve().relative_to(top) if path.resolve().is_relative_to(top) else path)
+
+
+def choose(*, run: Path | None = None, runs: list[Path]) -> None:
+    """Have the analysis notebooks follow these `runs`, and the phase notebooks this `run`."""
+    measuring = _from_the_top(run) if run else chosen().run
+    choice = Chosen(run=measuring, runs=list(map(_from_the_top, runs)))
+    write_whole(in_workspace(_FILE), choice.model_dump_json())
