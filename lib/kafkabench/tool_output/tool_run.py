@@ -7,9 +7,19 @@ from kafkabench.store.records import Client, RoleName, Status, Window
 MOST_WINDOWS = 20_000
 
 
+@dataclass(frozen=True)
+class Command:
+    """What a tool was asked to do."""
+
+    role: RoleName
+    records: int | None
+    offered_per_s: int | None
+    settings: dict[str, str]
+
+
 @dataclass
 class ToolRun:
-    """`totals` is None if the tool never printed its summary."""
+    """One run of a tool. `totals` is None if it never printed its summary."""
 
     role: RoleName
     totals: Client | None = None
@@ -17,19 +27,34 @@ class ToolRun:
     error: str | None = None
     warning: str | None = None
     latency_kind: str = "send to ack"
+    tool: str | None = None
+    command: Command | None = None  # where it was pasted with the output
+    settings: dict[str, str] = field(default_factory=dict)  # that the output shows
+    record_bytes: tuple[float, float] | None = None  # the least and most that its figures allow
+    warms_up: bool = False
+    steady: Client | None = None  # the totals without its warm-up
+    join_s: float = 0
+    metrics: dict[str, float] = field(default_factory=dict)  # from --print-metrics
     _lines_a_window: int = 1
     _lines: int = 0
 
     def add_window(
-        self, records: int, length_s: float, mean_ms: float | None = None, max_ms: float | None = None
+        self,
+        records: int,
+        length_s: float,
+        mean_ms: float | None = None,
+        max_ms: float | None = None,
     ) -> None:
         start = self.windows[-1].start_s + self.windows[-1].length_s if self.windows else 0
-        window = Window(self.role, "", round(start, 3), round(length_s, 3), records, mean_ms, max_ms)
+        window = Window(
+            self.role, "", round(start, 3), round(length_s, 3), records, mean_ms, max_ms
+        )
         if self._lines % self._lines_a_window:
             window = _joined(self.windows.pop(), window)
         self.windows.append(window)
         self._lines += 1
-        if self._lines == MOST_WINDOWS * self._lines_a_window:  # a log of days: halve its detail to bound memory
+        # A log of days: halve its detail to bound memory.
+        if self._lines == MOST_WINDOWS * self._lines_a_window:
             self.windows = list(map(_joined, self.windows[::2], self.windows[1::2]))
             self._lines_a_window *= 2
 
@@ -53,4 +78,6 @@ def _joined(first: Window, second: Window) -> Window:
         mean = (first.mean_ms * first.records + second.mean_ms * second.records) / records
     if first.max_ms is not None and second.max_ms is not None:
         most = max(first.max_ms, second.max_ms)
-    return first._replace(length_s=first.length_s + second.length_s, records=records, mean_ms=mean, max_ms=most)
+    return first._replace(
+        length_s=first.length_s + second.length_s, records=records, mean_ms=mean, max_ms=most
+    )

@@ -12,14 +12,18 @@ def total(values: Iterable[float | None]) -> Any:
     return None if not parts or None in parts else round(sum(part or 0 for part in parts), 6)
 
 
-def summed_role(role: RoleName, clients: Sequence[Client], *, latency_kind: str = "send to ack") -> Role:
-    """Rates are added. Percentiles of several clients cannot be merged, so they give a range."""
-    latencies: dict[str, Any] = {}
+def summed_role(
+    role: RoleName, clients: Sequence[Client], *, latency_kind: str = "send to ack"
+) -> Role:
+    """The role of clients whose rates are added. Their percentiles give only a range."""
+    latencies: dict[str, float] = {}
     for name in ("p50", "p99"):
         values = [getattr(client.latency, f"{name}_ms") for client in clients]
         if values and None not in values:
             several = {f"{name}_low_ms": min(values), f"{name}_high_ms": max(values)}
             latencies |= {f"{name}_ms": values[0]} if len(values) == 1 else several
+    if latencies and len(clients) == 1 and clients[0].latency.mean_ms is not None:
+        latencies["mean_ms"] = clients[0].latency.mean_ms
     rate = total(client.records_per_s for client in clients)
     return Role(
         role=role,
@@ -37,5 +41,6 @@ def summed_role(role: RoleName, clients: Sequence[Client], *, latency_kind: str 
 
 
 def without_figures(role: Role) -> Role:
-    """A failed trial's role: its count and its clients' own claims stay, but nothing that could enter a mean."""
-    return Role(**role.model_dump(include={"role", "records", "offered_per_s", "client_count", "clients"}))
+    """A failed trial's role: its counts and its clients' claims, and nothing to enter a mean."""
+    kept = {"role", "records", "offered_per_s", "client_count", "clients"}
+    return Role(**role.model_dump(include=kept | {"lost_records", "duplicate_records"}))

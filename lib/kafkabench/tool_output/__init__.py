@@ -1,0 +1,1 @@
+"""What Kafka's own tools and rdkafka_performance print, for `load` and `importing` alike."""

@@ -1,0 +1,47 @@
+"""The errors and warnings in a log."""
+
+import re
+
+from kafkabench.tool_output.tool_run import ToolRun
+
+_ERROR = re.compile(
+    r"\b(?:ERROR|FATAL)\b|Exception in thread|\w\.[A-Z]\w*(?:Exception|Error)\b|^Error:"
+)
+_WARNING = re.compile(r"\bWARN\b")
+# A warning's own stack trace. Kafka's exceptions are not that: the tools print one for each send
+# that failed.
+_TRACE = re.compile(r"(?:Caused by: )?javax?\.[\w.]+(?:Exception|Error)\b|\s+(?:at |\.\.\.)")
+# What a logging library says of its own set-up has no bearing on the run.
+_OF_LOGGING = re.compile(
+    r"log4j:(?:WARN|ERROR)|SLF4J\b|Status(?:Logger|ConsoleListener)"
+    r"|\bmain (?:ERROR|WARN) (?!.*org\.apache\.kafka)"
+    r".*(?i:configuration|appender|log4j|filemanager|plugin|logger|package scanning)"
+)
+
+
+class Complaints:
+    """The first error and the first warning since they were last cleared."""
+
+    def __init__(self) -> None:
+        self.error: str | None = None
+        self.warning: str | None = None
+        self.may_be_traced = False
+
+    def read(self, line: str) -> None:
+        if self.may_be_traced and _TRACE.match(line):
+            return
+        is_warning, is_error = _WARNING.search(line), _ERROR.search(line)
+        harmless = (is_warning or is_error) and _OF_LOGGING.search(line)
+        self.may_be_traced = bool(is_warning or harmless)
+        if harmless:
+            return
+        if is_warning:
+            self.warning = self.warning or f"it warned: {line.partition('WARN')[2].strip()[:200]}"
+        elif is_error:
+            self.error = self.error or f"it reported {line.strip()[:200]}"
+
+    def blame(self, run: ToolRun) -> None:
+        run.error, run.warning = run.error or self.error, run.warning or self.warning
+
+    def clear(self) -> None:
+        self.error = self.warning = None

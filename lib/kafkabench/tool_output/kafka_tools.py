@@ -1,0 +1,105 @@
+"""The runs in a log of Kafka's perf tools and rdkafka_performance, which exit 0 even on failure."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from kafkabench.store.records import RoleName
+from kafkabench.tool_output import rdkafka
+from kafkabench.tool_output.commands import Commands
+from kafkabench.tool_output.complaints import Complaints
+from kafkabench.tool_output.consumer import ConsumerTool, EndToEndTool
+from kafkabench.tool_output.producer import ProducerTool
+from kafkabench.tool_output.tool_run import ToolRun
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+_STREAM = re.compile(r"[\w.-]+ +\| |\[pod/[^\]]+\] ")  # docker compose's and kubectl's prefixes
+_LONGEST_LINE = 2000
+
+
+class _Stream:
+    """The lines of one source.
+
+    A complaint belongs to the run that ends next, or failing that to the last.
+    """
+
+    def __init__(self) -> None:
+        self.ended: list[ToolRun] = []
+        self.judged: list[ToolRun] = []  # later lines may still add to the last of these
+        self.by_role = {"producer": ProducerTool(self.ended), "consumer": ConsumerTool(self.ended)}
+        others = EndToEndTool(self.ended), rdkafka.RdkafkaTool(self.ended)
+        self.tools = [*self.by_role.values(), *others]
+        self.commands = Commands()
+        self.complaints = Complaints()
+
+    def read(self, line: str) -> None:
+        if role := self.commands.begun_by(line):
+            self.by_role[role].end()  # it was stopped, and its lines are not the next run's
+            self._judge()
+        if self.commands.read(line):
+            return
+        for tool in self.tools:
+            if tool.read(line):
+                self.complaints.may_be_traced = False
+                self._judge()
+                return
+        self.complaints.read(line)
+
+    def _judge(self) -> None:
+        if not self.ended:
+            return
+        for run in self.ended:
+            self.complaints.blame(run)
+            if run.tool not in (None, rdkafka.NAME):
+                run.command = self.commands.of(run)
+        self.judged += self.ended
+        self.ended.clear()
+        # Otherwise they may be about a tool that is still running.
+        if not any(tool.run and tool.run.windows for tool in self.by_role.values()):
+            self.complaints.clear()
+
+    def settled(self) -> Iterator[ToolRun]:
+        """The runs that nothing further can change."""
+        while len(self.judged) > 1:
+            yield self.judged.pop(0)
+
+    def close(self) -> list[ToolRun]:
+        for tool in self.tools:
+            tool.end()
+        error = self.complaints.error or ""
+        if not self.ended and self.judged:
+            self.complaints.blame(self.judged[-1])
+        elif not self.ended and "kafka" in error:  # it failed before it printed anything
+            self.ended.append(ToolRun("consumer" if "consumer" in error.lower() else "producer"))
+        self._judge()
+        return self.judged
+
+
+def plain(whole: str) -> str:
+    """A line without its colours, and with the spaces that a web page took from it."""
+    line = whole[:_LONGEST_LINE]
+    return (_COLOUR.sub("", line) if "\x1b" in line else line).replace("\u00a0", " ")
+
+
+def read_runs(lines: Iterable[str]) -> Iterator[ToolRun]:
+    """Each run in a log, which is read as it comes and may hold anything else too."""
+    streams: dict[str, _Stream] = defaultdict(_Stream)
+    for line in map(plain, lines):
+        prefix = _STREAM.match(line)
+        name = prefix[0] if prefix and not prefix[0][0].isdigit() else ""
+        stream = streams[name]
+        stream.read(line[len(name) :])
+        yield from stream.settled()
+    for stream in streams.values():
+        yield from stream.close()
+
+
+def read_one(role: RoleName, stdout: str, stderr: str) -> ToolRun:
+    """The output of one process that is known to be this tool, even if it printed nothing."""
+    stream = _Stream()
+    whole_lines = stdout.split("\n")[:-1]  # a last line with no end was cut short
+    for line in [*stderr.splitlines(), *whole_lines]:
+        stream.read(line[:_LONGEST_LINE])
+    nothing = ToolRun(role)
+    stream.complaints.blame(nothing)
+    return [nothing, *(run for run in stream.close() if run.role == role)][-1]
