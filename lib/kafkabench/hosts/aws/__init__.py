@@ -1,1 +1,1 @@
-"""The `aws` provider: EC2 instances that end themselves, and a sweep by tag that finds whatever is left."""
+"""The `aws` provider: EC2 instances that end themselves, and a sweep by tag for what is left."""

@@ -20,17 +20,35 @@ from botocore.parsers import ResponseParserError
 
 from kafkabench.errors import CredentialsError, KafkabenchError
 
-RUN_TAG, CLUSTER_TAG, EXPIRY_TAG, PART_TAG = (f"kafkabench:{name}" for name in ("run", "cluster", "expires", "part"))
+RUN_TAG = "kafkabench:run"
+CLUSTER_TAG = "kafkabench:cluster"
+EXPIRY_TAG = "kafkabench:expires"
+PART_TAG = "kafkabench:part"
 Client = Any
+Json = dict[str, Any]  # a request or an answer, in the shape that boto3 documents
 _LAPSED = {
-    *("ExpiredToken", "ExpiredTokenException", "RequestExpired", "AuthFailure", "InvalidClientTokenId"),
+    *(
+        "ExpiredToken",
+        "ExpiredTokenException",
+        "RequestExpired",
+        "AuthFailure",
+        "InvalidClientTokenId",
+    ),
     "UnrecognizedClientException",
 }
 _ADVICE = {
-    "InsufficientInstanceCapacity": "AWS has no capacity for it now. Try later, or name another zone in zone_names.",
-    "VcpuLimitExceeded": "The account's vCPU quota is too low. Raise it in Service Quotas, or use fewer machines.",
-    "MaxSpotInstanceCountExceeded": "The account's spot quota is too low. Raise it in Service Quotas.",
-    "VpcLimitExceeded": "The region has as many VPCs as it may. Lower --parallel, or give subnets of your own.",
+    "InsufficientInstanceCapacity": (
+        "AWS has no capacity for it now. Try later, or use other zones or another region."
+    ),
+    "VcpuLimitExceeded": (
+        "The account's vCPU quota is too low. Raise it in Service Quotas, or use fewer machines."
+    ),
+    "MaxSpotInstanceCountExceeded": (
+        "The account's spot quota is too low. Raise it in Service Quotas."
+    ),
+    "VpcLimitExceeded": (
+        "The region has as many VPCs as it may. Lower --parallel, or give subnets of your own."
+    ),
     "Unsupported": "The zone does not offer it. Name another in zone_names.",
     "UnauthorizedOperation": "A permission is missing: docs/providers.md has the least IAM policy.",
 }
@@ -44,8 +62,10 @@ def _session(profile: str | None) -> Any:
     return boto3.Session(profile_name=profile)
 
 
-def client(service: str, region: str | None, profile: str | None, *, patient: bool = True) -> Client:
-    """botocore's default for retries differs between versions, so it is set here."""
+def client(
+    service: str, region: str | None, profile: str | None, *, patient: bool = True
+) -> Client:
+    """A boto3 client. Retries are set here, since botocore's default differs between versions."""
     config = Config(
         retries={"mode": "standard", "total_max_attempts": 8 if patient else 1},
         connect_timeout=10 if patient else 3,
@@ -61,6 +81,7 @@ def code_of(error: BaseException) -> str:
 
 @contextmanager
 def explained(doing: str) -> Iterator[None]:
+    """Turn AWS's errors into a message that says what was being done, and what to do now."""
     try:
         yield
     except (ClientError, BotoCoreError, ResponseParserError, RuntimeError) as error:
@@ -68,11 +89,14 @@ def explained(doing: str) -> Iterator[None]:
         expired = isinstance(error, RuntimeError) and "credentials" in str(error)
         if isinstance(error, RuntimeError) and not expired:
             raise
-        expired = expired or type(error).__name__.startswith("Login")  # classes that only a recent botocore has
+        expired = expired or type(error).__name__.startswith(
+            "Login"
+        )  # classes that only a recent botocore has
         no_way_in = NoCredentialsError, CredentialRetrievalError, SSOError, TokenRetrievalError
         if expired or code_of(error) in _LAPSED or isinstance(error, no_way_in):
             raise CredentialsError(
-                f"Could not {doing}: the AWS credentials are missing or have lapsed ({code_of(error) or error}). "
+                f"Could not {doing}: "
+                f"the AWS credentials are missing or have lapsed ({code_of(error) or error}). "
                 "Renew them, for example with aws sso login."
             ) from None
         raise KafkabenchError(
@@ -83,12 +107,19 @@ def explained(doing: str) -> Iterator[None]:
 def listing(ec2: Client, operation: str, path: str, **request: Any) -> list[Any]:
     """Every page of a Describe call."""
     if ec2.can_paginate(operation):
-        return [item for item in ec2.get_paginator(operation).paginate(**request).search(path) if item is not None]
+        return [
+            item
+            for item in ec2.get_paginator(operation).paginate(**request).search(path)
+            if item is not None
+        ]
     return list(getattr(ec2, operation)(**request)[path.removesuffix("[]")])
 
 
-def filters(values: Mapping[str, str | list[str]]) -> list[dict[str, Any]]:
-    return [{"Name": name, "Values": value if isinstance(value, list) else [value]} for name, value in values.items()]
+def filters(values: Mapping[str, str | list[str]]) -> list[Json]:
+    return [
+        {"Name": name, "Values": value if isinstance(value, list) else [value]}
+        for name, value in values.items()
+    ]
 
 
 def tag_list(tags: Mapping[str, str]) -> list[dict[str, str]]:

@@ -3,61 +3,110 @@
 import re
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from botocore.exceptions import ClientError
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.aws import sweep
-from kafkabench.hosts.aws.api import PART_TAG, Client, code_of, filters, listing, tag_list
+from kafkabench.hosts.aws.api import PART_TAG, Client, Json, code_of, filters, listing, tag_list
+from kafkabench.hosts.aws.launch import Network
+from kafkabench.hosts.aws.survey import Zone
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Resource
 from kafkabench.study.providers import Aws
 from kafkabench.waiting import polls
 
 BACK_OFF_S = 2.0
+NO_CAPACITY = "InsufficientInstanceCapacity"
+_FULL_ZONE = "zone with no capacity"
+VPC_RANGE = "10.77.0.0/16"
 START_TIMEOUT_S = 600
 _DONE_ALREADY = ("Resource.AlreadyAssociated", "RouteAlreadyExists", "InvalidPermission.Duplicate")
 
 
 def patiently(call: Callable[[], Any]) -> Any:
-    """A new id can be unknown to the next call for a while, and capacity comes and goes."""
+    """Make a call, and try again while a new id is still unknown or there is no capacity."""
     passing = retry_if_exception(
-        lambda error: code_of(error).endswith(("NotFound", ".Unknown", "InsufficientInstanceCapacity"))
+        lambda error: code_of(error).endswith(("NotFound", ".Unknown", NO_CAPACITY))
     )
     wait = wait_exponential(BACK_OFF_S, max=30)
     return Retrying(retry=passing, wait=wait, stop=stop_after_attempt(7), reraise=True)(call)
 
 
+def _refused_outright(error: ClientError) -> bool:
+    """Whether surely nothing was made. After a retry or a server's fault, something may be."""
+    metadata = error.response.get("ResponseMetadata", {})
+    at_once = 400 <= metadata.get("HTTPStatusCode", 0) < 500 and not metadata.get("RetryAttempts")
+    return at_once or code_of(error) == NO_CAPACITY  # which comes as a server's fault
+
+
+def _is_whole(key: str) -> bool:
+    """Other messages can break into a line of the console."""
+    try:
+        load_ssh_public_key(key.encode())
+    except (ValueError, UnsupportedAlgorithm):
+        return False
+    return True
+
+
+def _host_keys_in(console: str) -> list[str]:
+    _, _, rest = console.rpartition("BEGIN SSH HOST KEY KEYS")
+    block, ended, _ = rest.partition("END SSH HOST KEY KEYS")
+    keys = re.findall(r"(?:ssh-ed25519|ecdsa-sha2-\S+|ssh-rsa) AAAA[\w+/=]+", block)
+    return list(filter(_is_whole, keys)) if ended else []
+
+
 class Builder:
-    def __init__(self, ec2: Client, spec: Aws, cluster: ClusterFolder, tags: dict[str, str]) -> None:
+    """Makes the parts of one cluster."""
+
+    def __init__(
+        self, ec2: Client, spec: Aws, cluster: ClusterFolder, tags: dict[str, str]
+    ) -> None:
         self.ec2 = ec2
         self.spec = spec
         self.cluster = cluster
         self.tags = tags
 
-    def tagged(self, part: str, *kinds: str) -> list[dict[str, Any]]:
-        tags = {"Name": f"kafkabench {self.cluster.id} {part}"} | self.spec.tags | self.tags | {PART_TAG: part}
+    def tagged(self, part: str, *kinds: str) -> list[Json]:
+        tags = (
+            {"Name": f"kafkabench {self.cluster.id} {part}"}
+            | self.spec.tags
+            | self.tags
+            | {PART_TAG: part}
+        )
         return [{"ResourceType": kind, "Tags": tag_list(tags)} for kind in kinds]
 
     def _listed(self, kind: str, part: str) -> list[sweep.Found]:
-        return [item for item in sweep.find(self.ec2, self.cluster.id, [kind]) if item.tags.get(PART_TAG) == part]
+        return [
+            item
+            for item in sweep.find(self.ec2, self.cluster.id, [kind])
+            if item.tags.get(PART_TAG) == part
+        ]
 
     def ensure(self, kind: str, part: str, make: Callable[[str], list[str]]) -> list[str]:
-        """The ids of a part, made now unless an earlier attempt made it. `make` is given the part's client token."""
-        line = next((line for line in self.cluster.ledger() if line.name == part and not line.removed), None)
-        ids = (line.id.split() if line.id else [item.id for item in self._listed(kind, part)]) if line else []
-        line = line or Resource(kind=kind, name=part, token=secrets.token_hex(16))
+        """The ids of a part, made now unless an earlier attempt made it.
+
+        `make` is given the part's client token.
+        """
+        noted = (line for line in self.cluster.ledger() if line.name == part and not line.removed)
+        line = next(noted, None)
+        if line is None:
+            line, ids = Resource(kind=kind, name=part, token=secrets.token_hex(16)), []
+        elif line.id:
+            ids = line.id.split()
+        else:
+            ids = [item.id for item in self._listed(kind, part)]
         if not ids:
             self.cluster.note(line)
             try:
                 ids = patiently(lambda: make(line.token or ""))
             except ClientError as error:
-                metadata = error.response.get("ResponseMetadata", {})
-                # Refused outright, so there is nothing to look for. After a retry or a server fault there may be.
-                if 400 <= metadata.get("HTTPStatusCode", 0) < 500 and not metadata.get("RetryAttempts"):
+                if _refused_outright(error):
                     self.cluster.note(line.model_copy(update={"removed": True}))
                 raise
         self.cluster.note(line.model_copy(update={"id": " ".join(ids)}))
@@ -81,92 +130,140 @@ class Builder:
             if code_of(error) not in _DONE_ALREADY:
                 raise
 
-    def _own_network(self, zones: list[str]) -> tuple[str, dict[str, str]]:
-        vpc = self._create("vpc", "vpc", "Vpc.VpcId", CidrBlock="10.77.0.0/16")
+    def _route_table(self, vpc: str) -> str:
+        """The VPC's own, which goes when the VPC does."""
+        wanted = filters({"vpc-id": vpc})
+        for _ in polls(120, sweep.POLL_S):
+            for table in listing(
+                self.ec2, "describe_route_tables", "RouteTables[]", Filters=wanted
+            ):
+                return str(table["RouteTableId"])
+        raise KafkabenchError(f"AWS lists no route table for {vpc}.")
+
+    def _own_network(self, zones: list[Zone]) -> list[Zone]:
+        """The zones, each with a new subnet of a new VPC that has a way out."""
+        vpc = self._create("vpc", "vpc", "Vpc.VpcId", CidrBlock=VPC_RANGE)
         gateway = self._create("internet-gateway", "gateway", "InternetGateway.InternetGatewayId")
         self._link("attach_internet_gateway", InternetGatewayId=gateway, VpcId=vpc)
-        for _ in polls(120, sweep.POLL_S):  # the VPC's own route table, which goes when the VPC does
-            if tables := listing(self.ec2, "describe_route_tables", "RouteTables[]", Filters=filters({"vpc-id": vpc})):
-                break
-        else:
-            raise KafkabenchError(f"AWS lists no route table for {vpc}.")
-        self._link(
-            "create_route", RouteTableId=tables[0]["RouteTableId"], DestinationCidrBlock="0.0.0.0/0", GatewayId=gateway
-        )
-        return vpc, {
-            zone: self._create(
-                "subnet",
-                f"subnet {zone}",
-                "Subnet.SubnetId",
-                VpcId=vpc,
-                AvailabilityZone=zone,
-                CidrBlock=f"10.77.{16 * n}.0/20",
+        route = {"DestinationCidrBlock": "0.0.0.0/0", "GatewayId": gateway}
+        self._link("create_route", RouteTableId=self._route_table(vpc), **route)
+        made = []
+        for zone in zones:
+            number = (ord(zone.name[-1]) - ord("a")) % 16
+            place = {"AvailabilityZone": zone.name, "CidrBlock": f"10.77.{16 * number}.0/20"}
+            subnet = self._create(
+                "subnet", f"subnet {zone.name}", "Subnet.SubnetId", VpcId=vpc, **place
             )
-            for n, zone in enumerate(zones)
-        }
+            made.append(Zone(zone.name, subnet, vpc))
+        return made
 
-    def network(self, zones: dict[str, dict[str, Any] | None]) -> tuple[dict[str, str], list[str]]:
-        """The subnet in each zone, and the security groups. What the user supplied is only read."""
-        if given := [subnet for subnet in zones.values() if subnet]:
-            vpc, subnets = given[0]["VpcId"], {subnet["AvailabilityZone"]: subnet["SubnetId"] for subnet in given}
-        else:
-            vpc, subnets = self._own_network(list(zones))
-        if self.spec.security_groups:
-            return subnets, self.spec.security_groups
+    def _security_group(self, vpc: str | None) -> str:
         source = self.spec.ssh_from or self.ec2.describe_vpcs(VpcIds=[vpc])["Vpcs"][0]["CidrBlock"]
-        names = {"GroupName": f"kafkabench-{self.cluster.id}", "Description": "kafkabench: SSH in, Kafka within"}
+        names = {
+            "GroupName": f"kafkabench-{self.cluster.id}",
+            "Description": "kafkabench: SSH in, Kafka within",
+        }
         group = self._create("security-group", "security group", "GroupId", VpcId=vpc, **names)
-        for rule in (
-            {"FromPort": 22, "ToPort": 22, "IpRanges": [{"CidrIp": source}]},
-            {"FromPort": 0, "ToPort": 65535, "UserIdGroupPairs": [{"GroupId": group}]},
-        ):
-            self._link("authorize_security_group_ingress", GroupId=group, IpPermissions=[rule | {"IpProtocol": "tcp"}])
-        return subnets, [group]
+        ssh = {"FromPort": 22, "ToPort": 22, "IpRanges": [{"CidrIp": source}]}
+        within = {"FromPort": 0, "ToPort": 65535, "UserIdGroupPairs": [{"GroupId": group}]}
+        for rule in (ssh, within):
+            permissions = [rule | {"IpProtocol": "tcp"}]
+            self._link("authorize_security_group_ingress", GroupId=group, IpPermissions=permissions)
+        return group
+
+    def network(self, zones: list[Zone]) -> Network:
+        """The subnet in each zone, and the security groups. What the user supplied is only read."""
+        if not self.spec.subnets:
+            zones = self._own_network(zones)
+        groups = self.spec.security_groups or [self._security_group(zones[0].vpc)]
+        return Network({zone.name: zone.subnet or "" for zone in zones}, groups)
 
     def placement_group(self) -> str:
         names = {"GroupName": f"kafkabench-{self.cluster.id}", "Strategy": "cluster"}
-        return self._create("placement-group", "placement group", "PlacementGroup.GroupName", **names)
+        return self._create(
+            "placement-group", "placement group", "PlacementGroup.GroupName", **names
+        )
 
-    def launch(self, part: str, request: dict[str, Any]) -> list[str]:
-        kinds = ["instance", "volume", "network-interface", *(["spot-instances-request"] if self.spec.spot else [])]
+    def launch(self, role: str, zone: str, request: Json) -> list[str]:
+        """Each role and zone has a client token of its own, since a token holds for one zone."""
+        part = f"{role} {zone}"
+        kinds = [
+            "instance",
+            "volume",
+            "network-interface",
+            *(["spot-instances-request"] if self.spec.spot else []),
+        ]
 
         def make(token: str) -> list[str]:
-            made = self.ec2.run_instances(ClientToken=token, TagSpecifications=self.tagged(part, *kinds), **request)
+            made = self.ec2.run_instances(
+                ClientToken=token, TagSpecifications=self.tagged(part, *kinds), **request
+            )
             return [instance["InstanceId"] for instance in made["Instances"]]
 
-        return self.ensure("instance", part, make)
+        try:
+            return self.ensure("instance", part, make)
+        except ClientError as error:
+            if code_of(error) == NO_CAPACITY:
+                self.cluster.note(Resource(kind=_FULL_ZONE, name=zone, removed=True))
+            raise
 
-    def running(self, ids: list[str]) -> dict[str, dict[str, Any]]:
+    def full_zones(self) -> list[str]:
+        return [line.name for line in self.cluster.ledger() if line.kind == _FULL_ZONE]
+
+    def leave(self, zone: str) -> None:
+        """End the instances that did start in a zone which has no room for the rest."""
+        for line in self.cluster.ledger():
+            if (
+                line.kind == "instance"
+                and line.name.endswith(zone)
+                and line.id
+                and not line.removed
+            ):
+                patiently(partial(self.ec2.terminate_instances, InstanceIds=line.id.split()))
+                self.cluster.note(line.model_copy(update={"removed": True}))
+
+    def running(self, ids: list[str]) -> dict[str, Json]:
         for _ in polls(START_TIMEOUT_S, sweep.POLL_S):
-            found = {item.id: item for item in sweep.find(self.ec2, self.cluster.id, ["instance"]) if item.id in ids}
+            found = {
+                item.id: item
+                for item in sweep.find(self.ec2, self.cluster.id, ["instance"])
+                if item.id in ids
+            }
             for item in found.values():
                 if item.state not in ("pending", "running"):
                     raise KafkabenchError(f"Instance {item.id} did not start: {why_ended(item)}")
             ready = [
-                item for item in found.values() if item.state == "running" and item.details.get("BlockDeviceMappings")
+                item
+                for item in found.values()
+                if item.state == "running" and item.details.get("BlockDeviceMappings")
             ]
             if len(ready) == len(ids):
                 return {item.id: item.details for item in ready}
         raise KafkabenchError(f"The instances were not running after {START_TIMEOUT_S} s.")
 
     def host_keys(self, instance_id: str) -> str:
-        """From the console, where cloud-init prints them: a channel that nobody on the network can forge."""
+        """An instance's SSH host keys, one on each line.
+
+        They come from its console, where cloud-init prints them, and which nobody on the network
+        can forge.
+        """
         latest = True
         for _ in polls(START_TIMEOUT_S * 1.5, sweep.POLL_S):
-            with suppress(KeyError):
-                try:
-                    console = self.ec2.get_console_output(InstanceId=instance_id, Latest=latest)["Output"]
-                except ClientError as error:
-                    if not code_of(error).endswith(("UnsupportedOperation", "NotFound")):
-                        raise
-                    latest = latest and code_of(error).endswith("NotFound")  # only Nitro types have the latest output
-                    continue
-                block, ended, _ = console.rpartition("BEGIN SSH HOST KEY KEYS")[2].partition("END SSH HOST KEY KEYS")
-                if ended and (keys := re.findall(r"(?:ssh-ed25519|ecdsa-sha2-\S+|ssh-rsa) AAAA[\w+/=]+", block)):
-                    return "\n".join(keys)
-            self.running([instance_id])
+            try:
+                answer = self.ec2.get_console_output(InstanceId=instance_id, Latest=latest)
+            except ClientError as error:
+                if code_of(error).endswith("UnsupportedOperation"):
+                    latest = False  # only Nitro types have the latest output
+                elif not code_of(error).endswith("NotFound"):
+                    raise
+                continue
+            keys = _host_keys_in(answer.get("Output", ""))
+            if keys:
+                return "\n".join(keys)
+            self.running([instance_id])  # raises if it has ended
         raise KafkabenchError(
-            f"Instance {instance_id} printed no SSH host key on its console. Its image needs cloud-init."
+            f"Instance {instance_id} printed no whole SSH host key on its console. "
+            "Its image needs cloud-init."
         )
 
 

@@ -2,28 +2,49 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from botocore.exceptions import ClientError
 from botocore.parsers import ResponseParserError
 
 from kafkabench.errors import KafkabenchError
-from kafkabench.hosts.aws.api import CLUSTER_TAG, PART_TAG, Client, code_of, filters, listing
+from kafkabench.hosts.aws.api import CLUSTER_TAG, PART_TAG, Client, Json, code_of, filters, listing
+from kafkabench.study.providers import Aws
 from kafkabench.waiting import polls
 
 POLL_S = 3.0
 GIVE_UP_S = 1200
-# In the order in which they can be deleted: the call that lists each kind, the path to its items, and its id.
+
+
+class Listing(NamedTuple):
+    """How EC2 lists one kind of resource."""
+
+    operation: str
+    path: str  # to the items in its answer
+    id_field: str
+
+
+# In the order in which they can be deleted.
 KINDS = {
-    "instance": ("describe_instances", "Reservations[].Instances[]", "InstanceId"),
-    "volume": ("describe_volumes", "Volumes[]", "VolumeId"),
-    "security-group": ("describe_security_groups", "SecurityGroups[]", "GroupId"),
-    "placement-group": ("describe_placement_groups", "PlacementGroups[]", "GroupName"),
-    "subnet": ("describe_subnets", "Subnets[]", "SubnetId"),
-    "internet-gateway": ("describe_internet_gateways", "InternetGateways[]", "InternetGatewayId"),
-    "vpc": ("describe_vpcs", "Vpcs[]", "VpcId"),
+    "instance": Listing("describe_instances", "Reservations[].Instances[]", "InstanceId"),
+    "volume": Listing("describe_volumes", "Volumes[]", "VolumeId"),
+    "security-group": Listing("describe_security_groups", "SecurityGroups[]", "GroupId"),
+    "placement-group": Listing("describe_placement_groups", "PlacementGroups[]", "GroupName"),
+    "subnet": Listing("describe_subnets", "Subnets[]", "SubnetId"),
+    "internet-gateway": Listing(
+        "describe_internet_gateways", "InternetGateways[]", "InternetGatewayId"
+    ),
+    "vpc": Listing("describe_vpcs", "Vpcs[]", "VpcId"),
 }
-_NOT_YET = ("DependencyViolation", "NotFound", ".InUse", "VolumeInUse", ".Unknown", "NotAttached", "IncorrectState")
+_NOT_YET = (
+    "DependencyViolation",
+    "NotFound",
+    ".InUse",
+    "VolumeInUse",
+    ".Unknown",
+    "NotAttached",
+    "IncorrectState",
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +52,7 @@ class Found:
     kind: str
     id: str
     tags: dict[str, str]
-    details: dict[str, Any]
+    details: Json
 
     @property
     def state(self) -> str:
@@ -40,8 +61,20 @@ class Found:
 
     @property
     def gone(self) -> bool:
-        """Terminated instances stay listed for an hour."""
+        """Whether it has ended. Terminated instances stay listed for an hour."""
         return self.state in ("terminated", "deleted")
+
+
+def kinds_made(spec: Aws) -> list[str]:
+    """The kinds of resource that a study makes. The user need not be allowed to list others."""
+    unused = set()
+    if spec.subnets:
+        unused |= {"subnet", "internet-gateway", "vpc"}
+    if spec.security_groups:
+        unused.add("security-group")
+    if not spec.placement_group:
+        unused.add("placement-group")
+    return [kind for kind in KINDS if kind not in unused]
 
 
 def find(ec2: Client, cluster_id: str | None, kinds: Collection[str] = KINDS) -> list[Found]:
@@ -53,33 +86,50 @@ def find(ec2: Client, cluster_id: str | None, kinds: Collection[str] = KINDS) ->
         try:
             items = listing(ec2, operation, path, Filters=wanted)
         except (ClientError, ResponseParserError):
-            # They cost nothing, and many accounts may not list them. Only a study that uses one insists on it.
+            # They cost nothing, and many accounts may not list them. Only a study that uses one
+            # insists on it.
             if kind != "placement-group" or kinds is not KINDS:
                 raise
             continue
         for item in items:
             tags = {tag["Key"]: tag["Value"] for tag in item.get("Tags", [])}
-            if tags.get(CLUSTER_TAG) and cluster_id in (None, tags[CLUSTER_TAG]):  # what is deleted is checked twice
+            if tags.get(CLUSTER_TAG) and cluster_id in (
+                None,
+                tags[CLUSTER_TAG],
+            ):  # what is deleted is checked twice
                 found.append(Found(kind, item[id_field], tags, item))
     return found
 
 
 def _delete(ec2: Client, item: Found) -> None:
-    if item.kind == "instance":  # one at a time: a single id that is not yet known fails a whole batch
+    if (
+        item.kind == "instance"
+    ):  # one at a time: a single id that is not yet known fails a whole batch
         ec2.terminate_instances(InstanceIds=[item.id])
         return
-    for attachment in item.details.get("Attachments", []) if item.kind == "internet-gateway" else []:
+    for attachment in (
+        item.details.get("Attachments", []) if item.kind == "internet-gateway" else []
+    ):
         ec2.detach_internet_gateway(InternetGatewayId=item.id, VpcId=attachment["VpcId"])
-    getattr(ec2, f"delete_{item.kind.replace('-', '_')}")(**{KINDS[item.kind][2]: item.id})
+    getattr(ec2, f"delete_{item.kind.replace('-', '_')}")(**{KINDS[item.kind].id_field: item.id})
 
 
 def sweep(
-    ec2: Client, cluster_id: str, expected: Collection[str] = (), settle_s: float = 0, kinds: Collection[str] = KINDS
+    ec2: Client,
+    cluster_id: str,
+    expected: Collection[str] = (),
+    settle_s: float = 0,
+    kinds: Collection[str] = KINDS,
 ) -> None:
-    """A new resource can stay unlisted for a while, so each `expected` part is looked for until `settle_s`."""
+    """Delete a cluster's resources until AWS lists none.
+
+    A new resource can stay unlisted for a while, so each `expected` part is looked for until
+    `settle_s`.
+    """
     unseen, live, refused_once = set(expected), [], set()
     for waited in polls(GIVE_UP_S, POLL_S):
-        # Instances come first and alone: they cost the money, and no failure to list another kind may spare them.
+        # Instances come first and alone: they cost the money, and no failure to list another kind
+        # may spare them.
         found = find(ec2, cluster_id, ["instance"])
         if all(item.gone for item in found):
             found = find(ec2, cluster_id, kinds)
@@ -92,10 +142,14 @@ def sweep(
             try:
                 _delete(ec2, item)
             except ClientError as error:
-                # Under a policy that goes by tag, something that has just gone is refused rather than not found.
+                # Under a policy that goes by tag, something that has just gone is refused rather
+                # than not found.
                 if not code_of(error).endswith(_NOT_YET):
-                    refusals += [error] if item.id in refused_once else []
+                    if item.id in refused_once:
+                        refusals.append(error)
                     refused_once.add(item.id)
         if refusals:
             raise refusals[0]
-    raise KafkabenchError(f"AWS still lists {', '.join(f'{item.kind} {item.id}' for item in live)}.")
+    raise KafkabenchError(
+        f"AWS still lists {', '.join(f'{item.kind} {item.id}' for item in live)}."
+    )

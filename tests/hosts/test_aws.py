@@ -1,4 +1,6 @@
-"""The aws provider against moto on loopback. botocore's hooks supply what real AWS does and moto does not."""
+"""The aws provider against moto on loopback. botocore's hooks supply what real AWS does and moto
+does not.
+"""
 
 import json
 import os
@@ -12,17 +14,18 @@ import pytest
 from botocore.awsrequest import AWSResponse
 
 import fake_ec2
-from helpers import PROGRAM, ROOT, clusters_of, quickly, rows_of, wait_for, write
-from kafkabench import estimate, runs
+from helpers import PROGRAM, QUICK_JVM, ROOT, clusters_of, quickly, rows_of, wait_for, write
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.disks import choose
+from kafkabench.cluster.disks import Disk, choose
 from kafkabench.cluster.supply import program, supply_kafka
 from kafkabench.errors import CredentialsError, KafkabenchError
-from kafkabench.hosts.aws import api, builder, launch, prices, provider, sweep
-from kafkabench.plan import Slot
+from kafkabench.hosts.aws import api, builder, launch, prices, provider, survey, sweep
+from kafkabench.planning import estimate
+from kafkabench.planning.order import Slot
+from kafkabench.running import runs
+from kafkabench.running.teardown import teardown
 from kafkabench.store.records import now
 from kafkabench.study.loading import load_study
-from kafkabench.teardown import teardown
 from machines import Network, needs_root
 
 STUDY = """
@@ -63,24 +66,39 @@ class Account:
         if not self.answers.get(model.name):
             return None
         answer = self.answers[model.name].pop(0)
+        if answer is None:
+            return None
         status = 400 if isinstance(answer, str) else 200
         parsed = {"Error": {"Code": answer, "Message": answer}} if status == 400 else answer
-        return AWSResponse("", status, {}, None), parsed | {"ResponseMetadata": {"HTTPStatusCode": status}}
+        return AWSResponse("", status, {}, None), parsed | {
+            "ResponseMetadata": {"HTTPStatusCode": status}
+        }
 
     def sent(self, operation):
-        return [params for name, params in self.calls if name == operation and not params.get("DryRun")]
+        return [
+            params for name, params in self.calls if name == operation and not params.get("DryRun")
+        ]
 
     def live(self):
-        """Asked of moto's own state, and not by tag: a resource made without its tags would be a leak too."""
+        """What exists, by moto's own state.
+
+        A resource made without its tags would be a leak too.
+        """
         state = fake_ec2.backend()
         found = [i.id for i in state.all_instances() if i._state.name != "terminated"]
         found += [vpc.id for vpc in state.vpcs.values() if not vpc.is_default]
-        found += [s.id for zone in state.subnets.values() for s in zone.values() if not s.default_for_az]
-        found += [g.id for groups in state.groups.values() for g in groups.values() if g.name != "default"]
+        found += [
+            s.id for zone in state.subnets.values() for s in zone.values() if not s.default_for_az
+        ]
+        found += [
+            g.id for groups in state.groups.values() for g in groups.values() if g.name != "default"
+        ]
         return sorted([*found, *state.internet_gateways, *state.volumes])
 
     def study(self, **changes):
-        image = next(ami for ami in fake_ec2.backend().amis.values() if ami.architecture == "x86_64")
+        image = next(
+            ami for ami in fake_ec2.backend().amis.values() if ami.architecture == "x86_64"
+        )
         overrides = {key.replace("__", "."): value for key, value in changes.items()}
         return load_study(write("study.yml", STUDY.replace("AMI", image.id)), overrides)
 
@@ -110,14 +128,16 @@ def account(endpoint, work, monkeypatch):
     made = Account()
     yield made
     made.answers.clear()
-    for cluster_id in {item.tags[api.CLUSTER_TAG] for item in sweep.find(made.ec2, None) if not item.gone}:
+    for cluster_id in {
+        item.tags[api.CLUSTER_TAG] for item in sweep.find(made.ec2, None) if not item.gone
+    }:
         sweep.sweep(made.ec2, cluster_id)
     for cached in caches:
         cached.cache_clear()
 
 
 def create(cluster):
-    """The machines are not put in the record, so nothing ever connects to an address that moto made up."""
+    """Make the machines, but not their record, so that nothing connects to moto's addresses."""
     return cluster.provider.create(cluster.folder)
 
 
@@ -143,50 +163,84 @@ def test_a_crash_before_or_after_any_call_leaks_nothing_and_launches_nothing_twi
 
 
 def test_what_is_asked_of_ec2(account):
-    volumes = [{"name": "logs", "kind": "ebs", "size": "100GiB", "iops": 4000, "mib_per_s": 500, "count": 2}]
+    volumes = [
+        {
+            "name": "logs",
+            "kind": "ebs",
+            "size": "100GiB",
+            "iops": 4000,
+            "mib_per_s": 500,
+            "count": 2,
+        }
+    ]
     more = {"zones": 3, "spot": True, "kms_key": "alias/k", "tags": {"team": "a"}}
     cluster = account.cluster(
-        cluster__brokers=3, cluster__volumes=volumes, **{f"cluster__provider__{k}": v for k, v in more.items()}
+        cluster__brokers=3,
+        cluster__volumes=volumes,
+        **{f"cluster__provider__{k}": v for k, v in more.items()},
     )
     machines = create(cluster)
     assert len({m.zone for m in machines if m.slots[0].startswith("broker")}) == 3
-    assert all(len(set(m.disks["logs"])) == 2 and "-" not in m.disks["logs"][0] for m in machines[:3])
+    assert all(
+        len(set(m.disks["logs"])) == 2 and "-" not in m.disks["logs"][0] for m in machines[:3]
+    )
     assert machines[0].limits["network_baseline"] == pytest.approx(149, abs=1)
     launches = account.sent("RunInstances")
     assert {request["ClientToken"] for request in launches} == {
         x.token for x in cluster.folder.ledger() if x.kind == "instance"
     }
     request = launches[0]
-    assert (request["MetadataOptions"]["HttpTokens"], request["InstanceInitiatedShutdownBehavior"]) == (
+    assert (
+        request["MetadataOptions"]["HttpTokens"],
+        request["InstanceInitiatedShutdownBehavior"],
+    ) == (
         "required",
         "terminate",
     )
     assert request["InstanceMarketOptions"]["SpotOptions"]["SpotInstanceType"] == "one-time"
     disks = [mapping["Ebs"] for mapping in request["BlockDeviceMappings"]]
     assert all(disk["DeleteOnTermination"] and disk["KmsKeyId"] == "alias/k" for disk in disks)
-    assert [(d["VolumeSize"], d["Iops"], d["Throughput"]) for d in disks if "Iops" in d] == [(100, 4000, 500)] * 2
+    assert [(d["VolumeSize"], d["Iops"], d["Throughput"]) for d in disks if "Iops" in d] == [
+        (100, 4000, 500)
+    ] * 2
     for _, made in (
-        call for call in account.calls if call[0].startswith(("Create", "Run")) and call[0] != "CreateRoute"
+        call
+        for call in account.calls
+        if call[0].startswith(("Create", "Run")) and call[0] != "CreateRoute"
     ):
         for tagged in made["TagSpecifications"]:
-            assert {api.RUN_TAG, api.CLUSTER_TAG, api.EXPIRY_TAG, "team"} <= {tag["Key"] for tag in tagged["Tags"]}
-    ssh, kafka = (call["IpPermissions"][0] for call in account.sent("AuthorizeSecurityGroupIngress"))
-    assert (ssh["ToPort"], ssh["IpRanges"], "IpRanges" in kafka) == (22, [{"CidrIp": "127.0.0.1/32"}], False)
+            assert {api.RUN_TAG, api.CLUSTER_TAG, api.EXPIRY_TAG, "team"} <= {
+                tag["Key"] for tag in tagged["Tags"]
+            }
+    ssh, kafka = (
+        call["IpPermissions"][0] for call in account.sent("AuthorizeSecurityGroupIngress")
+    )
+    assert (ssh["ToPort"], ssh["IpRanges"], "IpRanges" in kafka) == (
+        22,
+        [{"CidrIp": "127.0.0.1/32"}],
+        False,
+    )
     assert provider.key_file(cluster.id).stat().st_mode & 0o077 == 0
-    assert not [path for path in cluster.run.path.rglob("*.*") if b"PRIVATE KEY" in path.read_bytes()]
+    assert not [
+        path for path in cluster.run.path.rglob("*.*") if b"PRIVATE KEY" in path.read_bytes()
+    ]
     teardown(cluster)
     assert not provider.key_file(cluster.id).exists()
 
 
 def test_the_users_own_network_is_only_borrowed(account):
     vpc = account.ec2.create_vpc(CidrBlock="10.5.0.0/16")["Vpc"]["VpcId"]
-    subnet = account.ec2.create_subnet(VpcId=vpc, CidrBlock="10.5.0.0/24", AvailabilityZone="us-east-1a")["Subnet"][
-        "SubnetId"
+    subnet = account.ec2.create_subnet(
+        VpcId=vpc, CidrBlock="10.5.0.0/24", AvailabilityZone="us-east-1a"
+    )["Subnet"]["SubnetId"]
+    group = account.ec2.create_security_group(VpcId=vpc, GroupName="theirs", Description="x")[
+        "GroupId"
     ]
-    group = account.ec2.create_security_group(VpcId=vpc, GroupName="theirs", Description="x")["GroupId"]
     before = account.live()
     theirs = {"subnets": subnet, "security_groups": group, "public_addresses": False}
-    cluster = account.cluster(**{f"cluster__provider__{key}": value for key, value in theirs.items()})
+    cluster = account.cluster(
+        **{f"cluster__provider__{key}": value for key, value in theirs.items()}
+    )
     assert all(machine.access["host"].startswith("10.5.0.") for machine in create(cluster))
     teardown(cluster)
     assert {name for name, _ in account.calls if not name.startswith(("Describe", "Get"))} == {
@@ -198,13 +252,23 @@ def test_the_users_own_network_is_only_borrowed(account):
 
 def test_the_ubuntu_image_and_a_placement_group(account):
     image = {"ImageId": "ami-1", "Architecture": "arm64", "RootDeviceName": "/dev/sda1"}
-    account.answers = {"GetParameter": [{"Parameter": {"Value": "ami-1"}}], "DescribeImages": [{"Images": [image]}]}
+    account.answers = {
+        "GetParameter": [{"Parameter": {"Value": "ami-1"}}],
+        "DescribeImages": [{"Images": [image]}],
+    }
     cluster = account.cluster(cluster__provider__ami=None, cluster__provider__placement_group=True)
-    assert launch.describe_kind(account.ec2, cluster.candidate.provider, "r6g.xlarge").image["ImageId"] == "ami-1"
-    assert account.sent("GetParameter")[0]["Name"].endswith("/24.04/stable/current/arm64/hvm/ebs-gp3/ami-id")
+    assert (
+        survey.describe_kind(account.ec2, cluster.candidate.provider, "r6g.xlarge").image.id
+        == "ami-1"
+    )
+    assert account.sent("GetParameter")[0]["Name"].endswith(
+        "/24.04/stable/current/arm64/hvm/ebs-gp3/ami-id"
+    )
 
     cluster = account.cluster(cluster__provider__placement_group=True)
-    listed = {"PlacementGroups": [{"GroupName": "g", "Tags": api.tag_list({api.CLUSTER_TAG: cluster.id})}]}
+    listed = {
+        "PlacementGroups": [{"GroupName": "g", "Tags": api.tag_list({api.CLUSTER_TAG: cluster.id})}]
+    }
     account.answers = {
         "CreatePlacementGroup": [{"PlacementGroup": {"GroupName": "g"}}],
         "DescribePlacementGroups": [listed, listed, *[{"PlacementGroups": []}] * 9],
@@ -212,7 +276,9 @@ def test_the_ubuntu_image_and_a_placement_group(account):
     }
     create(cluster)
     teardown(cluster)
-    assert [request["Placement"] for request in account.sent("RunInstances")] == [{"GroupName": "g"}] * 2
+    assert [request["Placement"] for request in account.sent("RunInstances")] == [
+        {"GroupName": "g"}
+    ] * 2
     assert account.sent("DeletePlacementGroup") == [{"GroupName": "g"}] * 2
 
 
@@ -249,11 +315,26 @@ def test_an_instance_that_is_not_listed_yet_is_still_terminated(account, monkeyp
     ],
 )
 def test_a_refused_launch_is_a_plain_message(account, code, message, tries):
-    clean, cluster = account.live(), account.cluster()
+    clean, cluster = account.live(), account.cluster(cluster__provider__zone_names="us-east-1a")
     account.answers = {"RunInstances": [code] * 9}
     with pytest.raises(KafkabenchError, match=message):
         create(cluster)
     assert len(account.sent("RunInstances")) == tries
+    teardown(cluster)
+    assert account.live() == clean
+
+
+def test_a_zone_with_no_capacity_gives_way_to_the_next_with_a_new_token(account):
+    clean, cluster = account.live(), account.cluster()
+    account.answers = {
+        "RunInstances": [None, *["InsufficientInstanceCapacity"] * 7]
+    }  # for the load
+    machines = create(cluster)
+    assert {machine.zone for machine in machines} == {"us-east-1b"}
+    assert all(machine.zone_id.startswith("use1-az") for machine in machines)
+    assert len({request["ClientToken"] for request in account.sent("RunInstances")}) == 4
+    assert [m.name for m in create(cluster)] == [m.name for m in machines]
+    assert sum(name.startswith("i-") for name in account.live()) == 2
     teardown(cluster)
     assert account.live() == clean
 
@@ -282,15 +363,22 @@ def test_lapsed_credentials_leave_the_teardown_to_be_done_again(account):
 def test_doctor_finds_permissions_quota_and_zones(account):
     account.study()
     quickly("doctor", "study.yml")
-    account.answers = {"RunInstances": ["UnauthorizedOperation"], "GetServiceQuota": [{"Quota": {"Value": 5.0}}]}
+    account.answers = {
+        "RunInstances": ["UnauthorizedOperation"],
+        "GetServiceQuota": [{"Quota": {"Value": 5.0}}],
+    }
     said = quickly("doctor", "study.yml", status=1).stdout
     assert "may not call ec2:RunInstances" in said
     assert "needs 8 vCPUs, but the quota in us-east-1 is 5" in said
-    said = quickly("doctor", "study.yml", "--set", "cluster.provider.zone_names=us-east-1e", status=1).stdout
+    said = quickly(
+        "doctor", "study.yml", "--set", "cluster.provider.zone_names=us-east-1e", status=1
+    ).stdout
     assert "that offer every type: us-east-1a" in said
     assert (
         "to the world"
-        in quickly("doctor", "study.yml", "--set", "cluster.provider.ssh_from=0.0.0.0/0", status=2).stderr
+        in quickly(
+            "doctor", "study.yml", "--set", "cluster.provider.ssh_from=0.0.0.0/0", status=2
+        ).stderr
     )
     assert account.sent("RunInstances") == []
 
@@ -301,7 +389,8 @@ def test_leftovers_finds_by_tag_and_spares_what_has_not_expired(account):
         create(cluster)
     past = (now() - timedelta(minutes=1)).isoformat()
     account.ec2.create_tags(
-        Resources=[i.id for i in sweep.find(account.ec2, old.id)], Tags=api.tag_list({api.EXPIRY_TAG: past})
+        Resources=[i.id for i in sweep.find(account.ec2, old.id)],
+        Tags=api.tag_list({api.EXPIRY_TAG: past}),
     )
     command = ["leftovers", "--region", fake_ec2.REGION]
     assert quickly(*command).stdout.count("2 instance") == 2
@@ -313,21 +402,32 @@ def test_leftovers_finds_by_tag_and_spares_what_has_not_expired(account):
 
 def test_prices_come_from_the_study_then_the_price_list_then_the_table(account):
     def items(**changes):
-        return {item.what: item for item in estimate.bills(account.study(**changes))["m5.xlarge"].cluster}
+        return {
+            item.what: item
+            for item in estimate.bills(account.study(**changes))["m5.xlarge"].cluster
+        }
 
     shipped = items(cluster__brokers=3, cluster__provider__zones=3)
-    assert (shipped["broker"].amount, shipped["broker"].count, shipped["broker"].assumed) == (0.192, 3, True)
+    assert (shipped["broker"].amount, shipped["broker"].count, shipped["broker"].assumed) == (
+        0.192,
+        3,
+        True,
+    )
     assert shipped["traffic between zones, produced"].count == pytest.approx(2 + 2 / 3, abs=1e-3)
     assert items(cluster__price={"what": "broker", "amount": 9})["broker"].amount == 9
     for cached in (prices._price_list, prices.listed_price):
         cached.cache_clear()
-    product = json.dumps({"terms": {"OnDemand": {"a": {"priceDimensions": {"b": {"pricePerUnit": {"USD": "0.2"}}}}}}})
+    product = json.dumps(
+        {"terms": {"OnDemand": {"a": {"priceDimensions": {"b": {"pricePerUnit": {"USD": "0.2"}}}}}}}
+    )
     account.answers = {"DescribeServices": [{}], "GetProducts": [{"PriceList": [product]}]}
     listed = items()["broker"]
     assert (listed.amount, listed.source, listed.assumed) == (0.2, "AWS Price List", False)
     assert (
         "No price is known for x2gd.large"
-        in quickly("plan", "study.yml", "--set", "cluster.instance_type=x2gd.large", status=2).stderr
+        in quickly(
+            "plan", "study.yml", "--set", "cluster.instance_type=x2gd.large", status=2
+        ).stderr
     )
 
 
@@ -337,13 +437,23 @@ def test_a_paid_run_asks_first(account):
     assert not Path("data").exists()
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "params").glob("*.yml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "params").glob("*.yml")), ids=lambda path: path.name
+)
 def test_every_shipped_study_plans_with_no_credentials(work, path):
     found = json.loads(quickly("plan", path, "--format", "json").stdout)
     assert found["trials"] > 0
-    assert found["cost_usd"] is None or found["cost_usd"] == pytest.approx(
-        sum(i["cost"] for i in found["items"]), abs=0.01
-    )
+    if path.stem in (
+        "drivers",
+        "latency",
+        "quickstart",
+        "upgrade",
+        "bad-day",
+    ):  # on this machine, with no price
+        assert found["cost_usd"] is None
+    else:
+        assert found["cost_usd"] > 0
+        assert found["cost_usd"] == pytest.approx(sum(i["cost"] for i in found["items"]), abs=1e-3)
 
 
 def test_the_estimate_and_its_cap_need_no_credentials(work):
@@ -351,10 +461,18 @@ def test_the_estimate_and_its_cap_need_no_credentials(work):
     found = json.loads(quickly("plan", "study.yml", "--format", "json").stdout)
     hourly = 2 * (0.192 + 0.005 + 20 * 0.08 / 730)
     assert found["cost_usd"] == pytest.approx(hourly * (3600 + 5 + 420) / 3600, abs=0.001)
-    assert "max_cost_usd" in quickly("run", "study.yml", "--yes", "--set", "max_cost_usd=0.1", status=2).stderr
+    assert (
+        "max_cost_usd"
+        in quickly("run", "study.yml", "--yes", "--set", "max_cost_usd=0.1", status=2).stderr
+    )
     assert not Path("data").exists()
-    short = json.loads(quickly("plan", "study.yml", "--set", "workloads.w.duration=10s", "--format", "json").stdout)
-    assert [("burst" in text, "page cache" in text) for text in short["warnings"]] == [(True, False), (False, True)]
+    short = json.loads(
+        quickly("plan", "study.yml", "--set", "workloads.w.duration=10s", "--format", "json").stdout
+    )
+    assert [("burst" in text, "page cache" in text) for text in short["warnings"]] == [
+        (True, False),
+        (False, True),
+    ]
 
 
 def test_disks_are_chosen_by_serial_or_model_and_never_when_in_use():
@@ -365,6 +483,7 @@ def test_disks_are_chosen_by_serial_or_model_and_never_when_in_use():
         {"name": "/dev/nvme2n1", "serial": "vol0logs", "model": ebs},
         {"name": "/dev/nvme3n1", "serial": "AWS2", "model": local},
     ]
+    listed = [Disk(**disk) for disk in listed]
     assert choose(listed, ["vol0logs"], "v") == ["/dev/nvme2n1"]
     assert choose(listed, [local], "v") == ["/dev/nvme0n1", "/dev/nvme3n1"]
     for wanted in ("vol0root", "/dev/nvme1n1", "vol0none"):
@@ -373,7 +492,11 @@ def test_disks_are_chosen_by_serial_or_model_and_never_when_in_use():
 
 
 def test_the_boot_script_powers_off_at_the_expiry_as_it_is_moved(work):
-    for name, body in (("poweroff", f"date +%s >>'{work}/off'"), ("systemd-run", 'shift 2; "$@" >/dev/null 2>&1 &')):
+    for name, body in (
+        ("poweroff", f"date +%s >>'{work}/off'"),
+        ("systemctl", f"echo \"$@\" >>'{work}/units'"),
+        ("systemd-run", 'shift 2; "$@" >/dev/null 2>&1 &'),
+    ):
         write(f"bin/{name}", f"#!/bin/sh\n{body}\n").chmod(0o755)
     first = now() + timedelta(seconds=1)
     moved = round(first.timestamp()) + 3
@@ -383,8 +506,15 @@ def test_the_boot_script_powers_off_at_the_expiry_as_it_is_moved(work):
     assert len(data) < 16_000
     for command in json.loads(data.partition("\n")[2])["bootcmd"]:
         environment = os.environ | {"PATH": f"{work}/bin:{os.environ['PATH']}"}
-        subprocess.run(command.replace("/var/lib/", f"{work}/"), shell=True, check=True, env=environment)
-    assert int(wait_for(lambda: (work / "off").exists() and (work / "off").read_text(), 30)) >= moved
+        subprocess.run(
+            command.replace("/var/lib/", f"{work}/"), shell=True, check=True, env=environment
+        )
+    assert (
+        int(wait_for(lambda: (work / "off").exists() and (work / "off").read_text(), 30)) >= moved
+    )
+    assert {"mask", "apt-daily.timer", "apt-daily-upgrade.timer"} < set(
+        (work / "units").read_text().split()
+    )
 
 
 @needs_root
@@ -405,9 +535,11 @@ def test_the_whole_way_with_namespaces_for_instances(work):
                   provider: {{kind: aws, region: us-east-1, subnets: {subnet},
                              public_addresses: false, ami: {image}, user: root}}
                   jdk: {program("java")}
+                  jvm_options: {QUICK_JVM}
                   heap: 300m
                   sysctls: {{net.core.somaxconn: 5000}}
-                load_generators: {{instance_type: m5.xlarge, jdk: {program("java")}}}
+                load_generators: {{instance_type: m5.xlarge, jdk: {program("java")},
+                                  jvm_options: "{QUICK_JVM}"}}
                 candidates: {{matrix: {{instance_type: [m5.xlarge, r5.xlarge, r6g.xlarge]}}}}
                 clusters: 1
                 warmup: none
@@ -421,18 +553,27 @@ def test_the_whole_way_with_namespaces_for_instances(work):
             subprocess.run(f"rm -rf /var/tmp/kafkabench-{folder.id}-*", shell=True, check=True)
     assert 'Leaving out "r6g.xlarge" for now. r6g.xlarge needs an arm64 image' in done.stderr
     assert (done.returncode, "kafkabench resume run" in done.stderr) == (1, True), done.stderr
-    assert json.loads((network.folder / "left.json").read_text()) == {"booted": 4, "live": [], "subnet": "available"}
+    assert json.loads((network.folder / "left.json").read_text()) == {
+        "booted": 4,
+        "live": [],
+        "subnet": "available",
+    }
     assert [row["status"] for row in rows_of("results", "run")] == ["ok", "ok"], done.stderr
     first, second = (folder.record for folder in clusters_of("run"))
     assert second.created_at < first.started_at
     assert (first.state, first.sysctls[0].outcome) == ("removed", "applied")
-    assert "broker.rack=us-east-1a" in (clusters_of("run")[0].path / "configs/broker-1.properties").read_text()
+    assert (
+        "broker.rack=us-east-1a"
+        in (clusters_of("run")[0].path / "configs/broker-1.properties").read_text()
+    )
     assert "throughput per dollar" in done.stdout
 
 
 def test_credentials_that_carry_their_own_expiry_lapse_like_any_others():
     with pytest.raises(CredentialsError), api.explained("look"):
-        raise RuntimeError("Credentials were refreshed, but the refreshed credentials are still expired.")
+        raise RuntimeError(
+            "Credentials were refreshed, but the refreshed credentials are still expired."
+        )
 
 
 def test_a_run_stops_at_its_cap(account):
