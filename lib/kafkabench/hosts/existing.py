@@ -9,10 +9,12 @@ from typing import Any
 import javaproperties
 
 from kafkabench.errors import InputError
+from kafkabench.hosts.client_properties import objections
 from kafkabench.hosts.host import Host
 from kafkabench.hosts.provider import Access, Bill, Group, Provider
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Machine
+from kafkabench.study.candidates import version_of
 from kafkabench.study.document import read_text
 from kafkabench.study.model import fingerprint
 from kafkabench.study.providers import Existing
@@ -20,7 +22,9 @@ from kafkabench.study.providers import Existing
 
 def _from_environment(match: re.Match[str]) -> str:
     if match[1] not in os.environ:
-        raise InputError(f"The client properties name the environment variable {match[1]}, which is not set.")
+        raise InputError(
+            f"The client properties name the environment variable {match[1]}, which is not set."
+        )
     return os.environ[match[1]]
 
 
@@ -38,27 +42,46 @@ class ExistingProvider(Provider[Existing]):
 
     def access(self) -> Access:
         text = read_text(Path(self.spec.properties), 2**20) if self.spec.properties else ""
-        settings = {k: re.sub(r"\$\{env:(\w+)\}", _from_environment, v) for k, v in javaproperties.loads(text).items()}
+        settings = {
+            k: re.sub(r"\$\{env:(\w+)\}", _from_environment, v)
+            for k, v in javaproperties.loads(text).items()
+        }
         beside = Path(self.spec.properties or "").parent
-        files = {key: beside / Path(value).expanduser() for key, value in settings.items() if key.endswith(".location")}
+        files = {
+            key: beside / Path(value).expanduser()
+            for key, value in settings.items()
+            if key.endswith(".location")
+        }
         for path in [*files.values(), *map(Path, self.spec.jars)]:
             if not path.is_file():
-                raise InputError(f'Candidate "{self.candidate.name}" needs {path}, which does not exist.')
-        secrets = [value for key, value in settings.items() if re.search(r"(password|secret|\.key)$", key)]
+                raise InputError(
+                    f'Candidate "{self.candidate.name}" needs {path}, which does not exist.'
+                )
+        secrets = [
+            value for key, value in settings.items() if re.search(r"(password|secret|\.key)$", key)
+        ]
         secrets += re.findall(
-            r"(?i)(?:password|secret)\w*\s*=\s*[\"']?([^\"';\s]+)", settings.get("sasl.jaas.config", "")
+            r"(?i)(?:password|secret)\w*\s*=\s*[\"']?([^\"';\s]+)",
+            settings.get("sasl.jaas.config", ""),
         )
         secrets += [os.environ.get(name, "") for name in re.findall(r"\$\{env:(\w+)\}", text)]
         settings["bootstrap.servers"] = ",".join(self.spec.bootstrap).replace(" ", "")
         return Access(
-            settings, files, list(map(Path, self.spec.jars)), [secret for secret in secrets if len(secret) > 3]
+            settings,
+            files,
+            list(map(Path, self.spec.jars)),
+            [secret for secret in secrets if len(secret) > 3],
         )
 
     def bill(self) -> Bill:
         return self.load.bill()
 
     def problems(self) -> list[str]:
-        self.access()
+        access, load = self.access(), self.study.load_generators
+        kafka_4 = (version_of(load.kafka) or ()) >= (4,)
+        found = list(objections(access.settings, access.jars, load.jvm_options, kafka_4=kafka_4))
+        if found:
+            raise InputError(f"{self.spec.properties}: " + "\n".join(found))
         return self.load.problems()
 
     def groups(self) -> list[Group]:

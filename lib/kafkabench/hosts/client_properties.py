@@ -1,0 +1,67 @@
+"""Client properties that the Java client would ignore or fail on, and what to write instead."""
+
+import re
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+_JAAS = (
+    "sasl.jaas.config=org.apache.kafka.common.security.{} required "
+    'username="NAME" password="${{env:KAFKA_PASSWORD}}";'
+)
+_KEY_STORE = "ssl.keystore.type=PEM and ssl.keystore.location=FILE, with key and certificate in one"
+# librdkafka's names, each with the Java setting that would make it harmless, and what to write.
+_OF_LIBRDKAFKA = {
+    "sasl.mechanisms": ("sasl.mechanism", "sasl.mechanism"),
+    "ssl.ca.location": (
+        "ssl.truststore.location",
+        "ssl.truststore.type=PEM and ssl.truststore.location=FILE",
+    ),
+    "ssl.certificate.location": ("ssl.keystore.location", _KEY_STORE),
+    "ssl.key.location": ("ssl.keystore.location", _KEY_STORE),
+}
+_ALLOWED_URLS = "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls"
+
+
+def _foreign_names(settings: Mapping[str, str]) -> Iterator[str]:
+    scram = "SCRAM" in settings.get("sasl.mechanism", settings.get("sasl.mechanisms", "")).upper()
+    login = _JAAS.format("scram.ScramLoginModule" if scram else "plain.PlainLoginModule")
+    names = _OF_LIBRDKAFKA | {"sasl.username": ("sasl.jaas.config", login)}
+    for name, (javas, instead) in names.items():
+        if name in settings and javas not in settings:
+            yield f"The Java client ignores {name}, which is librdkafka's. Write {instead}"
+
+
+def _missing_classes(settings: Mapping[str, str], jars: Sequence[Path]) -> Iterator[str]:
+    named = [value for key, value in settings.items() if key.endswith("handler.class")]
+    named += re.findall(r"^\s*([\w.]+)\s+required", settings.get("sasl.jaas.config", ""))
+    held = {
+        name
+        for jar in filter(zipfile.is_zipfile, jars)
+        for name in zipfile.Path(jar).root.namelist()
+    }
+    for name in named:
+        at_hand = name.startswith(("org.apache.kafka.", "com.sun."))
+        if not at_hand and f"{name.replace('.', '/')}.class" not in held:
+            jar = "aws-msk-iam-auth-VERSION-all.jar" if ".msk." in name else "FILE.jar"
+            yield f"{name} is not part of Kafka. Add its jar to the provider, as in jars: [{jar}]."
+            return
+
+
+def objections(
+    settings: Mapping[str, str], jars: Sequence[Path], jvm_options: Sequence[str], *, kafka_4: bool
+) -> Iterator[str]:
+    yield from _foreign_names(settings)
+    yield from _missing_classes(settings, jars)
+    allowed = any(option.startswith(_ALLOWED_URLS) for option in jvm_options)
+    own_handler = settings.get("sasl.login.callback.handler.class", "").startswith("org.apache.")
+    if (
+        kafka_4
+        and own_handler
+        and "sasl.oauthbearer.token.endpoint.url" in settings
+        and not allowed
+    ):
+        yield (
+            "Kafka 4 asks only the token addresses that it is allowed. "
+            f"Add {_ALLOWED_URLS}=ADDRESS to load_generators.jvm_options."
+        )
