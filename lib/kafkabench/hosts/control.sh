@@ -1,13 +1,28 @@
 #!/bin/sh
 # Starts, watches and ends one cluster's processes on one machine. It lives in the cluster's working folder, whose
 # name holds the cluster's id. It needs no controller, so a cluster can end itself at its expiry.
-home=$(cd "$(dirname "$0")" && pwd)
-id=$(basename "$home")
-cd "$home" || exit 1
+cd "${0%/*}" || exit 1
+home=$PWD
+id=${home##*/}
+
+# Linux shows no command line while a process changes its program, as each does when it starts. Only
+# such a process has a program and no command line: a dead one has neither.
+command_line() {
+    # This runs beside each trial, and ps takes ten times the CPU.
+    [ -e /proc/self/cmdline ] || { line=$(ps -ww -o args= -p "$1" 2>/dev/null); return; }
+    looks=0
+    while line=$(tr '\0' ' ' <"/proc/$1/cmdline"); [ -z "$line" ] && [ -e "/proc/$1/exe" ]; do
+        looks=$((looks + 1))
+        [ $looks -gt 1000 ] && return
+        sleep 0.01
+    done 2>/dev/null
+}
 
 # Process ids are reused, so one counts as ours only while its command line names this cluster.
 ours() {
-    pid=$(cat "$1" 2>/dev/null) && [ -n "$pid" ] && ps -ww -o args= -p "$pid" 2>/dev/null | grep -qF -- "$id"
+    read -r pid 2>/dev/null <"$1" && [ -n "$pid" ] || return 1
+    command_line "$pid"
+    case $line in *"$id"*) return 0 ;; *) return 1 ;; esac
 }
 
 detach() {
@@ -26,7 +41,7 @@ stop() {
         [ -z "$left" ] && return 0
         tries=$((tries + 1))
         [ $tries -gt 600 ] && { echo "still running:$left" >&2; return 1; }
-        sleep 0.1
+        if [ $tries -lt 10 ]; then sleep 0.01; else sleep 0.1; fi
     done
 }
 
@@ -61,6 +76,16 @@ status)
     ;;
 stop)
     stop "$@"
+    ;;
+ask-to-end)
+    for name; do ours "processes/$name/pid" && kill -s TERM "$pid"; done
+    exit 0
+    ;;
+reset)
+    # So that processes which have ended can be started again, in the same folders.
+    for name; do
+        ours "processes/$name/supervisor" || (cd "processes/$name" && rm -rf started exit pid)
+    done
     ;;
 expire-at)
     [ -e ended ] && { echo "the cluster has ended" >&2; exit 1; }

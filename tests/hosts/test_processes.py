@@ -1,0 +1,47 @@
+"""How a host tells its own processes from those that have ended, and from strangers'."""
+
+import subprocess
+
+import psutil
+import pytest
+
+from helpers import wait_for, write
+from kafkabench.hosts.local import LocalHost, this_machine
+
+
+@pytest.fixture
+def host(tmp_path):
+    host = LocalHost(this_machine(tmp_path / "c-0123456789ab", []))
+    host.prepare()
+    yield host
+    host.remove()
+
+
+def test_a_process_is_not_lost_while_it_changes_its_program(host):
+    """Every start does so a few times, and Linux then shows no command line for a moment."""
+    script = write(host.folder / "again.sh", 'exec sh "$0"')
+    process = subprocess.Popen(["sh", script])
+    try:
+        names = [f"p{n}" for n in range(200)]
+        host.put({f"processes/{name}/supervisor": f"{process.pid}\n" for name in names})
+        assert [name for name, state in host.states(names).items() if not state.running] == []
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_a_strangers_process_and_a_dead_one_are_not_ours(host):
+    stranger, dead = psutil.Popen(["sleep", "60"]), psutil.Popen(["true", host.folder])
+    try:
+        wait_for(lambda: dead.status() == psutil.STATUS_ZOMBIE)
+        for name, process in {"stranger": stranger, "dead": dead}.items():
+            host.put({f"processes/{name}/{f}": f"{process.pid}\n" for f in ("pid", "supervisor")})
+        host.stop(["stranger", "dead"])
+        assert [state.running for state in host.states(["stranger", "dead"]).values()] == [
+            False
+        ] * 2
+        assert stranger.poll() is None
+    finally:
+        stranger.kill()
+        stranger.wait()
+        dead.wait()
