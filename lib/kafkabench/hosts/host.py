@@ -1,9 +1,13 @@
-"""One machine, as tuning and load see it. A provider supplies only the way to execute a shell script there."""
+"""One machine, as tuning and load see it.
+
+A provider supplies only the way to execute a shell script there.
+"""
 
 import io
 import re
 import shlex
 import tarfile
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -60,15 +64,30 @@ class Host(ABC):
 
     @abstractmethod
     def execute(self, script: str, stdin: bytes, timeout_s: float) -> Output:
-        """Run a POSIX shell script. It may be sent again after a dropped connection, so it must be repeatable."""
+        """Run a POSIX shell script.
+
+        It may be sent again after a dropped connection, so it must be repeatable.
+        """
 
     def run(
-        self, script: str, *, stdin: bytes = b"", root: bool = False, check: bool = True, timeout_s: float = 120
+        self,
+        script: str,
+        *,
+        stdin: bytes = b"",
+        root: bool = False,
+        check: bool = True,
+        timeout_s: float = 120,
     ) -> Output:
+        """Run a script, as root if asked.
+
+        With `check`, a status other than 0 raises a HostError.
+        """
         output = self.execute(as_root(script) if root else script, stdin, timeout_s)
         if check and output.status:
             said = output.stderr.decode(errors="replace").strip() or output.text.strip()
-            raise HostError(f"A command failed on {self.name}: {said[-600:] or script.strip()[:200]}")
+            raise HostError(
+                f"A command failed on {self.name}: {said[-600:] or script.strip()[:200]}"
+            )
         return output
 
     def put(self, files: Mapping[str, str | bytes]) -> None:
@@ -83,7 +102,10 @@ class Host(ABC):
         self.run(f"tar -xmf - -C {self.quoted()}", stdin=packed.getvalue())
 
     def get(self, path: str) -> bytes:
-        """A file of the working folder, empty if missing. A huge one gives its two ends: failing tools flood."""
+        """A file of the working folder, empty if missing.
+
+        A huge one gives its two ends: failing tools flood.
+        """
         half = MAX_FETCH_BYTES // 2
         script = f"""f={self.quoted(path)}; [ -f "$f" ] || exit 0
             if [ $(wc -c <"$f") -le {MAX_FETCH_BYTES} ]; then cat "$f"
@@ -107,16 +129,27 @@ class Host(ABC):
 
     def prepare(self) -> None:
         """Make the working folder."""
-        self.run(f"umask 077 && mkdir -p {self.quoted('processes')} {self.quoted('undo')} && command -v ps")
+        self.run(
+            f"umask 077 && mkdir -p {self.quoted('processes')} "
+            f"{self.quoted('undo')} && command -v ps"
+        )
         self.put({"control.sh": Path(__file__).with_name("control.sh").read_text()})
 
     def _control(self, *arguments: str) -> Output:
         return self.run(f"sh {self.quoted('control.sh')} {shlex.join(arguments)}")
 
     def define(self, commands: Mapping[str, Sequence[str]]) -> None:
-        """Write down processes, to run in processes/NAME. The arguments of each must name the working folder."""
+        """Write down processes, to run in processes/NAME.
+
+        The arguments of each must name the working folder.
+        """
         script = "echo $$ >pid\n[ -e ../../ended ] && exit 1\nexec {}\n"
-        self.put({f"processes/{name}/command": script.format(shlex.join(argv)) for name, argv in commands.items()})
+        self.put(
+            {
+                f"processes/{name}/command": script.format(shlex.join(argv))
+                for name, argv in commands.items()
+            }
+        )
 
     def start(self, names: Sequence[str]) -> None:
         """Start defined processes together. They outlive the connection and the caller."""
@@ -129,12 +162,22 @@ class Host(ABC):
     def states(self, names: Sequence[str]) -> dict[str, ProcessState]:
         rows = (line.split() for line in self._control("status", *names).text.splitlines())
         return {
-            name: ProcessState(state == "running", int(state) if state.isdecimal() else None, int(size))
+            name: ProcessState(
+                state == "running", int(state) if state.isdecimal() else None, int(size)
+            )
             for name, state, size in rows
         }
 
     def stop(self, names: Sequence[str]) -> None:
         self._control("stop", *names)
+
+    def ask_to_end(self, names: Sequence[str]) -> None:
+        """Send SIGTERM, and do not wait."""
+        self._control("ask-to-end", *names)
+
+    def start_again(self, names: Sequence[str]) -> None:
+        self._control("reset", *names)
+        self.start(names)
 
     def forget(self, names: Sequence[str]) -> None:
         """Stop processes and remove their folders, so that the names can be used again."""
@@ -144,35 +187,60 @@ class Host(ABC):
     def cpu_seconds(self, name: str) -> float | None:
         """User and system time of an ended process, from the second line of the shell's `times`."""
         times = re.findall(r"(\d+)m([\d.,]+)s", self.get(f"processes/{name}/cpu").decode())[2:]
-        return sum(int(minutes) * 60 + float(seconds.replace(",", ".")) for minutes, seconds in times) or None
+        return (
+            sum(int(minutes) * 60 + float(seconds.replace(",", ".")) for minutes, seconds in times)
+            or None
+        )
 
     def undo_at_end(self, name: str, script: str) -> None:
-        """Register how to reverse a change, before making it. Steps run in reverse order of their names."""
+        """Register how to reverse a change, before making it.
+
+        Steps run in reverse order of their names.
+        """
         self.put({f"undo/{name}": script + "\n"})
 
     def expire_in(self, seconds: float) -> None:
-        """Counted on the machine's own clock, which may differ from the controller's."""
+        """Set the expiry, on the machine's own clock, which may differ from the controller's."""
         self.run(f"sh {self.quoted('control.sh')} expire-at $(($(date +%s) + {round(seconds)}))")
 
     def end(self) -> None:
         """End every process and reverse every change. Logs stay until `remove`."""
-        self.run(f"[ ! -e {self.quoted('control.sh')} ] || sh {self.quoted('control.sh')} end", timeout_s=600)
+        self.run(
+            f"[ ! -e {self.quoted('control.sh')} ] || sh {self.quoted('control.sh')} end",
+            timeout_s=600,
+        )
 
     def reopen(self) -> None:
         """Let processes start again after `end`."""
         self.run(f"rm -f {self.quoted('ended')}")
 
     def remove(self) -> None:
-        # A run folder may come from anyone: only a folder that is named for a cluster is ever removed.
+        # A run folder may come from anyone: only a folder that is named for a cluster is ever
+        # removed.
         if not re.fullmatch(r"(kafkabench-)?c-[0-9a-f]{12}(-\d+)?", self.folder.name):
-            raise HostError(f"{self.folder} on {self.name} is not a cluster's working folder, so it is left alone.")
+            raise HostError(
+                f"{self.folder} on {self.name} is not a cluster's working folder, "
+                "so it is left alone."
+            )
         self.end()
         self.run(f"rm -rf {self.quoted()}")
 
     def facts(self) -> Facts:
         system, architecture, cores, cpu = self.run(_FACTS).text.split("\n")[:4]
         memory = self.memory().total_bytes
-        return Facts(system=system, architecture=architecture, cores=int(cores), cpu=cpu or None, memory_bytes=memory)
+        return Facts(
+            system=system,
+            architecture=architecture,
+            cores=int(cores),
+            cpu=cpu or None,
+            memory_bytes=memory,
+        )
+
+    def clock_ahead_s(self) -> float:
+        """How far its clock is ahead of ours, at the least. Clocks that may agree count as one."""
+        before = time.time()
+        there = float(self.run("date +%s.%N").text)
+        return max(there - time.time(), 0) + min(there - before, 0)
 
     def memory(self) -> Memory:
         kib = dict(re.findall(r"(\w+): +(\d+)", self.run("cat /proc/meminfo").text))
@@ -185,7 +253,9 @@ class Host(ABC):
     def free_port(self, usual: int, taken: set[int]) -> int:
         """The usual port, or the next one up that nothing listens on."""
         sockets = self.run("cat /proc/net/tcp /proc/net/tcp6", check=False).text
-        used = taken | {int(port, 16) for port in re.findall(r":([0-9A-F]{4}) [0-9A-F:]+ 0A ", sockets)}
+        used = taken | {
+            int(port, 16) for port in re.findall(r":([0-9A-F]{4}) [0-9A-F:]+ 0A ", sockets)
+        }
         return next(port for port in range(usual, 65536) if port not in used)
 
     def default_java(self) -> str | None:
@@ -193,4 +263,6 @@ class Host(ABC):
 
 
 def as_root(script: str) -> str:
-    return f'if [ "$(id -u)" = 0 ]; then sh -c {quote(script)}; else sudo -n sh -c {quote(script)}; fi'
+    return (
+        f'if [ "$(id -u)" = 0 ]; then sh -c {quote(script)}; else sudo -n sh -c {quote(script)}; fi'
+    )

@@ -1,4 +1,4 @@
-"""The `local` provider: every role as a process on this machine, on loopback, with no system setting changed."""
+"""The `local` provider: every role as a process on this machine, with no setting changed."""
 
 import os
 import random
@@ -12,6 +12,7 @@ import psutil
 
 from kafkabench.errors import HostError
 from kafkabench.hosts.host import Host, Memory, Output
+from kafkabench.hosts.leftovers import Leftover, Search, on_hosts
 from kafkabench.hosts.provider import Provider
 from kafkabench.places import state_folder
 from kafkabench.store.folders import ClusterFolder
@@ -23,9 +24,17 @@ SHARED_MEMORY = "/dev/shm"
 
 
 def find_program(name: str) -> Path | None:
-    """A JDK or Maven program: this environment's, though it may not be activated, then JAVA_HOME's, then PATH's."""
-    folders = [Path(sys.prefix, "bin"), *(Path(home, "bin") for home in [os.environ.get("JAVA_HOME")] if home)]
-    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")]))
+    """The path of a JDK or Maven program.
+
+    This environment's comes first, though it may not be activated, then JAVA_HOME's, then PATH's.
+    """
+    folders = [
+        Path(sys.prefix, "bin"),
+        *(Path(home, "bin") for home in [os.environ.get("JAVA_HOME")] if home),
+    ]
+    found = shutil.which(
+        name, path=os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])
+    )
     return Path(found).resolve() if found else None
 
 
@@ -34,12 +43,19 @@ class LocalHost(Host):
 
     def execute(self, script: str, stdin: bytes, timeout_s: float) -> Output:
         try:
-            # A session of its own keeps Ctrl-C and a closing terminal away from the cluster and its teardown.
+            # A session of its own keeps Ctrl-C and a closing terminal away from the cluster and its
+            # teardown.
             done = subprocess.run(
-                ["/bin/sh", "-c", script], input=stdin, capture_output=True, timeout=timeout_s, start_new_session=True
+                ["/bin/sh", "-c", script],
+                input=stdin,
+                capture_output=True,
+                timeout=timeout_s,
+                start_new_session=True,
             )
         except subprocess.TimeoutExpired:
-            raise HostError(f"A command took over {timeout_s:.0f} s on {self.name}: {script[:200]}") from None
+            raise HostError(
+                f"A command took over {timeout_s:.0f} s on {self.name}: {script[:200]}"
+            ) from None
         return Output(done.returncode, done.stdout, done.stderr)
 
     def stage(self, source: Path) -> str:
@@ -50,7 +66,8 @@ class LocalHost(Host):
         return Memory(memory.total, memory.available)
 
     def free_port(self, usual: int, taken: set[int]) -> int:
-        # Below the range that outgoing connections draw from, so that none takes it before Kafka does.
+        # Below the range that outgoing connections draw from, so that none takes it before Kafka
+        # does.
         for port in random.sample(range(20_000, 32_000), 500):
             with socket.socket() as probe:
                 try:
@@ -79,6 +96,11 @@ class LocalProvider(Provider[Local]):
 
     def offers(self, volume_kind: str) -> bool:
         return volume_kind != "tmpfs" or os.access(SHARED_MEMORY, os.W_OK)
+
+    @classmethod
+    def leftovers(cls, search: Search) -> list[Leftover]:
+        folders = sorted(state_folder().glob("clusters/c-*"))
+        return [on_hosts([LocalHost(this_machine(folder, []))], folder) for folder in folders]
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         folder = state_folder() / "clusters" / cluster.id

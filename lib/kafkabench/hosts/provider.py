@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from kafkabench.hosts.host import Host
+from kafkabench.hosts.leftovers import Leftover, Search
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Machine
 from kafkabench.study.candidates import Candidate
@@ -31,7 +32,10 @@ class Group:
 
 @dataclass(frozen=True)
 class Access:
-    """What a client needs to reach brokers. `files` are the controller's, by the setting that names each."""
+    """What a client needs to reach brokers.
+
+    `files` are the controller's, by the setting that names each.
+    """
 
     settings: dict[str, str] = field(repr=False)
     files: dict[str, Path] = field(default_factory=dict)
@@ -56,10 +60,18 @@ class Provider(ABC, Generic[Spec]):
         self.candidate = candidate
 
     def groups(self) -> list[Group]:
-        candidate, controllers, load = self.candidate, self.candidate.controllers, self.study.load_generators
+        candidate, controllers, load = (
+            self.candidate,
+            self.candidate.controllers,
+            self.study.load_generators,
+        )
         groups = [
             Group("broker", candidate.brokers, candidate.instance_type),
-            Group("controller", candidate.controller_count * controllers.separate, controllers.instance_type),
+            Group(
+                "controller",
+                candidate.controller_count * controllers.separate,
+                controllers.instance_type,
+            ),
         ]
         groups = [group for group in groups if group.count and candidate.is_built]
         return [*groups, Group("load", 1 if load.colocated else load.count, load.instance_type)]
@@ -72,14 +84,15 @@ class Provider(ABC, Generic[Spec]):
         return set()
 
     def replicate(self) -> str | None:
-        """The one replicate that all of this candidate's deployments belong to, if they are not independent."""
+        """The one replicate of all this candidate's deployments, if they are not independent."""
         return None
 
     def access(self) -> Access | None:
-        """None where kafkabench builds the brokers."""
+        """How clients reach someone else's brokers. None where kafkabench builds them."""
         return None
 
     def bill(self) -> Bill:
+        """The price items of the cluster, and of its load generators."""
         return Bill(self.candidate.price, self.study.load_generators.price)
 
     def problems(self) -> list[str]:
@@ -93,6 +106,11 @@ class Provider(ABC, Generic[Spec]):
     def offers(self, volume_kind: str) -> bool:
         """Whether a volume of this kind can be had without a path."""
         return True
+
+    @classmethod
+    def leftovers(cls, search: Search) -> list[Leftover]:
+        """All that any run has with this provider, found without a run folder."""
+        return []
 
     def note_expiry(self, cluster: ClusterFolder, until: datetime) -> None:
         """Tell whatever finds leftovers that the cluster's expiry has moved."""

@@ -1,27 +1,32 @@
-"""The one place that picks a provider by its kind. Each is imported late: boto3 and fabric are slow to load."""
+"""The providers by their kind. Each is imported late, since boto3 and fabric are slow to load."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from kafkabench.hosts.existing import ExistingProvider
-from kafkabench.hosts.local import LocalProvider
+from kafkabench.hosts.leftovers import Leftover, Search
 from kafkabench.hosts.provider import Provider
 from kafkabench.study.candidates import Candidate
-from kafkabench.study.providers import Aws, Existing, Local, Ssh
+from kafkabench.study.providers import Existing
 from kafkabench.study.schema import Study
 
-
-def _of_machines(spec: Local | Ssh | Aws, study: Study, candidate: Candidate) -> Provider[Any]:
-    if isinstance(spec, Ssh):
-        from kafkabench.hosts.ssh import SshProvider
-
-        return SshProvider(spec, study, candidate)
-    if isinstance(spec, Aws):
-        from kafkabench.hosts.aws.provider import AwsProvider
-
-        return AwsProvider(spec, study, candidate)
-    return LocalProvider(spec, study, candidate)
+_OF_MACHINES = {
+    "local": "kafkabench.hosts.local:LocalProvider",
+    "ssh": "kafkabench.hosts.ssh:SshProvider",
+    "aws": "kafkabench.hosts.aws.provider:AwsProvider",
+}
 
 
 def provider_for(study: Study, candidate: Candidate) -> Provider[Any]:
-    machines = _of_machines(study.load_provider(candidate), study, candidate)
-    return ExistingProvider(candidate.provider, machines) if isinstance(candidate.provider, Existing) else machines
+    """The provider of all of a candidate's machines. For an existing cluster, its load hosts."""
+    spec = candidate.provider.load_hosts(study.load_generators)
+    machines: Provider[Any] = resolve_name(_OF_MACHINES[spec.kind])(spec, study, candidate)
+    if isinstance(candidate.provider, Existing):
+        return ExistingProvider(candidate.provider, machines)
+    return machines
+
+
+def find_leftovers(search: Search) -> list[Leftover]:
+    """What any run left behind with any provider."""
+    providers = map(resolve_name, _OF_MACHINES.values())
+    return [found for provider in providers for found in provider.leftovers(search)]

@@ -1,41 +1,58 @@
 """The `ssh` provider: the user's own Linux machines, which are left as they were found."""
 
-import json
 from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
 from kafkabench.errors import HostError
 from kafkabench.hosts.host import Host
+from kafkabench.hosts.leftovers import Leftover, Search, on_hosts
 from kafkabench.hosts.provider import Group, Provider
 from kafkabench.hosts.ssh_host import Route, SshHost
 from kafkabench.places import state_folder
 from kafkabench.store.folders import ClusterFolder, write_whole
-from kafkabench.store.records import Machine, Resource
+from kafkabench.store.records import Machine, Record, Resource
 from kafkabench.study.providers import Ssh, SshMachine
 from kafkabench.waiting import at_once
 
 
+class _Marker(Record):
+    """Where a cluster is while it is up, so that `leftovers` needs no run folder."""
+
+    spec: Ssh
+    machines: list[Machine]
+
+
 def marker(cluster_id: str) -> Path:
-    """Says where a cluster is while it is up, so that `leftovers` needs no run folder."""
     return state_folder() / "ssh" / f"{cluster_id}.json"
 
 
 def host_at(spec: Ssh, machine: Machine) -> SshHost:
-    return SshHost(machine, Route(machine.name, spec.jump, spec.config, spec.identity, spec.known_hosts))
+    return SshHost(
+        machine, Route(machine.name, spec.jump, spec.config, spec.identity, spec.known_hosts)
+    )
 
 
 class SshProvider(Provider[Ssh]):
     def _listed(self, role: str) -> list[SshMachine]:
-        return {"broker": self.spec.brokers, "controller": self.spec.controllers, "load": self.spec.load}[role]
+        return {
+            "broker": self.spec.brokers,
+            "controller": self.spec.controllers,
+            "load": self.spec.load,
+        }[role]
 
     def groups(self) -> list[Group]:
         """Every load host that is listed is used. With none, load runs on the first broker's."""
-        return [Group("load", len(self.spec.load) or 1, None) if g.role == "load" else g for g in super().groups()]
+        return [
+            Group("load", len(self.spec.load) or 1, None) if g.role == "load" else g
+            for g in super().groups()
+        ]
 
     def _placed(self) -> dict[SshMachine, list[str]]:
         placed, first = defaultdict(list), dict[str, SshMachine]()
         for group in self.groups():
-            for slot, entry in zip(group.slots, self._listed(group.role) or self.spec.brokers, strict=False):
+            for slot, entry in zip(
+                group.slots, self._listed(group.role) or self.spec.brokers, strict=False
+            ):
                 placed[first.setdefault(entry.host, entry)].append(slot)
         return placed
 
@@ -43,11 +60,14 @@ class SshProvider(Provider[Ssh]):
         return {entry.host.rpartition("@")[2] for entry in self._placed()}
 
     def _machines(self, cluster_id: str) -> list[Machine]:
-        def found(numbered: tuple[int, tuple[SshMachine, list[str]]]) -> Machine:
-            number, (entry, slots) = numbered
-            # Numbered, because machines may share a filesystem.
+        placed = self._placed()
+
+        def found(entry: SshMachine) -> Machine:
+            number = list(placed).index(entry) + 1  # machines may share a filesystem
             folder = str(PurePosixPath(self.spec.folder, f"kafkabench-{cluster_id}-{number}"))
-            machine = Machine(name=entry.host, slots=slots, address="", folder=folder, zone=entry.zone)
+            machine = Machine(
+                name=entry.host, slots=placed[entry], address="", folder=folder, zone=entry.zone
+            )
             host = host_at(self.spec, machine)
             host.patience_s = 0
             system, *connection = host.run("echo $(uname -s) $SSH_CONNECTION").text.split()
@@ -55,20 +75,33 @@ class SshProvider(Provider[Ssh]):
             if system != "Linux":
                 raise HostError(f"{entry.host} runs {system}; the ssh provider needs Linux.")
             if not entry.address and (len(connection) < 3 or ":" in connection[2]):
-                raise HostError(f"Cannot tell the IPv4 address of {entry.host}. Give it as address.")
+                raise HostError(
+                    f"Cannot tell the IPv4 address of {entry.host}. Give it as address."
+                )
             return machine.model_copy(update={"address": entry.address or connection[2]})
 
-        return at_once(found, enumerate(self._placed().items(), 1))
+        return at_once(found, placed)
 
     def standing_hosts(self) -> list[Host]:
         return [self.connect(machine) for machine in self._machines("none")]
+
+    @classmethod
+    def leftovers(cls, search: Search) -> list[Leftover]:
+        found = []
+        for file in sorted(marker("any").parent.glob("*.json")):
+            saved = _Marker.model_validate_json(file.read_bytes())
+            hosts = [host_at(saved.spec, machine) for machine in saved.machines]
+            for host in hosts:
+                host.patience_s = 0
+            found.append(on_hosts(hosts, file))
+        return found
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         machines = self._machines(cluster.id)
         for machine in machines:
             cluster.note(Resource(kind="folder", name=f"{machine.name}:{machine.folder}"))
-        places = {"spec": self.spec.model_dump(mode="json"), "machines": [m.model_dump(mode="json") for m in machines]}
-        write_whole(marker(cluster.id), json.dumps(places))
+        places = _Marker(spec=self.spec, machines=machines)
+        write_whole(marker(cluster.id), places.model_dump_json())
         return machines
 
     def connect(self, machine: Machine) -> Host:

@@ -5,13 +5,14 @@ import logging
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import fabric
 import paramiko
+from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
 from kafkabench.errors import HostError
 from kafkabench.hosts.host import Host, Output
@@ -30,11 +31,23 @@ class RefusedError(HostError):
 
 
 class _KnownOnly(paramiko.MissingHostKeyPolicy):
-    def missing_host_key(self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey) -> None:
+    def missing_host_key(
+        self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey
+    ) -> None:
         raise RefusedError(
             f"The host key of {hostname} ({key.fingerprint}) is not in known_hosts. "
             "Connect once with ssh, and check it."
         )
+
+
+def _known_hosts(file: Path) -> Iterator[HostKeyEntry]:
+    """The plain entries of a known_hosts file. Others, such as @cert-authority, are passed over."""
+    lines = file.read_text(errors="replace").splitlines() if file.is_file() else []
+    for line in lines:
+        with suppress(InvalidHostKey, paramiko.SSHException):
+            entry = None if line[:1] in "#@" else HostKeyEntry.from_line(line)
+            if entry:
+                yield entry
 
 
 @dataclass(frozen=True)
@@ -46,25 +59,27 @@ class Route:
     config: str | None = None
     identity: str | None = None
     known_hosts: str | None = None
-    pinned_keys: str | None = None  # "TYPE BASE64" lines. With these, the user's own set-up serves only the jump
+    pinned_keys: str | None = (
+        None  # "TYPE BASE64" lines. With these, the user's own set-up serves only the jump
+    )
 
     def _verify(self, connection: fabric.Connection) -> None:
-        """fabric accepts any key and reads no known_hosts."""
-        named = f"{connection.ssh_config.get('userknownhostsfile', '~/.ssh/known_hosts')} /etc/ssh/ssh_known_hosts"
-        for file in (Path(name).expanduser() for name in ([self.known_hosts] if self.known_hosts else named.split())):
-            for line in file.read_text(errors="replace").splitlines() if file.is_file() else []:
-                with suppress(paramiko.hostkeys.InvalidHostKey, paramiko.SSHException):  # such as @cert-authority
-                    entry = paramiko.hostkeys.HostKeyEntry.from_line(line) if line[:1] not in "#@" else None
-                    if entry:
-                        for name in entry.hostnames:
-                            connection.client.get_host_keys().add(name, entry.key.get_name(), entry.key)
+        """Have a connection accept only known host keys. fabric alone accepts any."""
+        users = connection.ssh_config.get("userknownhostsfile", "~/.ssh/known_hosts").split()
+        files = [self.known_hosts] if self.known_hosts else [*users, "/etc/ssh/ssh_known_hosts"]
+        for file in files:
+            for entry in _known_hosts(Path(file).expanduser()):
+                for name in entry.hostnames:
+                    connection.client.get_host_keys().add(name, entry.key.get_name(), entry.key)
         connection.client.set_missing_host_key_policy(_KnownOnly())
 
     def build(self) -> list[fabric.Connection]:
         """The connection, then each jump host on the way to it. None is open yet."""
         own = fabric.Config(runtime_ssh_path=self.config)
         keys = {"key_filename": [self.identity]} if self.identity else {}
-        jump = self.jump and fabric.Connection(self.jump, config=own, connect_kwargs={} if self.pinned_keys else keys)
+        jump = self.jump and fabric.Connection(
+            self.jump, config=own, connect_kwargs={} if self.pinned_keys else keys
+        )
         if self.pinned_keys:  # sshd allows six tries, so offer it nothing but the right key
             own = fabric.Config(ssh_config=paramiko.SSHConfig())
             keys |= {"allow_agent": False, "look_for_keys": False}  # type: ignore[dict-item]
@@ -85,7 +100,9 @@ class Route:
 
 
 class SshHost(Host):
-    def __init__(self, machine: Machine, route: Route, gone: Callable[[], str | None] = lambda: None) -> None:
+    def __init__(
+        self, machine: Machine, route: Route, gone: Callable[[], str | None] = lambda: None
+    ) -> None:
         """`gone` says why the machine will never answer again, if the provider can tell."""
         super().__init__(machine)
         self.route = route
@@ -95,33 +112,37 @@ class SshHost(Host):
         self._chain: list[fabric.Connection] = []
         self._idle: list[Shell] = []
         self._lock = threading.Lock()  # Connection.open has none
-        self._sessions = threading.Semaphore(4)  # with as many idle, within the ten that sshd allows
+        self._sessions = threading.Semaphore(
+            4
+        )  # with as many idle, within the ten that sshd allows
+
+    def _open(self, connection: fabric.Connection) -> None:
+        try:
+            connection.open()
+        except paramiko.BadHostKeyException as error:
+            raise RefusedError(
+                f"The host key of {error.hostname} is not the expected one, so the connection "
+                f"was refused. It offered {error.key.fingerprint}."
+            ) from None
+        except paramiko.SSHException as error:
+            no_key = "authentication methods" in str(error)  # paramiko has no class for that
+            denied = no_key or isinstance(error, paramiko.AuthenticationException)
+            if denied and not self.booting:
+                who = f"{connection.user}@{connection.host}"
+                raise RefusedError(f"{who} refused our SSH key: {error}") from None
+            raise
+        connection.transport.set_keepalive(20)
+        if isinstance(connection.transport.sock, socket.socket):
+            connection.transport.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def _transport(self) -> paramiko.Transport:
+        """The connection to the machine, made again if it or a jump host's has dropped."""
         with self._lock:
             if not (self._chain and all(connection.is_connected for connection in self._chain)):
                 self.close()
                 self._chain = self.route.build()
-                try:
-                    for connection in reversed(self._chain):
-                        connection.open()
-                        connection.transport.set_keepalive(20)
-                        if isinstance(connection.transport.sock, socket.socket):
-                            connection.transport.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                except paramiko.BadHostKeyException as error:
-                    raise RefusedError(
-                        f"The host key of {error.hostname} is not the expected one, so the connection was refused. "
-                        f"It offered {error.key.fingerprint}."
-                    ) from None
-                except paramiko.SSHException as error:
-                    denied = isinstance(error, paramiko.AuthenticationException) or "authentication methods" in str(
-                        error
-                    )
-                    if denied and not self.booting:
-                        raise RefusedError(
-                            f"{connection.user}@{connection.host} refused our SSH key: {error}"
-                        ) from None
-                    raise
+                for connection in reversed(self._chain):
+                    self._open(connection)
             return self._chain[0].transport
 
     def close(self) -> None:
@@ -131,7 +152,9 @@ class SshHost(Host):
 
     def _attempt(self, script: str, stdin: bytes, timeout_s: float) -> Output:
         transport = self._transport()
-        watchdog = threading.Timer(timeout_s, transport.close)  # a peer that has silently gone answers nothing
+        watchdog = threading.Timer(
+            timeout_s, transport.close
+        )  # a peer that has silently gone answers nothing
         watchdog.daemon = True
         watchdog.start()
         try:
@@ -139,7 +162,9 @@ class SshHost(Host):
                 if len(stdin) > MOST_INLINE_BYTES:
                     return stream(transport, script, stdin)
                 with self._lock:
-                    self._idle = [shell for shell in self._idle if shell.channel.get_transport() is transport]
+                    self._idle = [
+                        shell for shell in self._idle if shell.channel.get_transport() is transport
+                    ]
                     idle = self._idle.pop() if self._idle else None
                 shell = idle or Shell(transport)
                 output = shell.run(script, stdin)

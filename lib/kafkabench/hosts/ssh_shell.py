@@ -1,7 +1,8 @@
 """Running scripts over an SSH connection.
 
-A new session starts the user's login shell, which can take a good part of a second of a measured machine's CPU. So a
-few shells are kept open, and serve a trial's many small calls. (fabric's own run() also decodes all that it reads.)
+A new session starts the user's login shell, which can take a good part of a second of a measured
+machine's CPU. So a few shells are kept open, and serve a trial's many small calls. (fabric's own
+run() also decodes all that it reads.)
 """
 
 import base64
@@ -21,7 +22,8 @@ OPEN_TIMEOUT_S = 15
 def _until(receive: Callable[[int], bytes], mark: bytes) -> bytes:
     data = bytearray()
     while not data.endswith(mark):
-        if not (more := receive(2**16)):
+        more = receive(2**16)
+        if not more:
             raise EOFError("the connection was lost")
         data += more
     return bytes(data[: -len(mark)])
@@ -34,12 +36,17 @@ class Shell:
         self.run("true", b"")  # takes with it whatever the login printed
 
     def run(self, script: str, stdin: bytes) -> Output:
-        # printf is built into the shell, so the input, which may be secret, shows in no process list.
+        # printf is built into the shell, so the input, which may be secret, shows in no process
+        # list.
         feed = f"printf %s {base64.b64encode(stdin).decode()} | base64 -d" if stdin else "true"
         mark = secrets.token_hex(16)
-        self.channel.sendall(f"{feed} | sh -c {quote(script)}; printf %03d{mark} $?; printf %s {mark} >&2\n".encode())
+        self.channel.sendall(
+            f"{feed} | sh -c {quote(script)}; printf %03d{mark} $?; printf %s {mark} >&2\n".encode()
+        )
         stdout = _until(self.channel.recv, mark.encode())
-        return Output(int(stdout[-3:]), stdout[:-3], _until(self.channel.recv_stderr, mark.encode()))
+        return Output(
+            int(stdout[-3:]), stdout[:-3], _until(self.channel.recv_stderr, mark.encode())
+        )
 
 
 def stream(transport: paramiko.Transport, script: str, stdin: bytes) -> Output:
@@ -47,10 +54,13 @@ def stream(transport: paramiko.Transport, script: str, stdin: bytes) -> Output:
     with transport.open_session(timeout=OPEN_TIMEOUT_S) as channel:
         channel.exec_command(f"sh -c {quote(script)}")
         with suppress(OSError):  # the script may end without reading it
-            for start in range(0, len(stdin), 2**16):  # sendall copies all that is left after each packet
+            for start in range(
+                0, len(stdin), 2**16
+            ):  # sendall copies all that is left after each packet
                 channel.sendall(stdin[start : start + 2**16])
         channel.shutdown_write()
         stdout, stderr = channel.makefile("rb").read(), channel.makefile_stderr("rb").read()
-        if (status := channel.recv_exit_status()) == -1:
+        status = channel.recv_exit_status()
+        if status == -1:
             raise EOFError("the connection was lost")
         return Output(status, stdout, stderr)

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from helpers import (
+    FIXTURES,
     PROGRAM,
+    QUICK_JVM,
     assert_nothing_left,
     clusters_of,
     kafkabench,
@@ -21,7 +23,7 @@ from kafkabench import Cluster
 from kafkabench.cluster.supply import program, supply_kafka
 from machines import USER, Network, Sshd, free_port, needs_root, needs_sshd, new_key, sh
 
-pytestmark = [pytest.mark.kafka, needs_sshd]
+pytestmark = needs_sshd
 JAVA = program("java")
 
 
@@ -43,10 +45,11 @@ def server(work):
         cluster:
           provider: {{kind: ssh, brokers: [box], config: ssh_config, folder: {work}/on host}}
           jdk: {JAVA}
+          jvm_options: {QUICK_JVM}
           heap: 300m
           tls: true
           price: 0.5
-        load_generators: {{jdk: {JAVA}}}
+        load_generators: {{jdk: {JAVA}, jvm_options: "{QUICK_JVM}"}}
         clusters: 1
         warmup: none
         workloads:
@@ -58,10 +61,17 @@ def server(work):
     sshd.close()
 
 
-def test_a_whole_study_on_loopback_over_tls(work, server):
-    kafkabench("run", "study.yml", "--out", "run")
-    assert [(row["status"], row["records"]) for row in rows_of("results", "run")] == [("ok", "10000")] * 4
-    assert "BROKER\\:SSL" in (clusters_of("run")[0].path / "configs/broker-1.properties").read_text()
+@pytest.mark.kafka
+def test_a_whole_study_on_loopback_over_tls_with_the_first_releases_notebooks(work, server):
+    shutil.copytree(FIXTURES / "first-release/notebooks", "notebooks")
+    kafkabench("run", "study.yml", "--out", "run", "--no-report")
+    assert "set_option" in (clusters_of("run")[0].path / "notebooks/05_storage.ipynb").read_text()
+    assert [(row["status"], row["records"]) for row in rows_of("results", "run")] == [
+        ("ok", "10000")
+    ] * 4
+    assert (
+        "BROKER\\:SSL" in (clusters_of("run")[0].path / "configs/broker-1.properties").read_text()
+    )
     assert not list(work.glob("run/**/*.p12"))
     assert_nothing_left("run")
     assert not list((work / "on host").iterdir())
@@ -86,22 +96,20 @@ def test_leftovers_finds_a_cluster_whose_run_folder_is_lost(work, server):
     assert "Nothing was found" in quickly("leftovers").stderr
 
 
+@pytest.mark.kafka
 @needs_root
-def test_four_hosts_through_a_jump_host_with_a_cut_connection_and_a_slow_link(work):
+def test_three_hosts_through_a_jump_host_with_a_cut_connection_and_a_slow_link(work):
     supply_kafka("4.1.1")  # there is no way out of the namespaces
     network, key = Network(work / "hosts"), new_key(work / "id")
     try:
-        brokers, load = [f"10.99.0.{n}" for n in (11, 12, 13)], "10.99.0.20"
+        brokers, load = [f"10.99.0.{n}" for n in (11, 12)], "10.99.0.20"
         for address in [*brokers, load]:
             network.host(address, key)
         network.ip("hub", f"address add 10.98.0.1/24 dev {network.link('controller', '10.98.0.2')}")
         jump = network.serve("hub", "10.98.0.1", key)
         write("known", "".join(server.known for server in network.servers))
-        sh(
-            *network.within(load),
-            "tc",
-            *["qdisc", "add", "dev", "eth0", "root", "tbf", "rate", "16mbit", "burst", "32kb", "latency", "50ms"],
-        )
+        slow_link = "tc qdisc add dev eth0 root tbf rate 16mbit burst 32kb latency 50ms"
+        sh(*network.within(load), *slow_link.split())
         read_sysctl = [*network.within(brokers[0]), "cat", "/proc/sys/net/core/somaxconn"]
         original = sh(*read_sysctl)
         write("study.yml", f"""
@@ -109,27 +117,36 @@ def test_four_hosts_through_a_jump_host_with_a_cut_connection_and_a_slow_link(wo
               provider: {{kind: ssh, brokers: [{", ".join(brokers)}], load: {load}, jump: 10.98.0.1,
                           identity: id, known_hosts: known, folder: {work}}}
               jdk: {JAVA}
+              jvm_options: {QUICK_JVM}
               heap: 300m
               sysctls: {{net.core.somaxconn: 5000, net.core.no_such_setting: 1}}
-            load_generators: {{jdk: {JAVA}}}
+            load_generators: {{jdk: {JAVA}, jvm_options: "{QUICK_JVM}"}}
             clusters: 1
             warmup: none
             order: listed
             workloads:
-              - {{name: cut, duration: 8s, producers: {{rate: 500}}}}
-              - {{name: slow link, duration: 8s, driver: wire, producers: {{settings: {{acks: 1}}}}}}
+              - {{name: cut, duration: 6s, producers: {{rate: 500}}}}
+              - {{name: slow link, duration: 8s, driver: wire,
+                 producers: {{settings: {{acks: 1}}}}}}
               - {{name: read, records: 2000, consumers: 1}}
-              - {{name: store, records: 2000, phase: storage}}
+              - {{name: fault, phase: storage, duration: 4s, producers: {{rate: 100}},
+                 events: {{at: 1s, stop: broker}}}}
         """)  # fmt: skip
         command = [*network.within("controller"), PROGRAM, "run", "study.yml", "--out", "run"]
-        runner = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        command.append("--no-report")
+        runner = subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
         wait_for(
-            lambda: runner.poll() is not None or [f for f in work.glob("*/processes/t-*/windows") if f.stat().st_size],
+            lambda: (
+                runner.poll() is not None
+                or [f for f in work.glob("*/processes/t-*/windows") if f.stat().st_size]
+            ),
             300,
         )
         during, cut = sh(*read_sysctl), jump.cut()
         said = runner.communicate(timeout=400)[0]
-        assert (runner.returncode, cut >= 4) == (0, True), said
+        assert (runner.returncode, cut >= 3) == (0, True), said
         assert (during, sh(*read_sysctl)) == ("5000\n", original)
     finally:
         network.close()
@@ -140,10 +157,12 @@ def test_four_hosts_through_a_jump_host_with_a_cut_connection_and_a_slow_link(wo
     }
     rows = {row["workload"]: row for row in rows_of("results", "run")}
     assert {row["status"] for row in rows.values()} == {"ok"}
-    assert (rows["cut"]["stored_records"], rows["slow link"]["bottleneck"]) == ("4000", "network")
+    assert (rows["cut"]["stored_records"], rows["slow link"]["bottleneck"]) == ("3000", "network")
+    assert (rows["fault"]["fault"][:4], rows["fault"]["stored_records"]) == ("stop", "400")
     assert_nothing_left("run")
 
 
+@pytest.mark.kafka(cpu="all")
 @needs_root
 def test_a_named_disk_is_formatted_and_a_slow_one_is_called_the_limit(work, server):
     throttle = Path("/sys/fs/cgroup/blkio/blkio.throttle.write_bps_device")
@@ -151,18 +170,32 @@ def test_a_named_disk_is_formatted_and_a_slow_one_is_called_the_limit(work, serv
         pytest.skip("needs loop devices and the blkio controller")
     with (work / "disk").open("wb") as file:
         file.truncate(2**30)
-    # A loop device on a throttled one: throttling alone holds writes above the device, which then looks idle.
+    # A loop device on a throttled one: throttling alone holds writes above the device, which then
+    # looks idle.
     lower = sh("losetup", "--find", "--show", work / "disk").strip()
     upper = sh("losetup", "--find", "--show", "--direct-io=on", lower).strip()
     number = Path(f"/sys/block/{Path(lower).name}/dev").read_text().strip()
     volume = {"name": "slow", "kind": "device", "erase": upper, "filesystem": "ext4"}
-    load = {"name": "w", "driver": "wire", "duration": "6s", "topic": {"settings": {"flush.messages": 1}}}
+    load = {
+        "name": "w",
+        "driver": "wire",
+        "duration": "6s",
+        "topic": {"settings": {"flush.messages": 1}},
+    }
     load["producers"] = {"settings": {"batch.size": "128KiB"}}
     cluster = Cluster.new(
-        "study.yml", "run", overrides={"cluster.volumes": volume, "cluster.tls": False, "workloads": load}
+        "study.yml",
+        "run",
+        overrides={"cluster.volumes": volume, "cluster.tls": False, "workloads": load},
     )
     try:
-        for step in (cluster.provision, cluster.prepare_volumes, cluster.install, cluster.configure, cluster.start):
+        for step in (
+            cluster.provision,
+            cluster.prepare_volumes,
+            cluster.install,
+            cluster.configure,
+            cluster.start,
+        ):
             step()
         assert (
             "is mounted or partitioned"
