@@ -8,12 +8,14 @@ import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.LinkedHashMap;
 import java.util.Map;
+
 import javax.management.JMException;
 import javax.management.ObjectName;
 
 /**
- * Reads a broker's JMX metrics each second, for as long as the file "sampling" exists. As an agent inside the broker
- * it needs no port, and so lets nobody in. It is built for Java 8, which old brokers may run on.
+ * Reads a broker's JMX metrics each second, for as long as the file "sampling" exists. As an agent
+ * inside the broker it needs no port, and so lets nobody in. It is built for Java 8, which old
+ * brokers may run on.
  */
 public final class JmxSampler {
     private static final String TOPICS = "kafka.server:type=BrokerTopicMetrics,name=";
@@ -37,7 +39,10 @@ public final class JmxSampler {
                 }
                 try (Writer out = new FileWriter("samples")) {
                     sample(trigger, asked, out);
-                } catch (IOException failure) { // such as a full disk, which must not end the sampling for good
+                } catch (
+                        IOException
+                                failure) { // such as a full disk, which must not end the sampling
+                                           // for good
                     Thread.sleep(1000);
                 }
             }
@@ -46,7 +51,8 @@ public final class JmxSampler {
         }
     }
 
-    private static void sample(File trigger, long asked, Writer out) throws IOException, InterruptedException {
+    private static void sample(File trigger, long asked, Writer out)
+            throws IOException, InterruptedException {
         long start = System.nanoTime();
         long last = start;
         Map<String, Double> before = counters();
@@ -61,11 +67,26 @@ public final class JmxSampler {
             for (String name : after.keySet()) {
                 values.put(name, (after.get(name) - before.get(name)) * 1e9 / (now - last));
             }
-            values.put("network_idle_pct", 100 * read("kafka.network:type=SocketServer,name=NetworkProcessorAvgIdlePercent", "Value"));
-            values.put("under_replicated", read("kafka.server:type=ReplicaManager,name=UnderReplicatedPartitions", "Value"));
+            values.put(
+                    "network_idle_pct",
+                    100
+                            * read(
+                                    "kafka.network:type=SocketServer,name=NetworkProcessorAvgIdlePercent",
+                                    "Value"));
+            values.put(
+                    "under_replicated",
+                    read(
+                            "kafka.server:type=ReplicaManager,name=UnderReplicatedPartitions",
+                            "Value"));
             for (Map.Entry<String, Double> value : values.entrySet()) {
                 if (!value.getValue().isNaN()) {
-                    out.write((now - start) / 1e9 + "," + value.getKey() + "," + value.getValue() + "\n");
+                    out.write(
+                            (now - start) / 1e9
+                                    + ","
+                                    + value.getKey()
+                                    + ","
+                                    + value.getValue()
+                                    + "\n");
                 }
             }
             out.flush();
@@ -82,8 +103,10 @@ public final class JmxSampler {
         totals.put("bytes_out_mib_per_s", read(TOPICS + "BytesOutPerSec", "Count") / (1 << 20));
         double requests = 0;
         try {
-            ObjectName pattern = new ObjectName("kafka.network:type=RequestMetrics,name=RequestsPerSec,*");
-            for (ObjectName name : ManagementFactory.getPlatformMBeanServer().queryNames(pattern, null)) {
+            ObjectName pattern =
+                    new ObjectName("kafka.network:type=RequestMetrics,name=RequestsPerSec,*");
+            for (ObjectName name :
+                    ManagementFactory.getPlatformMBeanServer().queryNames(pattern, null)) {
                 requests += read(name.toString(), "Count");
             }
         } catch (JMException absent) {
@@ -92,9 +115,17 @@ public final class JmxSampler {
         totals.put("requests_per_s", requests);
         String pool = "kafka.server:type=KafkaRequestHandlerPool,name=";
         double own = read(pool + "BrokerRequestHandlerAvgIdlePercent", "Count");
-        // Before 4.2, a broker that is also a controller adds that pool's idle time, nearly all of it, to its own.
-        double others = Double.isNaN(own) && Boolean.getBoolean("kafkabench.combined") ? System.nanoTime() : 0;
-        totals.put("handler_idle_pct", ((Double.isNaN(own) ? read(pool + "RequestHandlerAvgIdlePercent", "Count") : own) - others) / 1e7);
+        // Before 4.2, a broker that is also a controller adds that pool's idle time, nearly all of
+        // it, to its own.
+        double others =
+                Double.isNaN(own) && Boolean.getBoolean("kafkabench.combined")
+                        ? System.nanoTime()
+                        : 0;
+        totals.put(
+                "handler_idle_pct",
+                ((Double.isNaN(own) ? read(pool + "RequestHandlerAvgIdlePercent", "Count") : own)
+                                - others)
+                        / 1e7);
         double collecting = 0;
         for (GarbageCollectorMXBean collector : ManagementFactory.getGarbageCollectorMXBeans()) {
             collecting += collector.getCollectionTime();
@@ -105,7 +136,10 @@ public final class JmxSampler {
 
     private static double read(String name, String attribute) {
         try {
-            return ((Number) ManagementFactory.getPlatformMBeanServer().getAttribute(new ObjectName(name), attribute)).doubleValue();
+            return ((Number)
+                            ManagementFactory.getPlatformMBeanServer()
+                                    .getAttribute(new ObjectName(name), attribute))
+                    .doubleValue();
         } catch (JMException | RuntimeException absent) {
             return Double.NaN;
         }

@@ -1,4 +1,4 @@
-"""How clients reach a cluster: its address, the certificate made for it, or the user's own client properties."""
+"""How clients reach a cluster: its address and certificate, or the user's client properties."""
 
 import shutil
 from datetime import timedelta
@@ -12,7 +12,8 @@ from kafkabench.store.folders import write_whole
 from kafkabench.store.records import now
 from kafkabench.study.model import fingerprint
 
-# Java insists on a password. It guards nothing: the key is kept by its file's mode, and dies with the cluster.
+# Java insists on a password. It guards nothing: the key is kept by its file's mode, and dies with
+# the cluster.
 _STORE_PASSWORD = "kafkabench"
 
 
@@ -24,37 +25,62 @@ def issue_certificate(cluster: Deployment) -> None:
     from cryptography.hazmat.primitives.serialization import pkcs12
 
     def alternative(address: str) -> x509.GeneralName:
-        return x509.IPAddress(ip_address(address)) if address.replace(".", "").isdecimal() else x509.DNSName(address)
+        return (
+            x509.IPAddress(ip_address(address))
+            if address.replace(".", "").isdecimal()
+            else x509.DNSName(address)
+        )
 
     key, hosts = rsa.generate_private_key(65537, 2048), cluster.hosts("broker")
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, f"kafkabench {cluster.id}")])
     valid = now() - timedelta(days=1), now() + timedelta(days=365)
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *valid)
-        .add_extension(x509.SubjectAlternativeName([alternative(host.machine.address) for host in hosts]), False)
+        .add_extension(
+            x509.SubjectAlternativeName([alternative(host.machine.address) for host in hosts]),
+            False,
+        )
         .sign(key, hashes.SHA256())
     )
     locked = serialization.BestAvailableEncryption(_STORE_PASSWORD.encode())
-    trusted = pkcs12.serialize_java_truststore([pkcs12.PKCS12Certificate(certificate, b"cluster")], locked)
+    trusted = pkcs12.serialize_java_truststore(
+        [pkcs12.PKCS12Certificate(certificate, b"cluster")], locked
+    )
     keys = pkcs12.serialize_key_and_certificates(b"broker", key, certificate, None, locked)
-    write_whole(cluster.folder.path / "configs/certificate.pem", certificate.public_bytes(serialization.Encoding.PEM))
+    write_whole(
+        cluster.folder.path / "configs/certificate.pem",
+        certificate.public_bytes(serialization.Encoding.PEM),
+    )
     for host in cluster.hosts():
-        host.put({"private/trust.p12": trusted} | ({"private/key.p12": keys} if host in hosts else {}))
+        host.put(
+            {"private/trust.p12": trusted} | ({"private/key.p12": keys} if host in hosts else {})
+        )
 
 
 def store_settings(host: Host, store: str) -> dict[str, object]:
     """For the `key` or the `trust` store that `issue_certificate` put on a host."""
-    values = {"type": "PKCS12", "location": host.folder / f"private/{store}.p12", "password": _STORE_PASSWORD}
+    values = {
+        "type": "PKCS12",
+        "location": host.folder / f"private/{store}.p12",
+        "password": _STORE_PASSWORD,
+    }
     return {f"ssl.{store}store.{name}": value for name, value in values.items()}
 
 
 def client_settings(cluster: Deployment, host: Host) -> dict[str, object]:
-    """What a client on this host needs to connect. It may hold secrets: keep it out of the run folder."""
+    """What a client on this host needs to connect.
+
+    It may hold secrets: keep it out of the run folder.
+    """
     if access := cluster.access:
         if access.files:
             host.put({f"private/{key}": path.read_bytes() for key, path in access.files.items()})
         return {**access.settings, **{key: host.folder / "private" / key for key in access.files}}
-    secure = {"security.protocol": "SSL", **store_settings(host, "trust")} if cluster.candidate.tls else {}
+    secure = (
+        {"security.protocol": "SSL", **store_settings(host, "trust")}
+        if cluster.candidate.tls
+        else {}
+    )
     return {"bootstrap.servers": cluster.bootstrap, **secure}
 
 
@@ -66,4 +92,8 @@ def extra_jars(cluster: Deployment) -> list[Path]:
         for jar in jars:
             shutil.copy(jar, into)
 
-    return [cached(f"jars-{fingerprint([(str(jar), jar.stat().st_mtime_ns) for jar in jars])}", build)] if jars else []
+    return (
+        [cached(f"jars-{fingerprint([(str(jar), jar.stat().st_mtime_ns) for jar in jars])}", build)]
+        if jars
+        else []
+    )

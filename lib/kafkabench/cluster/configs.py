@@ -1,6 +1,5 @@
 """Which server runs where, and the properties file of each."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 import javaproperties
@@ -13,6 +12,7 @@ from kafkabench.store.records import Node
 from kafkabench.study.candidates import Version, version_of
 from kafkabench.study.model import Problem
 
+_RACK_AWARE = "org.apache.kafka.common.replica.RackAwareReplicaSelector"
 _USUAL_PORTS = {
     "broker": {"broker": 9092},
     "controller": {"controller": 9093},
@@ -21,11 +21,32 @@ _USUAL_PORTS = {
 
 
 def properties_text(settings: Mapping[str, object]) -> str:
-    return javaproperties.dumps({key: str(value) for key, value in settings.items()}, timestamp=False)
+    return javaproperties.dumps(
+        {key: str(value) for key, value in settings.items()}, timestamp=False
+    )
 
 
 def server_version(cluster: Deployment) -> Version:
-    return version_of(next(item.kafka for item in cluster.record.software if item.use == "server")) or ()
+    return (
+        version_of(next(item.kafka for item in cluster.record.software if item.use == "server"))
+        or ()
+    )
+
+
+def _node(
+    cluster: Deployment, name: str, number: int, slot: str, roles: list[str], others: list[Node]
+) -> Node:
+    """A server on the machine of a slot, with ports that none of the `others` there has."""
+    host = cluster.host(slot)
+    neighbours = [
+        n for n in others if cluster.host(n.machine).machine.address == host.machine.address
+    ]
+    taken = {port for node in neighbours for port in node.ports.values()}
+    ports: dict[str, int] = {}
+    for role in roles:
+        for use, usual in _USUAL_PORTS[role].items():
+            ports[use] = host.free_port(usual, taken | set(ports.values()))
+    return Node(name=name, id=number, machine=host.name, roles=roles, ports=ports)
 
 
 def _lay_out(cluster: Deployment) -> list[Node]:
@@ -34,24 +55,17 @@ def _lay_out(cluster: Deployment) -> list[Node]:
         zookeeper = candidate.uses_zookeeper(server_version(cluster))
     except Problem as problem:
         raise InputError(f'Candidate "{candidate.name}": {problem}.') from None
-    taken: dict[str, set[int]] = defaultdict(set)
-
-    def node(name: str, number: int, slot: str, *roles: str) -> Node:
-        host, ports = cluster.host(slot), {}
-        for use, usual in (pair for role in roles for pair in _USUAL_PORTS[role].items()):
-            ports[use] = host.free_port(usual, taken[host.machine.address])
-            taken[host.machine.address].add(ports[use])
-        return Node.model_validate({"name": name, "id": number, "machine": host.name, "roles": roles, "ports": ports})
-
     brokers = cluster.slots("broker")
     quorum = cluster.slots("controller") or brokers[: candidate.controller_count]
-    combined = [] if zookeeper else quorum
-    nodes = [node(slot, n, slot, "broker", *["controller"][: slot in combined]) for n, slot in enumerate(brokers, 1)]
-    for n, slot in enumerate(quorum, 1):
+    nodes: list[Node] = []
+    for number, slot in enumerate(brokers, 1):
+        roles = ["broker", "controller"] if slot in quorum and not zookeeper else ["broker"]
+        nodes.append(_node(cluster, slot, number, slot, roles, nodes))
+    for number, slot in enumerate(quorum, 1):
         if zookeeper:
-            nodes.append(node(f"zookeeper-{n}", n, slot, "zookeeper"))
+            nodes.append(_node(cluster, f"zookeeper-{number}", number, slot, ["zookeeper"], nodes))
         elif slot not in brokers:
-            nodes.append(node(slot, 1000 + n, slot, "controller"))
+            nodes.append(_node(cluster, slot, 1000 + number, slot, ["controller"], nodes))
     return nodes
 
 
@@ -69,7 +83,9 @@ def _zookeeper(cluster: Deployment, node: Node) -> dict[str, object]:
         "syncLimit": 5,
     }
     if len(peers) > 1:
-        settings |= {f"server.{p.id}": f"{cluster.address(p, 'quorum')}:{p.ports['election']}" for p in peers}
+        settings |= {
+            f"server.{p.id}": f"{cluster.address(p, 'quorum')}:{p.ports['election']}" for p in peers
+        }
     return settings | cluster.candidate.controllers.settings
 
 
@@ -79,14 +95,21 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
     protocol = "SSL" if cluster.candidate.tls else "PLAINTEXT"
     copies = min(len(cluster.brokers), 3)
     settings: dict[str, object] = {
-        "listeners": ",".join(f"{names[role]}://{cluster.address(node, role)}" for role in node.roles),
+        "listeners": ",".join(
+            f"{names[role]}://{cluster.address(node, role)}" for role in node.roles
+        ),
         "listener.security.protocol.map": f"BROKER:{protocol},CONTROLLER:PLAINTEXT",
         "inter.broker.listener.name": "BROKER",
     }
-    if zookeepers := [cluster.address(peer, "zookeeper") for peer in nodes if "zookeeper" in peer.roles]:
+    zookeepers = [cluster.address(peer, "zookeeper") for peer in nodes if "zookeeper" in peer.roles]
+    if zookeepers:
         settings |= {"broker.id": node.id, "zookeeper.connect": ",".join(zookeepers)}
     else:
-        voters = [f"{peer.id}@{cluster.address(peer, 'controller')}" for peer in nodes if "controller" in peer.roles]
+        voters = [
+            f"{peer.id}@{cluster.address(peer, 'controller')}"
+            for peer in nodes
+            if "controller" in peer.roles
+        ]
         settings |= {
             "node.id": node.id,
             "process.roles": ",".join(node.roles),
@@ -95,25 +118,34 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
             "metadata.log.dir": host.folder / "metadata" / node.name,
         }
     if "broker" not in node.roles:
-        return settings | {"log.dirs": settings["metadata.log.dir"]} | cluster.candidate.controllers.settings
+        return (
+            settings
+            | {"log.dirs": settings["metadata.log.dir"]}
+            | cluster.candidate.controllers.settings
+        )
     settings |= {
         "advertised.listeners": f"BROKER://{cluster.address(node, 'broker')}",
-        # Every volume at once: a topic is then placed on one of them with no restart, so the broker stays warm.
-        "log.dirs": ",".join(mount.path for mount in cluster.record.mounts if mount.slot == node.name),
+        # Every volume at once: a topic is then placed on one of them with no restart, so the broker
+        # stays warm.
+        "log.dirs": ",".join(
+            mount.path for mount in cluster.record.mounts if mount.slot == node.name
+        ),
         "auto.create.topics.enable": "false",
         "offsets.topic.replication.factor": copies,
         "transaction.state.log.replication.factor": copies,
         "transaction.state.log.min.isr": min(copies, 2),
         "group.initial.rebalance.delay.ms": 0,
-        # Space comes back promptly, so that retention can bound it. A delay of 0 makes some versions spin.
+        # Space comes back promptly, so that retention can bound it. A delay of 0 makes some
+        # versions spin.
         "log.retention.check.interval.ms": 500,
         "log.segment.delete.delay.ms": 200,
         "log.initial.task.delay.ms": 500,
     }
     if cluster.candidate.tls:
         settings |= store_settings(host, "key") | store_settings(host, "trust")
-    if host.machine.zone:
-        settings["broker.rack"] = host.machine.zone
+    if node.name in cluster.racks:
+        settings["broker.rack"] = cluster.racks[node.name]
+        settings["replica.selector.class"] = _RACK_AWARE  # idle until a consumer names its rack
     own = cluster.candidate.controllers.settings if "controller" in node.roles else {}
     return settings | own | cluster.candidate.settings
 

@@ -1,4 +1,4 @@
-"""One cluster's record together with its live hosts: what every step of building and measuring is given."""
+"""One cluster's record together with its live hosts."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -16,6 +16,8 @@ from kafkabench.waiting import at_once, polls
 
 
 class Deployment:
+    """What every step of building and measuring a cluster is given."""
+
     def __init__(self, run: RunFolder, folder: ClusterFolder) -> None:
         self.run = run
         self.folder = folder
@@ -28,6 +30,7 @@ class Deployment:
         self._renewed = -float("inf")
 
     def update(self, **changes: Any) -> None:
+        """Change these fields of the cluster's record, on disk too."""
         self.folder.update(**changes)
         self.record = self.folder.record
         for machine in self.record.machines:
@@ -36,14 +39,21 @@ class Deployment:
 
     def host(self, name: str) -> Host:
         """The host of a machine, or of a slot such as broker-2."""
-        machine = next(machine for machine in self.record.machines if name in (machine.name, *machine.slots))
+        machine = next(
+            machine for machine in self.record.machines if name in (machine.name, *machine.slots)
+        )
         if machine.name not in self._hosts:
             self._hosts[machine.name] = self.provider.connect(machine)
         return self._hosts[machine.name]
 
     def slots(self, *roles: str) -> list[str]:
+        """The slots of these roles, such as broker-1 and broker-2, in their order."""
         found = [slot.split("-") for machine in self.record.machines for slot in machine.slots]
-        return [f"{role}-{n}" for role, n in sorted(found, key=lambda pair: int(pair[1])) if role in roles]
+        return [
+            f"{role}-{n}"
+            for role, n in sorted(found, key=lambda pair: int(pair[1]))
+            if role in roles
+        ]
 
     def hosts(self, *roles: str) -> list[Host]:
         """Each machine that has one of these roles, once. With no role, all of them."""
@@ -51,14 +61,16 @@ class Deployment:
         return list(dict.fromkeys(map(self.host, names)))
 
     def software(self, host: Host, use: Literal["server", "load"]) -> Software:
-        return next(item for item in self.record.software if (item.machine, item.use) == (host.name, use))
+        return next(
+            item for item in self.record.software if (item.machine, item.use) == (host.name, use)
+        )
 
     @cached_property
     def access(self) -> Access | None:
         return self.provider.access()
 
     def without_secrets(self, data: bytes) -> bytes:
-        """Kafka's own error messages can quote a password."""
+        """The data with each secret hidden. Kafka's own error messages can quote a password."""
         for secret in self.access.secrets if self.access else []:
             data = data.replace(secret.encode(), b"[hidden]")
         return data
@@ -90,7 +102,10 @@ class Deployment:
         self.renew()
 
     def renew(self) -> None:
-        """The expiry is a lease: the cluster ends itself that long after it was last worked on."""
+        """Move the expiry on, now and then.
+
+        A cluster ends that long after it was last worked on.
+        """
         if time.monotonic() - self._renewed > min(self.study.expiry / 4, 300):
             self.extend(self.study.expiry)
 
@@ -102,20 +117,44 @@ class Deployment:
                 at_once(lambda host: host.expire_in(seconds), self.hosts())
             except HostError:
                 if current and current < now():
-                    message = f"Cluster {self.id} expired at {current:%Y-%m-%d %H:%M} UTC and ended itself."
-                    raise KafkabenchError(f"{message} Run 06_teardown, then 01_provision for a new one.") from None
+                    message = (
+                        f"Cluster {self.id} expired at {current:%Y-%m-%d %H:%M} "
+                        "UTC and ended itself."
+                    )
+                    raise KafkabenchError(
+                        f"{message} Run 06_teardown, then 01_provision for a new one."
+                    ) from None
                 raise
             self.update(expires_at=until)
             self.provider.note_expiry(self.folder, until)
         self._renewed = time.monotonic()
 
-    def polls(self, timeout_s: float, every_s: float = 0.25) -> Iterator[float]:
+    @property
+    def racks(self) -> dict[str, str]:
+        """The rack of each broker that has one: dealt out if the study says so, else its zone."""
+        count = self.candidate.racks
+        if count:
+            return {node.name: f"rack-{n % count + 1}" for n, node in enumerate(self.brokers)}
+        zones = {node.name: self.host(node.machine).machine.zone for node in self.brokers}
+        return {name: zone for name, zone in zones.items() if zone}
+
+    def polls(self, timeout_s: float, every_s: float = 0.25, due_s: float = 0) -> Iterator[float]:
         """`waiting.polls` that keeps the cluster from expiring meanwhile."""
-        for waited in polls(timeout_s, every_s):
+        for waited in polls(timeout_s, every_s, due_s):
             self.renew()
             yield waited
 
-    def java(self, host: Host, use: Literal["server", "load"], class_path: Sequence[str], *arguments: str) -> list[str]:
-        """A java command. The folder's name marks the process as ours; the locale keeps decimal points in output."""
-        marks = [f"-Dkafkabench.cluster={host.folder.name}", "-Duser.language=en", "-Duser.country=US"]
+    def java(
+        self, host: Host, use: Literal["server", "load"], class_path: Sequence[str], *arguments: str
+    ) -> list[str]:
+        """A java command for a host.
+
+        The folder's name marks the process as ours, and the locale keeps decimal points in its
+        output.
+        """
+        marks = [
+            f"-Dkafkabench.cluster={host.folder.name}",
+            "-Duser.language=en",
+            "-Duser.country=US",
+        ]
         return [self.software(host, use).java, *marks, "-cp", ":".join(class_path), *arguments]

@@ -1,70 +1,100 @@
-"""Formatting and mounting whole disks: only those that the study named, and never one that is in use."""
+"""Formatting and mounting the whole disks that a study names, and never one that is in use."""
 
 import json
+from collections.abc import Sequence
 from shlex import join, quote
-from typing import Any
+
+from pydantic import BaseModel
 
 from kafkabench.cluster.packages import install_packages
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host, as_root
 from kafkabench.study.candidates import Volume
 
+_PACKAGES = {"mkfs.xfs": "xfsprogs", "mkfs.ext4": "e2fsprogs", "mdadm": "mdadm"}
+# Discarding takes minutes on a large disk, and ext4 would go on initialising itself during trials.
+_MKFS_OPTIONS = {
+    "xfs": "-f -K",
+    "ext4": "-F -m 0 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0",
+}
+_OPENING = "set -e; PATH=$PATH:/usr/sbin:/sbin"
 
-def choose(listed: list[dict[str, Any]], wanted: list[str], volume: str) -> list[str]:
-    """The paths of the disks that have these paths, serials or models, among those that lsblk lists."""
+
+class Disk(BaseModel):
+    """A whole disk, as lsblk lists it."""
+
+    name: str
+    serial: str | None = None
+    model: str | None = None
+    mountpoint: str | None = None
+    children: list[object] = []
+
+    def is_known_by(self, mark: str) -> bool:
+        return mark in ((text or "").strip() for text in (self.name, self.serial, self.model))
+
+
+def choose(listed: Sequence[Disk], wanted: list[str], volume: str) -> list[str]:
+    """The paths of the disks that have these paths, serials or models."""
     chosen = []
     for mark in wanted:
-        matches = [
-            disk for disk in listed if mark in ((disk.get(key) or "").strip() for key in ("name", "serial", "model"))
-        ]
+        matches = [disk for disk in listed if disk.is_known_by(mark)]
         if not matches:
             raise KafkabenchError(f'Volume "{volume}": there is no whole disk "{mark}".')
         chosen += matches
     for disk in chosen:
-        if disk.get("mountpoint") or disk.get("children"):
+        if disk.mountpoint or disk.children:
             raise KafkabenchError(
-                f'Volume "{volume}": {disk["name"]} is mounted or partitioned, so it is not formatted.'
+                f'Volume "{volume}": {disk.name} is mounted or partitioned, so it is not formatted.'
             )
-    return [disk["name"] for disk in chosen]
+    return [disk.name for disk in chosen]
 
 
 def find_disks(host: Host, volume: Volume) -> list[str]:
+    """The paths of a volume's disks, once it is sure that they may be formatted."""
     if host.run("true", root=True, check=False).status:
-        raise KafkabenchError(f'Volume "{volume.name}" needs root, or sudo without a password, on {host.name}.')
-    wanted = host.machine.disks.get(volume.name) or host.run(f"readlink -f {join(volume.erase)}").text.splitlines()
-    listed = json.loads(host.run("lsblk --json --paths -o NAME,SERIAL,MODEL,MOUNTPOINT").text)["blockdevices"]
-    return choose(listed, wanted, volume.name)
+        raise KafkabenchError(
+            f'Volume "{volume.name}" needs root, or sudo without a password, on {host.name}.'
+        )
+    wanted = host.machine.disks.get(volume.name)
+    wanted = wanted or host.run(f"readlink -f {join(volume.erase)}").text.splitlines()
+    listed = json.loads(host.run("lsblk --json --paths -o NAME,SERIAL,MODEL,MOUNTPOINT").text)
+    return choose([Disk(**disk) for disk in listed["blockdevices"]], wanted, volume.name)
+
+
+def _require_program(host: Host, program: str) -> None:
+    if host.run(f"{_OPENING}; command -v {program}", check=False).status:
+        install_packages(host, _PACKAGES[program])
 
 
 def mount_disks(host: Host, index: int, volume: Volume) -> str:
-    """Returns the mount point. Several disks are striped."""
-    point = f"{host.folder}.volume-{index}"  # beside the working folder, so that removing that never descends into it
-    if not host.run(f"mountpoint -q {quote(point)}", check=False).status:
-        return point
+    """Format and mount a volume's disks, striped if there are several. Returns the mount point."""
+    # Beside the working folder, so that removing that never descends into it.
+    path = f"{host.folder}.volume-{index}"
+    point = quote(path)
+    if not host.run(f"mountpoint -q {point}", check=False).status:
+        return path
     disks = find_disks(host, volume)
-    programs = {f"mkfs.{volume.filesystem}": {"xfs": "xfsprogs", "ext4": "e2fsprogs"}[volume.filesystem]}
-    for program, package in (programs | ({"mdadm": "mdadm"} if len(disks) > 1 else {})).items():
-        if host.run(f"PATH=$PATH:/usr/sbin:/sbin; command -v {program}", check=False).status:
-            install_packages(host, package)
-    device = f"/dev/md/kafkabench-{index}" if len(disks) > 1 else disks[0]
+    _require_program(host, f"mkfs.{volume.filesystem}")
+    steps = [f"mountpoint -q {point} && exit", _OPENING]
     undo = [
-        f"! mountpoint -q {quote(point)} || umount {quote(point)}",
-        f"[ ! -d {quote(point)} ] || rmdir {quote(point)}",
+        _OPENING,
+        f"! mountpoint -q {point} || umount {point}",
+        f"[ ! -d {point} ] || rmdir {point}",
     ]
-    steps = []
+    device = quote(disks[0])
     if len(disks) > 1:
-        undo.append(f"[ ! -e {device} ] || {{ mdadm --stop {device} && mdadm --zero-superblock {join(disks)}; }}")
-        steps.append(
-            f"[ -e {device} ] || mdadm --create {device} --run --level=0 --raid-devices={len(disks)} {join(disks)}"
-        )
-    # Discarding takes minutes on a large disk, and ext4 would otherwise go on initialising itself during the trials.
-    options = "-f -K" if volume.filesystem == "xfs" else "-F -m 0 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0"
-    steps += [f"mkfs.{volume.filesystem} -q {options} {quote(device)}", f"mkdir -p {quote(point)}"]
+        _require_program(host, "mdadm")
+        device = f"/dev/md/kafkabench-{index}"
+        stripe = f"mdadm --create {device} --run --level=0 --raid-devices={len(disks)}"
+        steps.append(f"[ -e {device} ] || {stripe} {join(disks)}")
+        unstripe = f"mdadm --stop {device} && mdadm --zero-superblock {join(disks)}"
+        undo.append(f"[ ! -e {device} ] || {{ {unstripe}; }}")
     steps += [
-        f"mount -o noatime {quote(device)} {quote(point)}",
-        f"chown {host.run('id -u').text.strip()} {quote(point)}",
+        f"mkfs.{volume.filesystem} -q {_MKFS_OPTIONS[volume.filesystem]} {device}",
+        f"mkdir -p {point}",
+        f"mount -o noatime {device} {point}",
+        f"chown {host.run('id -u').text.strip()} {point}",
     ]
-    opening = "set -e; PATH=$PATH:/usr/sbin:/sbin\n"
-    host.undo_at_end(f"2-mount-{index}", as_root(opening + "\n".join(undo)))
-    host.run(f"mountpoint -q {quote(point)} && exit; {opening}" + "\n".join(steps), root=True, timeout_s=1800)
-    return point
+    host.undo_at_end(f"2-mount-{index}", as_root("\n".join(undo)))
+    host.run("\n".join(steps), root=True, timeout_s=1800)
+    return path

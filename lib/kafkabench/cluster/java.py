@@ -10,24 +10,50 @@ from kafkabench.errors import KafkabenchError
 from kafkabench.study.model import fingerprint
 
 
-def compiled(name: str, sources: Sequence[Path], libraries: Sequence[Path] = (), *, agent: str = "") -> Path:
+def compiled(
+    name: str, sources: Sequence[Path], libraries: Sequence[Path] = (), *, agent: str = ""
+) -> Path:
     """A folder that holds NAME.jar. With `agent`, its class, the jar is one for -javaagent."""
 
     def build(into: Path) -> None:
         classes = into.with_name("classes")
-        # "path" warns of jars that Kafka's manifests name and leave out, and "options" of an old release.
-        options = ["--release", "8" if agent else "11", "-proc:none", "-Xlint:all,-path,-options", "-Werror"]
-        options += ["-cp", ":".join(f"{folder}/*" for folder in libraries) or ".", "-d", str(classes)]
-        done = subprocess.run([program("javac"), *options, *sources], capture_output=True, text=True)
+        # "path" warns of jars that Kafka's manifests name and leave out, and "options" of an old
+        # release.
+        options = [
+            "--release",
+            "8" if agent else "11",
+            "-proc:none",
+            "-Xlint:all,-path,-options",
+            "-Werror",
+        ]
+        options += [
+            "-cp",
+            ":".join(f"{folder}/*" for folder in libraries) or ".",
+            "-d",
+            str(classes),
+        ]
+        done = subprocess.run(
+            [program("javac"), *options, *sources], capture_output=True, text=True
+        )
         if done.returncode:
-            raise KafkabenchError(f"Could not compile kafkabench's {name} program:\n{done.stderr[-2500:]}")
+            raise KafkabenchError(
+                f"Could not compile kafkabench's {name} program:\n{done.stderr[-2500:]}"
+            )
         with zipfile.ZipFile(into / f"{name}.jar", "w") as jar:
-            jar.writestr("META-INF/MANIFEST.MF", "Manifest-Version: 1.0\n" + (agent and f"Premain-Class: {agent}\n"))
+            jar.writestr(
+                "META-INF/MANIFEST.MF",
+                "Manifest-Version: 1.0\n" + (agent and f"Premain-Class: {agent}\n"),
+            )
             for file in classes.rglob("*.class"):
                 jar.write(file, file.relative_to(classes))
 
-    return cached(f"{name}-{fingerprint([[s.read_text() for s in sources], list(map(str, libraries))])}", build)
+    return cached(
+        f"{name}-{fingerprint([[s.read_text() for s in sources], list(map(str, libraries))])}",
+        build,
+    )
 
 
 def jmx_agent() -> Path:
-    return compiled("jmx", [Path(__file__).with_name("JmxSampler.java")], agent="kafkabench.JmxSampler")
+    return compiled(
+        "jmx", [Path(__file__).with_name("JmxSampler.java")], agent="kafkabench.JmxSampler"
+    )

@@ -8,7 +8,10 @@ _PATTERN = "[%d] %p %m (%c)%n"
 
 
 def log_config(kafka: Version, *, server: bool) -> tuple[str, str]:
-    """The JVM option and the text of log.properties. Servers write a bounded server.log; tools warn on stderr."""
+    """The JVM option and the text of log.properties.
+
+    Servers write a bounded server.log; tools warn on stderr.
+    """
     level = "INFO" if server else "WARN"
     if kafka >= (4,):
         option = "-Dlog4j2.configurationFile=log.properties"
@@ -24,15 +27,31 @@ def log_config(kafka: Version, *, server: bool) -> tuple[str, str]:
         option = "-Dlog4j.configuration=file:log.properties"
         target = ["=org.apache.log4j.ConsoleAppender", ".Target=System.err"]
         if server:
-            target = ["=org.apache.log4j.RollingFileAppender", ".File=server.log", ".MaxFileSize=16MB"]
-        target += [".layout=org.apache.log4j.PatternLayout", f".layout.ConversionPattern={_PATTERN}"]
-        lines = [f"log4j.rootLogger={level}, out", *(f"log4j.appender.out{line}" for line in target)]
+            target = [
+                "=org.apache.log4j.RollingFileAppender",
+                ".File=server.log",
+                ".MaxFileSize=16MB",
+            ]
+        target += [
+            ".layout=org.apache.log4j.PatternLayout",
+            f".layout.ConversionPattern={_PATTERN}",
+        ]
+        lines = [
+            f"log4j.rootLogger={level}, out",
+            *(f"log4j.appender.out{line}" for line in target),
+        ]
     return option, "\n".join(lines) + "\n"
 
 
 def telling_lines(log: str, most: int = 6) -> str:
     """The first errors of a log without their stack frames, or else its end."""
-    lines = [line.rstrip()[:300] for line in log.splitlines() if line.strip() and not line[0].isspace()]
-    errors = [line for line in lines if re.search(r"ERROR|FATAL|Exception|Error\b|Unrecognized|Invalid", line)]
+    lines = [
+        line.rstrip()[:300] for line in log.splitlines() if line.strip() and not line[0].isspace()
+    ]
+    errors = [
+        line
+        for line in lines
+        if re.search(r"ERROR|FATAL|Exception|Error\b|Unrecognized|Invalid", line)
+    ]
     errors = [line for line in errors if not re.search(r"\] (INFO|WARN) ", line)]
     return "\n".join(f"  {line}" for line in list(dict.fromkeys(errors))[:most] or lines[-2:])

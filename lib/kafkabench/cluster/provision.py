@@ -8,9 +8,13 @@ def provision(cluster: Deployment) -> None:
     cluster.require("planned", "provisioned", "running")
     if cluster.record.state != "planned":
         return
-    cluster.update(provider=cluster.candidate.provider.kind, fresh_machines=cluster.provider.fresh_machines)
+    cluster.update(
+        provider=cluster.candidate.provider.kind, fresh_machines=cluster.provider.fresh_machines
+    )
     cluster.update(machines=cluster.provider.create(cluster.folder))
     at_once(lambda host: host.prepare(), cluster.hosts())
     cluster.extend(cluster.study.expiry)
-    machines = at_once(lambda host: host.machine.model_copy(update={"facts": host.facts()}), cluster.hosts())
+    machines = at_once(
+        lambda host: host.machine.model_copy(update={"facts": host.facts()}), cluster.hosts()
+    )
     cluster.update(machines=machines, state="provisioned")

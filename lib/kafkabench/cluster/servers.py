@@ -4,7 +4,7 @@ import base64
 import hashlib
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from kafkabench.cluster.configs import server_version
 from kafkabench.cluster.deployment import Deployment
@@ -19,10 +19,20 @@ from kafkabench.study.values import MIB
 from kafkabench.waiting import at_once
 
 START_TIMEOUT_S = 300
+STOP_TIMEOUT_S = 120
 # What kafka-run-class.sh gives every server.
 _G1 = ["-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35"]
-_STANDARD = ["-server", "-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxInlineLevel=15", "-Djava.awt.headless=true"]
-QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx256m"]  # for helpers, which are never measured
+_STANDARD = [
+    "-server",
+    "-XX:+ExplicitGCInvokesConcurrent",
+    "-XX:MaxInlineLevel=15",
+    "-Djava.awt.headless=true",
+]
+QUICK_START = [
+    "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-Xmx256m",
+]  # for helpers, which are never measured
 _READY = r"started \(kafka\.server\.Kafka(Raft)?Server\)|binding to port"
 
 
@@ -33,7 +43,10 @@ class ServerStoppedError(KafkabenchError):
 
 
 def script_options(own: Sequence[str]) -> list[str]:
-    """The JVM options of Kafka's scripts, then the study's. A JVM given two collectors refuses to start."""
+    """The JVM options of Kafka's scripts, then the study's.
+
+    A JVM given two collectors refuses to start.
+    """
     other_collector = any(re.fullmatch(r"-XX:\+Use(?!G1)\w+GC", option) for option in own)
     return [*([] if other_collector else _G1), *_STANDARD, *own]
 
@@ -48,12 +61,16 @@ def _spawn(cluster: Deployment, node: Node, process: str, options: list[str], *m
     host.put({f"processes/{process}/log.properties": log_text})
     host.spawn(process, argv)
     if process == node.name:
-        write_whole(cluster.folder.path / "configs" / f"{node.name}.command", shlex.join(argv) + "\n")
+        write_whole(
+            cluster.folder.path / "configs" / f"{node.name}.command", shlex.join(argv) + "\n"
+        )
 
 
 def _launch(cluster: Deployment, node: Node) -> None:
     candidate, broker = cluster.candidate, "broker" in node.roles
-    heap = (candidate.heap if broker else candidate.controllers.heap or CONTROLLER_HEAP_BYTES) // MIB
+    heap = (
+        candidate.heap if broker else candidate.controllers.heap or CONTROLLER_HEAP_BYTES
+    ) // MIB
     options = [f"-Xms{heap}m", f"-Xmx{heap}m"]
     if "build 1.8" not in cluster.software(cluster.host(node.machine), "server").jdk:
         options.append("-Xlog:gc*:file=gc.log:time,tags:filecount=2,filesize=8M")
@@ -61,7 +78,11 @@ def _launch(cluster: Deployment, node: Node) -> None:
         options.append(f"-javaagent:{cluster.host(node.machine).stage(jmx_agent())}/jmx.jar")
         options.append(f"-Dkafkabench.combined={str('controller' in node.roles).lower()}")
     options += script_options(candidate.jvm_options if broker else [])
-    main = "org.apache.zookeeper.server.quorum.QuorumPeerMain" if "zookeeper" in node.roles else "kafka.Kafka"
+    main = (
+        "org.apache.zookeeper.server.quorum.QuorumPeerMain"
+        if "zookeeper" in node.roles
+        else "kafka.Kafka"
+    )
     _spawn(cluster, node, node.name, options, main)
 
 
@@ -71,7 +92,9 @@ def _log(cluster: Deployment, node: Node, process: str) -> str:
     return b"".join(parts).decode(errors="replace")
 
 
-def _will_not_start(cluster: Deployment, node: Node, process: str, what: str = "did not start") -> KafkabenchError:
+def _will_not_start(
+    cluster: Deployment, node: Node, process: str, what: str = "did not start"
+) -> KafkabenchError:
     log = _log(cluster, node, process)
     path = cluster.folder.path / "logs" / f"{process}.log"
     write_whole(path, log)
@@ -81,38 +104,58 @@ def _will_not_start(cluster: Deployment, node: Node, process: str, what: str = "
 def _format(cluster: Deployment, node: Node) -> None:
     host, process = cluster.host(node.machine), f"format-{node.name}"
     # A leading 0 byte keeps the id from starting with "-", which would be read as a flag.
-    kafka_id = base64.urlsafe_b64encode(b"\0" + hashlib.sha256(cluster.id.encode()).digest()[:15]).decode().rstrip("=")
-    tool = ["kafka.tools.StorageTool", "format", "--ignore-formatted", "--cluster-id", kafka_id, "--config"]
+    kafka_id = (
+        base64.urlsafe_b64encode(b"\0" + hashlib.sha256(cluster.id.encode()).digest()[:15])
+        .decode()
+        .rstrip("=")
+    )
+    tool = [
+        "kafka.tools.StorageTool",
+        "format",
+        "--ignore-formatted",
+        "--cluster-id",
+        kafka_id,
+        "--config",
+    ]
     _spawn(cluster, node, process, QUICK_START, *tool)
-    for _ in cluster.polls(START_TIMEOUT_S):
-        if not (state := host.states([process])[process]).running:
+    for _ in cluster.polls(START_TIMEOUT_S, 0.1):
+        state = host.states([process])[process]
+        if not state.running:
             break
     if state.exit_status != 0:
         raise _will_not_start(cluster, node, process)
 
 
+def is_ready(cluster: Deployment, node: Node) -> bool:
+    """Whether a server's log says that it has started."""
+    host = cluster.host(node.machine)
+    log = host.quoted(f"processes/{node.name}/server.log")
+    return not host.run(f"grep -qE {shlex.quote(_READY)} {log}", check=False).status
+
+
 def _start_together(cluster: Deployment, nodes: list[Node]) -> None:
     at_once(lambda node: _launch(cluster, node), nodes)
 
-    def ready(node: Node) -> bool:
-        host = cluster.host(node.machine)
-        search = f"grep -qE {shlex.quote(_READY)} {host.quoted(f'processes/{node.name}/server.log')}"
-        return not host.run(search, check=False).status
-
     for _ in cluster.polls(START_TIMEOUT_S):
-        if stopped := stopped_nodes(cluster, nodes):
-            raise _will_not_start(cluster, stopped[0], stopped[0].name)
-        if not (waiting := [node for node in nodes if not ready(node)]):
+        for stopped in stopped_nodes(cluster, nodes):
+            raise _will_not_start(cluster, stopped, stopped.name)
+        waiting = [node for node in nodes if not is_ready(cluster, node)]
+        if not waiting:
             return
-    raise _will_not_start(cluster, waiting[0], waiting[0].name, f"was not ready after {START_TIMEOUT_S} s")
+    raise _will_not_start(
+        cluster, waiting[0], waiting[0].name, f"was not ready after {START_TIMEOUT_S} s"
+    )
 
 
-def start(cluster: Deployment) -> None:
+def start(cluster: Deployment, meanwhile: Sequence[Callable[[], None]]) -> None:
+    """Start every server. `meanwhile` sets off whatever can get ready beside them."""
     cluster.require("provisioned", "running")
     if cluster.record.state == "running":
         return
     if not (cluster.record.nodes if cluster.candidate.is_built else cluster.record.software):
         raise KafkabenchError("Install and configure the cluster before starting it.")
+    for set_off in meanwhile:
+        set_off()
     zookeepers = [node for node in cluster.record.nodes if "zookeeper" in node.roles]
     servers = [node for node in cluster.record.nodes if node not in zookeepers]
     if zookeepers:
@@ -127,12 +170,17 @@ def stopped_nodes(cluster: Deployment, nodes: Sequence[Node] | None = None) -> l
     nodes = cluster.record.nodes if nodes is None else nodes
     states: dict[str, ProcessState] = {}
     for machine in dict.fromkeys(node.machine for node in nodes):
-        states |= cluster.host(machine).states([node.name for node in nodes if node.machine == machine])
+        states |= cluster.host(machine).states(
+            [node.name for node in nodes if node.machine == machine]
+        )
     return [node for node in nodes if not states[node.name].running]
 
 
 def require_all_running(cluster: Deployment) -> None:
-    for node in stopped_nodes(cluster):
+    """Raise if a server has stopped that no event took down."""
+    planned = set(cluster.record.down)  # before and after, since events come from another thread
+    stopped = stopped_nodes(cluster)
+    for node in (node for node in stopped if node.name not in {*planned, *cluster.record.down}):
         status = cluster.host(node.machine).states([node.name])[node.name].exit_status
         if status and status > 128:
             why = f"it was killed by signal {status - 128}"
@@ -141,8 +189,45 @@ def require_all_running(cluster: Deployment) -> None:
         raise ServerStoppedError(node, why)
 
 
+def take_down(cluster: Deployment, nodes: Sequence[Node], *, cleanly: bool) -> None:
+    """Kill these servers, or ask them to stop. It is noted first, as no failure."""
+    down = [*cluster.record.down, *(node.name for node in nodes)]
+    cluster.update(down=down, disturbed=True)
+
+    def end(node: Node) -> None:
+        host = cluster.host(node.machine)
+        (host.ask_to_end if cleanly else host.stop)([node.name])
+
+    at_once(end, nodes)
+
+
+def bring_back(cluster: Deployment, nodes: Sequence[Node]) -> None:
+    """Start servers that were taken down, once any clean stop is over. It does not wait."""
+
+    def restart(node: Node) -> None:
+        host = cluster.host(node.machine)
+        for _ in cluster.polls(STOP_TIMEOUT_S):
+            if stopped_nodes(cluster, [node]):
+                break
+        host.stop([node.name])
+        folder = host.quoted(f"processes/{node.name}")
+        host.run(
+            f"cd {folder} && touch server.log && cat server.log >>earlier.log && rm server.log"
+        )
+        host.start_again([node.name])
+
+    at_once(restart, nodes)
+    names = {node.name for node in nodes}
+    cluster.update(down=[name for name in cluster.record.down if name not in names])
+
+
 def save_logs(cluster: Deployment, node: Node) -> None:
-    if log := _log(cluster, node, node.name):
-        write_whole(cluster.folder.path / "logs" / f"{node.name}.log", log)
-    if log_of_gc := cluster.host(node.machine).get(f"processes/{node.name}/gc.log"):
-        write_whole(cluster.folder.path / "logs" / f"{node.name}.gc.log", log_of_gc)
+    """Copy a server's log, and that of its garbage collector, into the run folder."""
+    logs: dict[str, str | bytes] = {
+        "log": _log(cluster, node, node.name),
+        "earlier.log": cluster.host(node.machine).get(f"processes/{node.name}/earlier.log"),
+        "gc.log": cluster.host(node.machine).get(f"processes/{node.name}/gc.log"),
+    }
+    for ending, log in logs.items():
+        if log:
+            write_whole(cluster.folder.path / "logs" / f"{node.name}.{ending}", log)

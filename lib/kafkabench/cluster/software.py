@@ -1,6 +1,8 @@
 """Kafka and a JDK on each host, with the versions that are really there."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
 from typing import Literal
@@ -20,51 +22,77 @@ _ARCHIVES = (".tar.gz", ".tgz")
 _JDK_HOMES = "/usr/lib/jvm/* /Library/Java/JavaVirtualMachines/*/Contents/Home"
 
 
-def describe_java(host: Host, java: str) -> tuple[int, str] | None:
-    """The major version and the runtime's own name for itself, or None if it does not run."""
-    said = host.run(f"{quote(java)} -version 2>&1", check=False).text
-    version, runtime = re.search(r'version "(?:1\.)?(\d+)', said), re.search(r".*Runtime Environment.*", said)
-    return (int(version[1]), runtime[0].strip()) if version and runtime else None
+@dataclass(frozen=True)
+class Java:
+    program: str
+    major: int
+    runtime: str  # its own name for itself
+
+
+def describe_java(host: Host, program: str) -> Java | None:
+    """What a java program says of itself, or None if it does not run."""
+    said = host.run(f"{quote(program)} -version 2>&1", check=False).text
+    version = re.search(r'version "(?:1\.)?(\d+)', said)
+    runtime = re.search(r".*Runtime Environment.*", said)
+    return Java(program, int(version[1]), runtime[0].strip()) if version and runtime else None
 
 
 def _installed_by_name(host: Host, vendor: str, major: int) -> str | None:
     others = host.run(f'for home in {_JDK_HOMES}; do echo "$home/bin/java"; done').text.splitlines()
     for java in filter(None, [host.default_java(), *others]):
         found = describe_java(host, java)
-        if found and found[0] == major and ("Corretto" in found[1]) == (vendor == "corretto"):
+        if (
+            found
+            and found.major == major
+            and ("Corretto" in found.runtime) == (vendor == "corretto")
+        ):
             return java
     return None
 
 
 def find_java(host: Host, jdk: str | None) -> str:
-    """The java program for a study's `jdk`: the host's own, a name, a tarball on the controller, or a path."""
+    """The java program for a study's `jdk`.
+
+    That is a name, a tarball on the controller, a path on the host, or None for the host's own.
+    """
     if jdk is None and host.may_install:  # an image has whatever JDK it happens to have, or none
         jdk = DEFAULT_JDK
+    named = JDK_NAME.fullmatch(jdk or "")
     if jdk is None:
         java = host.default_java()
-    elif name := JDK_NAME.fullmatch(jdk):
-        if not (java := _installed_by_name(host, name[1], int(name[2]))):
-            install_jdk(host, name[1], int(name[2]))
-            java = _installed_by_name(host, name[1], int(name[2]))
+    elif named:
+        vendor, major = named[1], int(named[2])
+        java = _installed_by_name(host, vendor, major)
+        if not java:
+            install_jdk(host, vendor, major)
+            java = _installed_by_name(host, vendor, major)
     elif jdk.endswith(_ARCHIVES):
         java = f"{host.stage(unpack(Path(jdk)))}/bin/java" if Path(jdk).is_file() else None
     else:
         java = jdk if jdk.endswith("/bin/java") else f"{jdk}/bin/java"
     if java is None:
-        raise KafkabenchError(f"Cannot find {jdk or 'java'} for {host.name}. Install it, or set jdk to its path.")
+        raise KafkabenchError(
+            f"Cannot find {jdk or 'java'} for {host.name}. Install it, or set jdk to its path."
+        )
     return java
 
 
-def checked_java(host: Host, jdk: str | None, kafka: Version, least: int = 8) -> tuple[str, str]:
-    """The java program and its description, once it is known to run this Kafka."""
-    java = find_java(host, jdk)
-    found = describe_java(host, java)
-    if found is None:
-        raise KafkabenchError(f"{java} does not run on {host.name}. Set jdk to the folder that holds bin/java.")
-    if found[0] < (least := 17 if kafka >= (4,) else least):
-        version = ".".join(map(str, kafka))
-        raise KafkabenchError(f"Kafka {version} needs Java {least} or later here, but {java} is {found[0]}. Set jdk.")
-    return java, found[1]
+def checked_java(host: Host, jdk: str | None, kafka: Version, least: int = 8) -> Java:
+    """The Java for a study's `jdk`, once it is known to run this Kafka."""
+    program = find_java(host, jdk)
+    java = describe_java(host, program)
+    if java is None:
+        raise KafkabenchError(
+            f"{program} does not run on {host.name}. Set jdk to the folder that holds bin/java."
+        )
+    if kafka >= (4,):
+        least = 17
+    if java.major < least:
+        raise KafkabenchError(
+            f"Kafka {'.'.join(map(str, kafka))} needs Java {least} or later here, "
+            f"but {program} is {java.major}. Set jdk."
+        )
+    return java
 
 
 def check_jdk(host: Host, jdk: str | None, kafka: Version) -> None:
@@ -81,14 +109,26 @@ def install(cluster: Deployment) -> None:
     def on(host: Host, use: Literal["server", "load"]) -> Software:
         spec = cluster.candidate if use == "server" else cluster.study.load_generators
         kafka = supply_kafka(spec.kafka)
-        java, jdk = checked_java(host, spec.jdk, kafka.number, least=8 if use == "server" else 11)
+        with ThreadPoolExecutor(1) as pool:  # Kafka travels while a JDK is installed
+            jars = pool.submit(host.stage, kafka.jars)
+            java = checked_java(host, spec.jdk, kafka.number, least=8 if use == "server" else 11)
         if use == "server":
             host.stage(jmx_agent())  # now, since brokers that share a host start at the same time
         return Software(
-            machine=host.name, use=use, kafka=kafka.version, jars=host.stage(kafka.jars), java=java, jdk=jdk
+            machine=host.name,
+            use=use,
+            kafka=kafka.version,
+            jars=jars.result(),
+            java=java.program,
+            jdk=java.runtime,
         )
 
-    software = at_once(lambda host: on(host, "server"), cluster.hosts("broker", "controller"))
+    servers, loads = cluster.hosts("broker", "controller"), cluster.hosts("load")
+
+    def all_on(host: Host) -> list[Software]:
+        found = [on(host, "server")] if host in servers else []
+        return [*found, on(host, "load")] if host in loads else found
+
+    software = [item for its in at_once(all_on, dict.fromkeys([*servers, *loads])) for item in its]
     cluster.renew()
-    software += at_once(lambda host: on(host, "load"), cluster.hosts("load"))
-    cluster.update(software=software)
+    cluster.update(software=sorted(software, key=lambda item: item.use == "load"))

@@ -1,4 +1,4 @@
-"""Kafka's jars on the controller: resolved once by Maven, or taken from the user's own folder or tarball."""
+"""Kafka's jars on the controller: resolved once by Maven, or from the user's own Kafka."""
 
 import os
 import re
@@ -18,11 +18,15 @@ from kafkabench.places import cache_folder
 from kafkabench.study.candidates import Version, version_of
 from kafkabench.study.model import fingerprint
 
-# Kafka's published dependencies leave out a logging binding, and without one a broker says nothing at all.
-_LOG4J_2 = [f"org.apache.logging.log4j:log4j-{part}:2.25.5" for part in ("api", "core", "slf4j-impl")]
+# Kafka's published dependencies leave out a logging binding, and without one a broker says nothing
+# at all.
+_LOG4J_2 = [
+    f"org.apache.logging.log4j:log4j-{part}:2.25.5" for part in ("api", "core", "slf4j-impl")
+]
 _LOG4J_1 = ["ch.qos.reload4j:reload4j:1.2.25", "org.slf4j:slf4j-reload4j:1.7.36"]
 _OTHER_BINDINGS = "log4j,slf4j-log4j12,logback-classic,logback-core"
-# A JDK from conda knows nothing of certificates that the machine's owner added, such as a company proxy's.
+# A JDK from conda knows nothing of certificates that the machine's owner added, such as a company
+# proxy's.
 _SYSTEM_TRUST_STORES = [Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts")]
 
 
@@ -40,7 +44,9 @@ def program(name: str) -> Path:
     if found := find_program(name):
         return found
     needed = "Maven" if name == "mvn" else "a JDK, 17 or later"
-    raise KafkabenchError(f"Cannot find {name}. Install {needed}, or build the environment from environment.yml.")
+    raise KafkabenchError(
+        f"Cannot find {name}. Install {needed}, or build the environment from environment.yml."
+    )
 
 
 def cached(name: str, build: Callable[[Path], None]) -> Path:
@@ -58,26 +64,50 @@ def cached(name: str, build: Callable[[Path], None]) -> Path:
 
 def resolve(artifacts: Sequence[str], into: Path) -> None:
     """Copy Maven artifacts (group:name:version), and all that they need, into a folder."""
-    entry = "<dependency><groupId>{}</groupId><artifactId>{}</artifactId><version>{}</version></dependency>"
+    entry = (
+        "<dependency><groupId>{}</groupId><artifactId>{}</artifactId>"
+        "<version>{}</version></dependency>"
+    )
     pom = into.with_name("pom.xml")
     pom.write_text(
-        "<project><modelVersion>4.0.0</modelVersion><groupId>kafkabench</groupId><artifactId>jars</artifactId>"
-        f"<version>1</version><dependencies>{''.join(entry.format(*name.split(':')) for name in artifacts)}"
+        "<project><modelVersion>4.0.0</modelVersion><groupId>kafkabench</groupId>"
+        "<artifactId>jars</artifactId>"
+        "<version>1</version>"
+        f"<dependencies>{''.join(entry.format(*name.split(':')) for name in artifacts)}"
         "</dependencies></project>"
     )
-    trust = [f"-Djavax.net.ssl.trustStore={store}" for store in _SYSTEM_TRUST_STORES if store.exists()][:1]
+    trust = [
+        f"-Djavax.net.ssl.trustStore={store}" for store in _SYSTEM_TRUST_STORES if store.exists()
+    ][:1]
     environment = os.environ | {"MAVEN_OPTS": " ".join([*trust, os.environ.get("MAVEN_OPTS", "")])}
-    if ((home := program("java").parents[1]) / "release").exists():
+    home = program("java").parents[1]
+    if (home / "release").exists():
         environment["JAVA_HOME"] = str(home)
     goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
-    options = [f"-DoutputDirectory={into}", "-DincludeScope=runtime", f"-DexcludeArtifactIds={_OTHER_BINDINGS}"]
-    command = [str(program("mvn")), "--batch-mode", "--quiet", "--update-snapshots", "-f", str(pom), goal, *options]
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, stdin=subprocess.DEVNULL)
+    options = [
+        f"-DoutputDirectory={into}",
+        "-DincludeScope=runtime",
+        f"-DexcludeArtifactIds={_OTHER_BINDINGS}",
+    ]
+    command = [
+        str(program("mvn")),
+        "--batch-mode",
+        "--quiet",
+        "--update-snapshots",
+        "-f",
+        str(pom),
+        goal,
+        *options,
+    ]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=environment, stdin=subprocess.DEVNULL
+    )
     if done.returncode:
         said = re.findall(r"\[ERROR\]\s+(\S.*)", done.stdout)[:2] or [done.stderr.strip()]
         raise KafkabenchError(
             f"Maven could not fetch {artifacts[0]}: {' '.join(said)[:600]}\n"
-            "Check the version and the network, or point kafka at a Kafka folder or tarball of your own."
+            "Check the version and the network, "
+            "or point kafka at a Kafka folder or tarball of your own."
         )
 
 
@@ -88,13 +118,22 @@ def unpack(archive: Path) -> Path:
         scratch = into.with_name("unpacked")
         try:
             with tarfile.open(archive) as packed:
-                packed.extraction_filter = getattr(tarfile, "data_filter", None)  # Python has it from 3.11.4
+                packed.extraction_filter = getattr(
+                    tarfile, "data_filter", None
+                )  # Python has it from 3.11.4
                 packed.extractall(scratch)
         except (tarfile.TarError, EOFError) as error:
-            raise InputError(f"{archive} is not a tarball that can be read: {str(error).splitlines()[0]}") from None
+            raise InputError(
+                f"{archive} is not a tarball that can be read: {str(error).splitlines()[0]}"
+            ) from None
         top = list(scratch.glob("*"))
         if top:
-            shutil.copytree(top[0] if len(top) == 1 and top[0].is_dir() else scratch, into, True, dirs_exist_ok=True)
+            shutil.copytree(
+                top[0] if len(top) == 1 and top[0].is_dir() else scratch,
+                into,
+                True,
+                dirs_exist_ok=True,
+            )
 
     stat = archive.stat()
     return cached(f"archive-{fingerprint([str(archive), stat.st_size, stat.st_mtime_ns])}", build)
@@ -113,4 +152,6 @@ def supply_kafka(wanted: str) -> Kafka:
         for jar in jars.glob("kafka_2.*.jar"):
             if match := re.fullmatch(r"kafka_2\.\d+-(\d+\.\d+\.\d+).*", jar.name):
                 return Kafka(jars, match[1])
-    raise InputError(f"{wanted} holds no Kafka: there is no libs/kafka_2.13-VERSION.jar. Use a binary release.")
+    raise InputError(
+        f"{wanted} holds no Kafka: there is no libs/kafka_2.13-VERSION.jar. Use a binary release."
+    )

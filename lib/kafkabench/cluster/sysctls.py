@@ -20,24 +20,38 @@ def _read(host: Host, name: str) -> str | None:
 
 
 def _keep_original(host: Host, name: str) -> None:
-    """Writing one of vm.dirty_bytes and vm.dirty_ratio zeroes the other, and a zero cannot be written back."""
+    """Register how to restore a setting's present value.
+
+    Writing one of vm.dirty_bytes and vm.dirty_ratio zeroes the other, and a zero cannot be written
+    back, so it is the one in force that is kept.
+    """
     pair = re.fullmatch(r"(vm\.dirty_(?:background_)?)(?:bytes|ratio)", name)
     if pair:
         name = f"{pair[1]}ratio" if _read(host, f"{pair[1]}bytes") == "0" else f"{pair[1]}bytes"
-    if (before := _read(host, name)) is not None:
+    before = _read(host, name)
+    if before is not None:
         unchanged = f'[ "$(echo $(cat {_file(name)}))" = {quote(before)} ] && exit 0'
-        host.undo_at_end(f"1-{name}", f"{unchanged}\n{as_root(f'echo {quote(before)} >{_file(name)}')}")
+        host.undo_at_end(
+            f"1-{name}", f"{unchanged}\n{as_root(f'echo {quote(before)} >{_file(name)}')}"
+        )
+
+
+def _require_untuned(host: Host) -> None:
+    """Raise if another cluster's settings are in force, which would pass for the originals."""
+    parent, own = quote(str(host.folder.parent)), quote(host.folder.name.rpartition("-")[0])
+    found = host.run(f"ls {parent}/kafkabench-c-*/undo/1-* | grep -vF {own}", check=False).text
+    other, _, _ = found.partition("/undo/")
+    if other:
+        raise KafkabenchError(
+            f"Another cluster has changed the sysctls of {host.name}: {other}. Tear it down first."
+        )
 
 
 def _tune(host: Host, wanted: dict[str, str], *, fresh: bool) -> list[Sysctl]:
     # Originals are noted once, and all before the first write.
     if host.may_tune and wanted and not host.get("tuned"):
-        parent, own = quote(str(host.folder.parent)), quote(host.folder.name.rpartition("-")[0])
-        others = f"ls {parent}/kafkabench-c-*/undo/1-* | grep -vF {own}"
-        if not fresh and (other := host.run(others, check=False).text.split("/undo/")[0]):
-            raise KafkabenchError(
-                f"Another cluster has changed the sysctls of {host.name}: {other}. Tear it down first."
-            )
+        if not fresh:
+            _require_untuned(host)
         for name in wanted:
             _keep_original(host, name)
         host.put({"tuned": "yes"})
@@ -62,7 +76,9 @@ def apply_sysctls(cluster: Deployment) -> None:
     cluster.require("provisioned", "running")
     if not cluster.record.sysctls:
         each = at_once(
-            lambda host: _tune(host, cluster.candidate.sysctls, fresh=cluster.provider.fresh_machines),
+            lambda host: _tune(
+                host, cluster.candidate.sysctls, fresh=cluster.provider.fresh_machines
+            ),
             cluster.hosts("broker"),
         )
         cluster.update(sysctls=[sysctl for found in each for sysctl in found])

@@ -26,23 +26,32 @@ def size_text(size: float) -> str:
     return f"{size / GIB:,.1f} GiB" if size >= GIB else f"{size / MIB:,.0f} MiB"
 
 
+def _load_heaps(provider: Provider[Any], slots_here: int) -> list[int]:
+    """The heap of each load JVM that a machine with this many load slots may hold at once."""
+    study = provider.study
+    loads = [point.load for point in study.all_points(provider.candidate)]
+    all_slots = sum(group.count for group in provider.groups() if group.role == "load")
+    heaps = []
+    for driver in {load.traits for load in loads} if slots_here else ():
+        clients = max(load.clients_at_once for load in loads if load.traits == driver)
+        jvms = 1 if driver.stays_warm else math.ceil(clients * slots_here / all_slots)
+        heaps += [study.load_generators.heap_of(driver)] * jvms
+    return heaps
+
+
 def _spare_memory(provider: Provider[Any], host: Host) -> int:
-    """What is left when this machine's JVMs take all that they may."""
-    study, candidate = provider.study, provider.candidate
+    """The bytes that are left when this machine's JVMs take all that they may."""
+    candidate = provider.candidate
     slots = Counter(host.machine.roles)
-    loads = [point.load for point in study.all_points(candidate)]
-    load_hosts = sum(slot.startswith("load") for slot in provider.slots())
-    tools = max((load.stock_jvms for load in loads if load.driver == "stock"), default=0)
-    kept = len({load.driver for load in loads} - {"stock"})  # one JVM for each of the other drivers
     heaps = [candidate.heap] * slots["broker"]
     heaps += [candidate.controllers.heap or CONTROLLER_HEAP_BYTES] * slots["controller"]
-    heaps += [study.load_generators.heap_of("stock")] * math.ceil(tools * slots["load"] / load_hosts)
-    heaps += [study.load_generators.heap_of("client")] * kept * bool(slots["load"])
+    heaps += _load_heaps(provider, slots["load"])
     needed = sum(heap + JVM_OVERHEAD_BYTES for heap in heaps)
     spare = host.memory().available_bytes - RESERVE_BYTES - needed
     if spare < 0:
         raise KafkabenchError(
-            f"The JVMs on {host.name} may take {size_text(needed)}, which is {size_text(-spare)} more than is free. "
+            f"The JVMs on {host.name} may take {size_text(needed)}, "
+            f"which is {size_text(-spare)} more than is free. "
             "Lower heap or load_generators.heap, or run fewer clients."
         )
     return spare
@@ -56,11 +65,16 @@ def _survey(host: Host, volume: Volume, parent: str, spare_memory: int) -> tuple
     """The filesystem that holds `parent`, and how much each broker may write there."""
     if host.run(f"test -d {quote(parent)} && test -w {quote(parent)}", check=False).status:
         raise KafkabenchError(
-            f'Volume "{volume.name}": {parent} is not a writable folder on {host.name}. Set its path.'
+            f'Volume "{volume.name}": {parent} is not a writable folder on {host.name}. '
+            "Set its path."
         )
-    filesystem = host.run(f"findmnt -fno FSTYPE -T {quote(parent)}", check=False).text.strip() or None
+    filesystem = (
+        host.run(f"findmnt -fno FSTYPE -T {quote(parent)}", check=False).text.strip() or None
+    )
     if volume.kind == "tmpfs" and filesystem not in (None, "tmpfs"):
-        raise KafkabenchError(f'Volume "{volume.name}": {parent} on {host.name} is {filesystem}, not tmpfs.')
+        raise KafkabenchError(
+            f'Volume "{volume.name}": {parent} on {host.name} is {filesystem}, not tmpfs.'
+        )
     in_memory, brokers = "tmpfs" in (volume.kind, filesystem), len(_broker_slots(host))
     free = host.free_bytes([parent])[0] - RESERVE_BYTES
     room = min(free, spare_memory) if in_memory else free
@@ -70,7 +84,8 @@ def _survey(host: Host, volume: Volume, parent: str, spare_memory: int) -> tuple
     if budget * brokers > room:
         raise KafkabenchError(
             f'Volume "{volume.name}" needs {size_text(budget * brokers)} on {host.name}, which has '
-            f"{size_text(max(room, 0))} of {'memory' if in_memory else 'disk'} to spare. Lower its size."
+            f"{size_text(max(room, 0))} of {'memory' if in_memory else 'disk'} to spare. "
+            "Lower its size."
         )
     return filesystem, budget
 
@@ -95,12 +110,20 @@ def _prepare(cluster: Deployment, host: Host) -> list[Mount]:
     for index, volume in enumerate(cluster.candidate.volumes if slots else []):
         parent = mount_disks(host, index, volume) if volume.is_disk else _parent(host, volume)
         filesystem, budget = _survey(host, volume, parent, spare_memory)
-        folder = PurePosixPath(parent, f"kafkabench-{host.folder.name.removeprefix('kafkabench-')}-data-{index}")
+        folder = PurePosixPath(
+            parent, f"kafkabench-{host.folder.name.removeprefix('kafkabench-')}-data-{index}"
+        )
         host.undo_at_end(f"3-volume-{index}", f"rm -rf {quote(str(folder))}")
         host.run("umask 077 && mkdir -p " + " ".join(quote(str(folder / slot)) for slot in slots))
         found = {"volume": volume.name, "kind": "tmpfs" if filesystem == "tmpfs" else volume.kind}
         mounts += [
-            Mount(**found, slot=slot, path=str(folder / slot), filesystem=filesystem, budget_bytes=budget)
+            Mount(
+                **found,
+                slot=slot,
+                path=str(folder / slot),
+                filesystem=filesystem,
+                budget_bytes=budget,
+            )
             for slot in slots
         ]
     return mounts
