@@ -1,9 +1,5 @@
 package kafkabench;
 
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
 import org.apache.kafka.clients.ApiVersions;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.ClientUtils;
@@ -23,10 +19,22 @@ import org.apache.kafka.common.requests.AbstractRequest;
 import org.apache.kafka.common.utils.LogContext;
 import org.apache.kafka.common.utils.Time;
 
-/** One worker's connections to the leaders of a topic, wherever they move. */
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+
+/** One worker's view of the leaders of a topic, wherever they move, through Kafka's client. */
 final class Wire {
-    /** The last version of Produce and of Fetch that names topics, and has no need of their ids. */
+    interface Step {
+        void take() throws IOException;
+    }
+
+    /** The last version of Fetch that names topics, and has no need of their ids. */
     static final short NAMED_TOPICS = 12;
+
     private static final long BACK_OFF_MS = 50;
     private static final long CONNECT_MS = 60_000;
 
@@ -41,28 +49,47 @@ final class Wire {
     private long responses;
     private long throttleMs;
 
-    Wire(AbstractConfig config, String topic, int inFlight) {
+    Wire(AbstractConfig config, String topic) {
         this.topic = topic;
         LogContext log = new LogContext();
         timeoutMs = config.getInt("request.timeout.ms");
-        metadata = new ProducerMetadata(
-                BACK_OFF_MS, 1000, 5000, Long.MAX_VALUE / 2, log, new ClusterResourceListeners(), Time.SYSTEM);
+        metadata =
+                new ProducerMetadata(
+                        BACK_OFF_MS,
+                        1000,
+                        5000,
+                        Long.MAX_VALUE / 2,
+                        log,
+                        new ClusterResourceListeners(),
+                        Time.SYSTEM);
         metadata.bootstrap(ClientUtils.parseAndValidateAddresses(config));
         metadata.add(topic, System.currentTimeMillis());
-        client = ClientUtils.createNetworkClient(
-                config, metrics, "wire", log, new ApiVersions(), Time.SYSTEM, inFlight, metadata, null, null);
+        client =
+                ClientUtils.createNetworkClient(
+                        config,
+                        metrics,
+                        "wire",
+                        log,
+                        new ApiVersions(),
+                        Time.SYSTEM,
+                        1,
+                        metadata,
+                        null,
+                        null);
     }
 
-    void connect() {
+    /** Waits until every leader is known and ready. `step` is one wait of some milliseconds. */
+    void connect(Predicate<Node> ready, Step step) throws IOException {
         long deadline = System.currentTimeMillis() + CONNECT_MS;
-        while (leaders().isEmpty() || leaders().keySet().stream().filter(this::ready).count() < leaders().size()) {
+        while (leaders().isEmpty()
+                || leaders().keySet().stream().filter(ready).count() < leaders().size()) {
             if (System.currentTimeMillis() > deadline) {
                 throw new TimeoutException("could not connect to the leaders of " + topic);
             }
             if (leaders().isEmpty()) {
                 metadata.requestUpdate(false);
             }
-            poll(20);
+            step.take();
         }
     }
 
@@ -73,20 +100,30 @@ final class Wire {
             known = cluster;
             leaders = new LinkedHashMap<>();
             for (PartitionInfo info : cluster.availablePartitionsForTopic(topic)) {
-                leaders.computeIfAbsent(info.leader(), node -> new ArrayList<>()).add(info.partition());
+                leaders.computeIfAbsent(info.leader(), node -> new ArrayList<>())
+                        .add(info.partition());
             }
         }
         return leaders;
     }
 
+    boolean isPaused() {
+        return System.currentTimeMillis() < pausedUntil;
+    }
+
+    boolean isStale() {
+        return metadata.updateRequested();
+    }
+
     boolean ready(Node node) {
-        long now = System.currentTimeMillis();
-        return now >= pausedUntil && client.ready(node, now);
+        return !isPaused() && client.ready(node, System.currentTimeMillis());
     }
 
     void send(Node node, AbstractRequest.Builder<?> request, RequestCompletionHandler handler) {
         long now = System.currentTimeMillis();
-        client.send(client.newClientRequest(node.idString(), request, now, true, timeoutMs, handler), now);
+        client.send(
+                client.newClientRequest(node.idString(), request, now, true, timeoutMs, handler),
+                now);
     }
 
     void poll(long waitMs) {
@@ -105,9 +142,13 @@ final class Wire {
         if (!response.hasResponse()) {
             return accepted(Errors.NETWORK_EXCEPTION);
         }
-        responses++;
-        throttleMs += response.responseBody().throttleTimeMs();
+        noteResponse(response.responseBody().throttleTimeMs());
         return true;
+    }
+
+    void noteResponse(int throttledMs) {
+        responses++;
+        throttleMs += throttledMs;
     }
 
     /** False for an error that new metadata or a little time may cure. Any other is thrown. */
@@ -121,6 +162,10 @@ final class Wire {
         metadata.requestUpdate(false);
         pausedUntil = System.currentTimeMillis() + BACK_OFF_MS;
         return false;
+    }
+
+    double waitedNanos() {
+        return Worker.metric(metrics.metrics(), "io-wait-time-ns-total");
     }
 
     void close(Worker worker) {

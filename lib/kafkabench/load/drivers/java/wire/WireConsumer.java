@@ -1,12 +1,5 @@
 package kafkabench;
 
-import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.Properties;
-import java.util.Set;
 import org.apache.kafka.clients.ClientResponse;
 import org.apache.kafka.clients.consumer.ConsumerConfig;
 import org.apache.kafka.common.Node;
@@ -19,10 +12,22 @@ import org.apache.kafka.common.requests.FetchRequest;
 import org.apache.kafka.common.requests.FetchResponse;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.Set;
+
 /** Fetches, and counts records from their batches' headers without decoding them. */
 final class WireConsumer extends Worker {
-    /** The partitions with more to read. Those read last come last, so that a size limit starves none. */
+    /**
+     * The partitions with more to read. Those read last come last, so that a size limit starves
+     * none.
+     */
     private final Map<Integer, Long> positions = new LinkedHashMap<>();
+
     private final Set<Integer> fetching = new HashSet<>();
     private ConsumerConfig config;
     private Wire wire;
@@ -38,8 +43,8 @@ final class WireConsumer extends Worker {
         settings.put("key.deserializer", ByteArrayDeserializer.class);
         settings.put("value.deserializer", ByteArrayDeserializer.class);
         config = new ConsumerConfig(settings);
-        wire = new Wire(config, trial.text("topic"), 1);
-        wire.connect();
+        wire = new Wire(config, trial.text("topic"));
+        wire.connect(wire::ready, () -> wire.poll(20));
         for (int partition : partitions()) {
             positions.put(partition, 0L);
         }
@@ -48,11 +53,13 @@ final class WireConsumer extends Worker {
     @Override
     void work() {
         while (!positions.isEmpty() && !trial.stopping) {
-            wire.leaders().forEach((leader, partitions) -> {
-                if (wire.ready(leader)) {
-                    fetch(leader, partitions);
-                }
-            });
+            wire.leaders()
+                    .forEach(
+                            (leader, partitions) -> {
+                                if (wire.ready(leader)) {
+                                    fetch(leader, partitions);
+                                }
+                            });
             wire.poll(20);
         }
     }
@@ -66,31 +73,42 @@ final class WireConsumer extends Worker {
         }
         Map<TopicPartition, FetchRequest.PartitionData> wanted = new LinkedHashMap<>();
         int most = config.getInt("max.partition.fetch.bytes");
-        positions.forEach((partition, offset) -> {
-            if (asked.contains(partition)) {
-                wanted.put(
-                        new TopicPartition(wire.topic, partition),
-                        new FetchRequest.PartitionData(Uuid.ZERO_UUID, offset, -1, most, Optional.empty()));
-            }
-        });
+        positions.forEach(
+                (partition, offset) -> {
+                    if (asked.contains(partition)) {
+                        wanted.put(
+                                new TopicPartition(wire.topic, partition),
+                                new FetchRequest.PartitionData(
+                                        Uuid.ZERO_UUID, offset, -1, most, Optional.empty()));
+                    }
+                });
         fetching.addAll(asked);
-        FetchRequest.Builder request = FetchRequest.Builder.forConsumer(
-                Wire.NAMED_TOPICS, config.getInt("fetch.max.wait.ms"), config.getInt("fetch.min.bytes"), wanted);
-        wire.send(leader, request.setMaxBytes(config.getInt("fetch.max.bytes")), response -> {
-            fetching.removeAll(asked);
-            try {
-                read(response);
-            } catch (RuntimeException failure) { // the network client would only log it
-                fail(failure);
-            }
-        });
+        FetchRequest.Builder request =
+                FetchRequest.Builder.forConsumer(
+                        Wire.NAMED_TOPICS,
+                        config.getInt("fetch.max.wait.ms"),
+                        config.getInt("fetch.min.bytes"),
+                        wanted);
+        wire.send(
+                leader,
+                request.setMaxBytes(config.getInt("fetch.max.bytes")),
+                response -> {
+                    fetching.removeAll(asked);
+                    try {
+                        read(response);
+                    } catch (RuntimeException failure) { // the network client would only log it
+                        fail(failure);
+                    }
+                });
     }
 
     private void read(ClientResponse response) {
-        if (!wire.answered(response) || !wire.accepted(((FetchResponse) response.responseBody()).error())) {
+        if (!wire.answered(response)
+                || !wire.accepted(((FetchResponse) response.responseBody()).error())) {
             return;
         }
-        for (FetchResponseData.FetchableTopicResponse topic : ((FetchResponse) response.responseBody()).data().responses()) {
+        for (FetchResponseData.FetchableTopicResponse topic :
+                ((FetchResponse) response.responseBody()).data().responses()) {
             for (FetchResponseData.PartitionData data : topic.partitions()) {
                 if (wire.accepted(Errors.forCode(data.errorCode()))) {
                     advance(data);
@@ -114,6 +132,11 @@ final class WireConsumer extends Worker {
         if (!finished) {
             positions.put(data.partitionIndex(), position);
         }
+    }
+
+    @Override
+    double waitedNanos() {
+        return wire.waitedNanos();
     }
 
     @Override
