@@ -1,5 +1,10 @@
 package kafkabench;
 
+import org.apache.kafka.clients.producer.ProducerConfig;
+import org.apache.kafka.common.protocol.ApiKeys;
+import org.apache.kafka.common.protocol.Errors;
+import org.slf4j.LoggerFactory;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -12,17 +17,25 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 
-/** This host's part of one trial: workers that get ready, start together, and are reported on until stopped. */
+/**
+ * This host's part of one trial: workers that get ready, start together, and are reported on until
+ * stopped.
+ */
 final class Trial {
     interface Driver {
         Worker worker(Trial trial, String role, int index);
     }
 
     private static final long SECOND = 1_000_000_000L;
-    private static Trial current;
+    private static final Map<String, Trial> BY_TOPIC = new HashMap<>();
 
     final Map<String, Receipts> receipts = new java.util.concurrent.ConcurrentHashMap<>();
     byte[][] payloads;
+    Keys keys;
+
+    /** The key of each payload, if they are the user's own messages. */
+    final List<byte[]> ownKeys = new ArrayList<>();
+
     volatile long startNanos;
     volatile boolean stopping;
     private final Properties request;
@@ -32,6 +45,7 @@ final class Trial {
     private final Semaphore news = new Semaphore(0);
     private Thread reporting;
     private long cpuNanos;
+    private long dueNanos;
 
     private Trial(Properties request) {
         this.request = request;
@@ -39,19 +53,26 @@ final class Trial {
 
     /** One JVM serves trial after trial: a new one would spend each short trial warming up. */
     static void serve(Driver driver) throws Exception {
-        Mailbox.serve(request -> {
-            switch (request.getProperty("do")) {
-                case "prepare":
-                    current = new Trial(request);
-                    current.prepare(driver);
-                    return Map.of();
-                case "start":
-                    current.start();
-                    return Map.of();
-                default:
-                    return current.stop();
-            }
-        });
+        // Kafka's slowest classes, while the brokers may still be starting.
+        LoggerFactory.getLogger(Trial.class);
+        ProducerConfig.configNames();
+        ApiKeys.values();
+        Errors.values();
+        Mailbox.serve(
+                request -> {
+                    String topic = request.getProperty("topic");
+                    switch (request.getProperty("do")) {
+                        case "prepare":
+                            BY_TOPIC.put(topic, new Trial(request));
+                            BY_TOPIC.get(topic).prepare(driver);
+                            return Map.of();
+                        case "start":
+                            BY_TOPIC.get(topic).start(request.getProperty("at_ms"));
+                            return Map.of();
+                        default:
+                            return BY_TOPIC.remove(topic).stop();
+                    }
+                });
     }
 
     String text(String key) {
@@ -68,7 +89,9 @@ final class Trial {
 
     int[] indexes(String role) {
         String listed = text(role + ".here");
-        return listed.isEmpty() ? new int[0] : List.of(listed.split(",")).stream().mapToInt(Integer::parseInt).toArray();
+        return listed.isEmpty()
+                ? new int[0]
+                : List.of(listed.split(",")).stream().mapToInt(Integer::parseInt).toArray();
     }
 
     Properties settings(String role) throws IOException {
@@ -78,6 +101,7 @@ final class Trial {
     private void prepare(Driver driver) throws Exception {
         if (indexes("producer").length > 0) {
             payloads = Payloads.make(this);
+            keys = new Keys((long) number("keys"), number("skew"));
         }
         for (String role : List.of("producer", "consumer")) {
             for (int index : indexes(role)) {
@@ -104,7 +128,14 @@ final class Trial {
             go.await();
             worker.lastNanos.set(startNanos);
             if (!stopping) {
+                double waitedBefore = worker.waitedNanos();
+                TimeUnit.NANOSECONDS.sleep(startNanos - System.nanoTime());
+                worker.figures.put("late_s", (System.nanoTime() - dueNanos) / 1e9);
                 worker.work();
+                double waited = worker.waitedNanos() - waitedBefore;
+                if (Double.isFinite(waited)) {
+                    worker.figures.put("waiting_share", waited / (System.nanoTime() - startNanos));
+                }
             }
         } catch (Exception | LinkageError failure) {
             worker.fail(failure);
@@ -118,11 +149,15 @@ final class Trial {
         }
     }
 
-    private void start() throws IOException {
-        Reporter reporter = new Reporter(Path.of(text("folder")), workers);
+    /** Several hosts are each told the same moment, by their own clocks. One alone starts now. */
+    private void start(String atMs) throws IOException {
+        Reporter reporter = new Reporter(Path.of(text("folder")), workers, flag("by_second"));
         reporter.status();
         cpuNanos = cpuNanos();
-        startNanos = System.nanoTime();
+        long earlyMs = atMs == null ? 0 : Long.parseLong(atMs) - System.currentTimeMillis();
+        long now = System.nanoTime();
+        dueNanos = now + earlyMs * 1_000_000;
+        startNanos = earlyMs > 0 ? dueNanos : now;
         go.countDown();
         reporting = new Thread(() -> report(reporter), "reporter");
         reporting.start();
@@ -157,14 +192,15 @@ final class Trial {
         reporting.join();
         Map<String, Object> reply = new HashMap<>();
         reply.put("cpu_s", cpuNanos / 1e9);
-        reply.put("payload_bytes", payloads == null ? 0 : List.of(payloads).stream().mapToLong(p -> p.length).sum());
+        reply.put(
+                "payload_bytes",
+                payloads == null ? 0 : List.of(payloads).stream().mapToLong(p -> p.length).sum());
         for (Worker worker : workers) {
             worker.figures.put("records", worker.records.get());
             worker.figures.put("bytes", worker.bytes.get());
             worker.figures.put("end_s", (worker.lastNanos.get() - startNanos) / 1e9);
             worker.figures.forEach((name, value) -> reply.put(worker.name() + "." + name, value));
         }
-        current = null;
         return reply;
     }
 

@@ -1,6 +1,7 @@
 package kafkabench;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -10,21 +11,36 @@ import java.util.SplittableRandom;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Record values, made before a trial and the same for every candidate. */
+/** Record values, made before a trial: new for each round of clusters, alike for its candidates. */
 final class Payloads {
-    private static final String[] KEYS = ("id user session event source region device status amount currency items "
-            + "message path referrer agent score tags timestamp").split(" ");
+    private static final String[] KEYS =
+            ("id user session event source region device status amount currency items "
+                            + "message path referrer agent score tags timestamp")
+                    .split(" ");
     private static final int VOCABULARY = 2000;
     private static final int MOST_VALUES = 1_000_000;
+
+    private static List<String> lastRecipe;
+    private static byte[][] lastMade;
 
     private Payloads() {}
 
     static byte[][] make(Trial trial) throws IOException {
         String kind = trial.text("payload.kind");
         List<byte[]> values = new ArrayList<>();
+        if (kind.equals("messages")) {
+            ByteBuffer packed =
+                    ByteBuffer.wrap(Files.readAllBytes(Path.of(trial.text("payload.file"))));
+            while (packed.hasRemaining()) {
+                trial.ownKeys.add(next(packed));
+                values.add(next(packed));
+            }
+            return values.toArray(byte[][]::new);
+        }
         if (kind.equals("files")) {
             try (Stream<Path> files = Files.list(Path.of(trial.text("payload.folder")))) {
-                for (Path file : files.filter(Files::isRegularFile).sorted().collect(Collectors.toList())) {
+                for (Path file :
+                        files.filter(Files::isRegularFile).sorted().collect(Collectors.toList())) {
                     if (!file.getFileName().toString().startsWith(".")) {
                         values.add(Files.readAllBytes(file));
                     }
@@ -32,7 +48,20 @@ final class Payloads {
             }
             return values.toArray(byte[][]::new);
         }
-        SplittableRandom random = new SplittableRandom(1);
+        List<String> recipe =
+                Stream.of("kind", "seed", "least", "most", "total")
+                        .map(key -> trial.text("payload." + key))
+                        .collect(Collectors.toList());
+        if (!recipe.equals(lastRecipe)) {
+            lastMade = madeUp(trial, kind);
+            lastRecipe = recipe;
+        }
+        return lastMade;
+    }
+
+    private static byte[][] madeUp(Trial trial, String kind) {
+        List<byte[]> values = new ArrayList<>();
+        SplittableRandom random = new SplittableRandom((long) trial.number("payload.seed"));
         String[] words = vocabulary(random);
         int least = (int) trial.number("payload.least");
         int most = (int) trial.number("payload.most");
@@ -50,17 +79,35 @@ final class Payloads {
         return values.toArray(byte[][]::new);
     }
 
+    /** The bytes that follow their length. A length of -1 stands for null. */
+    private static byte[] next(ByteBuffer packed) {
+        int length = packed.getInt();
+        if (length < 0) {
+            return null;
+        }
+        byte[] bytes = new byte[length];
+        packed.get(bytes);
+        return bytes;
+    }
+
     private static String[] vocabulary(SplittableRandom random) {
         String[] words = new String[VOCABULARY];
         for (int i = 0; i < words.length; i++) {
-            words[i] = random.ints(random.nextInt(3, 10), 'a', 'z' + 1)
-                    .collect(StringBuilder::new, StringBuilder::appendCodePoint, StringBuilder::append)
-                    .toString();
+            words[i] =
+                    random.ints(random.nextInt(3, 10), 'a', 'z' + 1)
+                            .collect(
+                                    StringBuilder::new,
+                                    StringBuilder::appendCodePoint,
+                                    StringBuilder::append)
+                            .toString();
         }
         return words;
     }
 
-    /** Fills a value with one JSON object: recurring keys, and numbers, ids and words of which few are common. */
+    /**
+     * Fills a value with one JSON object: recurring keys, and numbers, ids and words of which few
+     * are common.
+     */
     private static void document(byte[] value, String[] words, SplittableRandom random) {
         StringBuilder text = new StringBuilder("{");
         for (int field = 0; ; field++) {
@@ -74,7 +121,8 @@ final class Payloads {
             } else {
                 text.append('"');
                 for (int word = random.nextInt(1, 5); word > 0; word--) {
-                    text.append(words[(int) Math.pow(VOCABULARY, random.nextDouble()) - 1]).append(word > 1 ? ' ' : '"');
+                    text.append(words[(int) Math.pow(VOCABULARY, random.nextDouble()) - 1])
+                            .append(word > 1 ? ' ' : '"');
                 }
             }
             if (text.length() >= value.length) {
@@ -83,6 +131,7 @@ final class Payloads {
             }
         }
         text.append(" ".repeat(Math.max(value.length - text.length() - 1, 0))).append('}');
-        System.arraycopy(text.toString().getBytes(StandardCharsets.US_ASCII), 0, value, 0, value.length);
+        System.arraycopy(
+                text.toString().getBytes(StandardCharsets.US_ASCII), 0, value, 0, value.length);
     }
 }

@@ -2,7 +2,10 @@ package kafkabench;
 
 import java.util.Arrays;
 
-/** Which records of which producers one group has seen here: a bit for each. Hold its lock while adding. */
+/**
+ * Which records of which producers one group has seen here: a bit for each. Hold its lock while
+ * adding.
+ */
 final class Receipts {
     private static final int PAGE_BITS = 20;
 

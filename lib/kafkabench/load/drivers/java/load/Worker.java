@@ -1,21 +1,33 @@
 package kafkabench;
 
+import org.HdrHistogram.SingleWriterRecorder;
+import org.apache.kafka.common.Metric;
+import org.apache.kafka.common.MetricName;
+
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
-import org.HdrHistogram.SingleWriterRecorder;
 
-/** One producer or consumer, in a thread of its own. One thread at a time counts; the reporter only reads. */
+/**
+ * One producer or consumer, in a thread of its own. One thread at a time counts; the reporter only
+ * reads.
+ */
 abstract class Worker {
     final Trial trial;
     final String role;
     final int index;
     final SingleWriterRecorder latency = new SingleWriterRecorder(3);
+    final AtomicLong duplicates = new AtomicLong();
     final AtomicLong records = new AtomicLong();
     final AtomicLong bytes = new AtomicLong();
     final AtomicLong lastNanos = new AtomicLong();
+
     /** Whatever else the worker has to say at the end. */
     final Map<String, Object> figures = new ConcurrentHashMap<>();
+
+    /** The latency of commits, for a producer that makes transactions. */
+    volatile SingleWriterRecorder commits;
+
     volatile boolean done;
 
     Worker(Trial trial, String role, int index) {
@@ -32,6 +44,18 @@ abstract class Worker {
     abstract void prepare() throws Exception;
 
     abstract void work() throws Exception;
+
+    /** How long the client has waited for the brokers since it was made, by its own metrics. */
+    abstract double waitedNanos();
+
+    /** One of a client's own metrics. One that its version lacks is not a number. */
+    static double metric(Map<MetricName, ? extends Metric> metrics, String name) {
+        return metrics.values().stream()
+                .filter(metric -> metric.metricName().name().equals(name))
+                .mapToDouble(metric -> ((Number) metric.metricValue()).doubleValue())
+                .findFirst()
+                .orElse(Double.NaN);
+    }
 
     /** Called from another thread, to end a wait. */
     void wake() {}

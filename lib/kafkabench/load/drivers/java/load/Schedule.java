@@ -2,7 +2,10 @@ package kafkabench;
 
 /** When each of one producer's records is due, and when the producer stops. */
 final class Schedule {
-    /** A paced producer that has fallen behind gets this long to catch up, so that a late stall still counts. */
+    /**
+     * A paced producer that has fallen behind gets this long to catch up, so that a late stall
+     * still counts.
+     */
     private static final double GRACE_S = 5;
 
     final boolean paced;
@@ -18,9 +21,11 @@ final class Schedule {
         paced = rate > 0;
         records = trial.number("records") > 0 ? (long) trial.number("records") : Long.MAX_VALUE;
         intervalNanos = paced ? 1e9 * trial.number("producer.count") / rate : 0;
-        firstNanos = paced ? 1e9 * index / rate : 0; // producers take turns, and do not all fire at once
+        firstNanos =
+                paced ? 1e9 * index / rate : 0; // producers take turns, and do not all fire at once
         start = trial.startNanos;
-        lengthNanos = seconds > 0 ? (long) (1e9 * (seconds + (paced ? GRACE_S : 0))) : Long.MAX_VALUE;
+        lengthNanos =
+                seconds > 0 ? (long) (1e9 * (seconds + (paced ? GRACE_S : 0))) : Long.MAX_VALUE;
     }
 
     long due(long record) {
