@@ -1,4 +1,4 @@
-"""kafkabench's own Java programs: compiled once, kept running on a load host, and asked through files."""
+"""kafkabench's own Java programs: compiled once, kept running, and asked through files."""
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -15,11 +15,15 @@ from kafkabench.cluster.supply import Kafka
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 
-_JAVA = Path(__file__).with_name("java")
+JAVA = Path(__file__).with_name("java")
 
 
 class HelperError(KafkabenchError):
     """A helper could not do what it was asked."""
+
+
+class ThrottledError(HelperError):
+    """The brokers' quota put it off."""
 
 
 class Helper:
@@ -31,16 +35,20 @@ class Helper:
     def running(self) -> bool:
         return self.host.states([self.name])[self.name].running
 
-    def start(self, parts: Sequence[str], kafka: Kafka, libraries: Sequence[Path], *arguments: str) -> None:
-        """Compile these folders of java/, if that has not been done, and run them."""
-        sources = sorted(file for part in ("common", *parts) for file in _JAVA.glob(f"{part}/*.java"))
+    def start(
+        self, parts: Sequence[Path], kafka: Kafka, libraries: Sequence[Path], *arguments: str
+    ) -> None:
+        """Compile these folders of Java source, if that has not been done, and run them."""
+        sources = sorted(file for part in (JAVA / "common", *parts) for file in part.glob("*.java"))
         folders = [kafka.jars, *libraries, compiled(self.name, sources, [kafka.jars, *libraries])]
         staged = [self.host.stage(folder) for folder in (*folders, *extra_jars(self.cluster))]
         class_path = [f"{there}/*" for there in staged]
         log_option, log_text = log_config(kafka.number, server=False)
         self.host.forget([self.name])
         self.host.put({f"processes/{self.name}/log.properties": log_text})
-        self.host.spawn(self.name, self.cluster.java(self.host, "load", class_path, log_option, *arguments))
+        self.host.spawn(
+            self.name, self.cluster.java(self.host, "load", class_path, log_option, *arguments)
+        )
 
     def send(self, request: Mapping[str, object]) -> str:
         """Leave a request, and return the ticket for its reply."""
@@ -51,33 +59,48 @@ class Helper:
         return ticket
 
     def reply(self, ticket: str) -> dict[str, str] | None:
-        if not (text := self.host.get(f"{ticket}.reply")):
+        text = self.host.get(f"{ticket}.reply")
+        if not text:
             return None
         self.host.run(f"rm -f {self.host.quoted(f'{ticket}.reply')}")
         reply = javaproperties.loads(self.cluster.without_secrets(text))
         if "error" in reply:
-            raise HelperError(reply["error"])
+            throttled = reply.get("kind") == "ThrottlingQuotaExceededException"
+            raise (ThrottledError if throttled else HelperError)(reply["error"])
         return reply
 
     def log(self) -> str:
-        return self.cluster.without_secrets(self.host.get(f"processes/{self.name}/stderr")).decode(errors="replace")
+        return self.cluster.without_secrets(self.host.get(f"processes/{self.name}/stderr")).decode(
+            errors="replace"
+        )
 
     def require_running(self) -> None:
         if not self.running():
-            said = self.host.get(f"processes/{self.name}/stdout").decode(errors="replace") + self.log()
+            said = (
+                self.host.get(f"processes/{self.name}/stdout").decode(errors="replace") + self.log()
+            )
             advice = "\nRaise load_generators.heap." if "OutOfMemoryError" in said else ""
             raise HelperError(
-                f"the {self.name} JVM on {self.host.name} stopped:\n{telling_lines(said, most=3)}{advice}"
+                f"the {self.name} JVM on {self.host.name} stopped:\n"
+                f"{telling_lines(said, most=3)}{advice}"
             )
 
-    def ask(self, request: Mapping[str, object], watch: Callable[[], None], timeout_s: float = 300) -> dict[str, str]:
-        """`watch` is called while a reply is slow, and raises if waiting has become pointless."""
+    def ask(
+        self, request: Mapping[str, object], watch: Callable[[], None], timeout_s: float = 300
+    ) -> dict[str, str]:
+        """Send a request, and wait for its reply.
+
+        `watch` is called while the reply is slow, and raises if waiting has become pointless.
+        """
         ticket, watched = self.send(request), 0.0
-        for waited in self.cluster.polls(timeout_s, 0.08):
-            if (reply := self.reply(ticket)) is not None:
+        for waited in self.cluster.polls(timeout_s, 0.025):
+            reply = self.reply(ticket)
+            if reply is not None:
                 return reply
             if waited > watched + 1:
                 watched = waited
                 self.require_running()
                 watch()
-        raise HelperError(f"the {self.name} helper on {self.host.name} gave no answer in {timeout_s:.0f} s")
+        raise HelperError(
+            f"the {self.name} helper on {self.host.name} gave no answer in {timeout_s:.0f} s"
+        )

@@ -11,24 +11,34 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.TreeMap;
 
-/** Answers NAME.request files with NAME.reply files. Files outlast a dropped connection and a restarted kernel. */
+/**
+ * Answers NAME.request files with NAME.reply files. Files outlast a dropped connection and a
+ * restarted kernel.
+ */
 final class Mailbox {
     interface Handler {
         Map<String, Object> answer(Properties request) throws Exception;
     }
 
+    private static final long MOST_PAUSE_MS = 60;
+
     private Mailbox() {}
 
     static void serve(Handler handler) throws IOException, InterruptedException {
+        long answeredAt = System.nanoTime();
         while (true) {
-            try (DirectoryStream<Path> requests = Files.newDirectoryStream(Path.of("."), "*.request")) {
+            try (DirectoryStream<Path> requests =
+                    Files.newDirectoryStream(Path.of("."), "*.request")) {
                 for (Path file : requests) {
                     Properties request = read(file);
                     Files.delete(file);
                     write(file.toString().replace(".request", ".reply"), answer(handler, request));
+                    answeredAt = System.nanoTime();
                 }
             }
-            Thread.sleep(40);
+            // Requests come in bursts, and between those a look takes CPU from a trial.
+            long idleMs = (System.nanoTime() - answeredAt) / 1_000_000;
+            Thread.sleep(Math.min(2 + idleMs / 20, MOST_PAUSE_MS));
         }
     }
 
@@ -36,15 +46,17 @@ final class Mailbox {
         try {
             return handler.answer(request);
         } catch (Exception failure) {
-            return Map.of("error", describe(failure));
+            return Map.of(
+                    "error", describe(failure), "kind", cause(failure).getClass().getSimpleName());
         }
     }
 
+    private static Throwable cause(Throwable failure) {
+        return failure.getCause() == null ? failure : cause(failure.getCause());
+    }
+
     static String describe(Throwable failure) {
-        while (failure.getCause() != null) {
-            failure = failure.getCause();
-        }
-        return failure.getClass().getSimpleName() + ": " + failure.getMessage();
+        return cause(failure).getClass().getSimpleName() + ": " + cause(failure).getMessage();
     }
 
     static Properties read(Path file) throws IOException {

@@ -1,0 +1,240 @@
+"""What the `client` and `wire` JVMs of a trial reported, combined into roles and findings."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from kafkabench.load.job import Finding, doubt, failure
+from kafkabench.store.columns import FURTHER_PERCENTILES
+from kafkabench.store.histograms import percentile_ms, percentiles_ms
+from kafkabench.store.records import Client, Role, RoleName, Window
+from kafkabench.study.loads import Load
+from kafkabench.study.values import MIB
+
+LEAST_OWN_RACK_PCT = 90  # each partition's first fetch goes to its leader, as does metadata
+
+
+@dataclass(frozen=True)
+class Worker:
+    """One producer or consumer, with the figures that its JVM gave for it."""
+
+    name: str
+    host: str
+    figures: Mapping[str, str]
+
+    def __getitem__(self, name: str) -> float:
+        return float(self.figures.get(name, 0))
+
+    @property
+    def problem(self) -> str | None:
+        return self.figures.get("problem")
+
+
+def read_windows(text: str) -> list[Window]:
+    windows = []
+    for name, start, end, records, mean, most in (
+        line.split(",") for line in text.split("\n")[:-1]
+    ):
+        role: RoleName = "producer" if name.startswith("producer") else "consumer"
+        latency = [int(value) / 1000 if value else None for value in (mean, most)]
+        windows.append(
+            Window(
+                role, name, int(start) / 1e6, (int(end) - int(start)) / 1e6, int(records), *latency
+            )
+        )
+    return windows
+
+
+def records_by(seconds: float, end_s: float, windows: Sequence[Window]) -> float:
+    """How many records one client had counted by then. It counted its last at `end_s`."""
+    ends = [min(window.start_s + window.length_s, end_s) for window in windows]
+    counts = np.cumsum([0, *(window.records for window in windows)])
+    return float(counts[-1] if seconds >= end_s else np.interp(seconds, [0, *ends], counts))
+
+
+def _average(workers: Sequence[Worker], name: str) -> float | None:
+    values = [worker[name] for worker in workers if name in worker.figures]
+    return fmean(values) if values else None
+
+
+def _own_rack_pct(workers: Sequence[Worker]) -> float | None:
+    """The share of fetched bytes that came from a broker in the consumer's own rack."""
+    fetched = sum(worker["fetched_bytes"] for worker in workers)
+    own = sum(worker["own_rack_bytes"] for worker in workers)
+    return round(100 * own / fetched, 2) if fetched else None
+
+
+def _waiting_pct(load: Load, role: RoleName, workers: Sequence[Worker]) -> float | None:
+    """Left out for clients that also wait for their schedule, or for records to be written."""
+    share = _average(workers, "waiting_share")
+    paced = load.is_live if role == "consumer" else load.producers.rate
+    return None if paced or share is None else round(100 * min(share, 1), 1)
+
+
+def rack_findings(load: Load, workers: Sequence[Worker]) -> list[Finding]:
+    """Consumers that were to read from followers must each have read from their own rack."""
+    shares = [_own_rack_pct([worker]) or 0 for worker in workers if worker["records"]]
+    if load.reads_followers and min(shares, default=100) < LEAST_OWN_RACK_PCT:
+        return [doubt(f"a consumer read only {min(shares):.0f}% of its bytes from its own rack")]
+    return []
+
+
+def start_spread_ms(workers: Sequence[Worker]) -> float | None:
+    """From the first client's start to the last one's, on all hosts."""
+    late_s = [worker["late_s"] for worker in workers if "late_s" in worker.figures]
+    return round(1000 * (max(late_s) - min(late_s)), 1) if len(late_s) > 1 else None
+
+
+def latency_kind(load: Load, role: RoleName) -> str:
+    if role == "consumer":
+        return "end to end"
+    if not load.traits.like_an_application:
+        return "request"
+    return "schedule to ack" if load.producers.rate else "send to ack"
+
+
+def _take_turns(load: Load, role: RoleName) -> bool:
+    """Whether the first client to end was only the first in turn, so that all ran to the last.
+
+    Live consumers run for as long as there are records. Producers that send only whole batches
+    at a fixed rate are counted a batch at a time, and one batch may span the trial.
+    """
+    if role == "consumer":
+        return load.is_live
+    return bool(load.producers.rate) and not load.traits.like_an_application
+
+
+def combined(
+    load: Load,
+    role: RoleName,
+    workers: Sequence[Worker],
+    windows: Sequence[Window],
+    latencies: Counter[int],
+    mean_bytes: float,
+) -> Role:
+    """What all of a role's workers did together.
+
+    `mean_bytes` serves where records were counted without being decoded.
+    """
+    active = [worker for worker in workers if worker["records"] and worker["end_s"] > 0]
+    records = round(sum(worker["records"] for worker in workers))
+    if not active:
+        return Role(role=role, records=records, client_count=len(workers))
+    size = sum(worker["bytes"] for worker in workers) / records or mean_bytes
+    ends_s = [worker["end_s"] for worker in active]
+    together_s = max(ends_s) if _take_turns(load, role) else min(ends_s)
+    own_windows = defaultdict(list)
+    for window in windows:
+        own_windows[window.client].append(window)
+    counted = sum(records_by(together_s, w["end_s"], own_windows[w.name]) for w in active)
+    rates = {worker.name: round(worker["records"] / worker["end_s"], 3) for worker in active}
+    rate, share = counted / together_s, _average(workers, "compressed_share")
+    clients = [
+        Client(
+            name=worker.name,
+            host=worker.host,
+            records=round(worker["records"]),
+            records_per_s=rates.get(worker.name),
+        )
+        for worker in workers
+    ]
+    throttle = _average(workers, "throttle_ms")
+    return Role(
+        role=role,
+        records=records,
+        records_per_s=round(rate, 3),
+        mib_per_s=round(rate * size / MIB, 6),
+        rate_basis="overlap",
+        summed_records_per_s=round(sum(client.records_per_s or 0 for client in clients), 3),
+        latency_kind=latency_kind(load, role) if latencies else None,
+        p50_ms=percentile_ms(latencies, 50),
+        p99_ms=percentile_ms(latencies, 99),
+        percentiles_ms=percentiles_ms(latencies, FURTHER_PERCENTILES) if latencies else {},
+        client_count=len(workers),
+        network_mib_per_s=round(
+            rate * sum(worker["network_bytes"] for worker in workers) / records / MIB, 6
+        ),
+        compression_ratio=round(1 / share, 3) if share else None,
+        throttle_ms=None if throttle is None else round(throttle, 3),
+        own_rack_pct=_own_rack_pct(workers),
+        waiting_pct=_waiting_pct(load, role, active),
+        longest_stall_s=round(max(worker["stall_s"] for worker in workers), 3) or None,
+        clients=clients,
+    )
+
+
+def by_second(texts: Iterable[str]) -> dict[tuple[str, int], Counter[int]]:
+    """Each role's histogram in each second, over all hosts. A file that was cut gives none."""
+    histograms = defaultdict[tuple[str, int], Counter[int]](Counter)
+    for text in texts:
+        if "[...]" in text:
+            return {}
+        for role, second, *buckets in map(str.split, text.split("\n")[:-1]):
+            numbers = list(map(int, buckets))
+            histograms[role, int(second)].update(
+                dict(zip(numbers[::2], numbers[1::2], strict=True))
+            )
+    return histograms
+
+
+def commits(latencies: Mapping[str, Counter[int]]) -> dict[str, float | None]:
+    counts = latencies.get("commit", Counter())
+    return percentiles_ms(counts, {"commit_p50_ms": 50, "commit_p99_ms": 99})
+
+
+def drain(workers: Sequence[Worker]) -> dict[str, float | None]:
+    """How consumers caught up with a backlog. It has drained once the last of them has."""
+    if not any(worker["catching_s"] for worker in workers):
+        return {}
+    drained = all(worker["drained"] for worker in workers)
+    rate = sum(w["caught_records"] / w["catching_s"] for w in workers if w["catching_s"])
+    return {
+        "drained": drained,
+        "drain_s": round(max(worker["catching_s"] for worker in workers), 3) if drained else None,
+        "catch_up_per_s": round(rate, 3),
+    }
+
+
+def producer_findings(
+    load: Load, workers: Sequence[Worker], payload_bytes: float, *, probing: bool
+) -> list[Finding]:
+    findings: list[Finding] = []
+    acknowledged = sum(worker["records"] for worker in workers)
+    wanted = (load.records_each or 0) * load.producers.count
+    if not acknowledged and not probing:
+        findings.append(failure("no record was acknowledged"))
+    elif acknowledged < wanted and not probing:
+        short = f"only {acknowledged:,.0f} of {wanted:,} records were sent"
+        findings.append(
+            doubt(f"the offered rate was not held: {short}, so the latency is understated")
+        )
+    share, batch = _average(workers, "compressed_share"), _average(workers, "batch_bytes")
+    if (
+        load.producers.settings.get("compression.type", "none") != "none"
+        and share
+        and batch
+        and batch / share > 1.1 * payload_bytes
+    ):
+        findings.append(
+            doubt("payloads repeat within a batch, which flatters the codec: give more messages")
+        )
+    return findings
+
+
+def receipts(
+    workers: Sequence[Worker], expected: int, *, probing: bool
+) -> tuple[dict[str, int], list[Finding]]:
+    """The counts of lost and duplicated records: each group must have read each record once."""
+    duplicates = round(sum(worker["duplicates"] for worker in workers))
+    distinct = round(sum(worker["records"] for worker in workers)) - duplicates
+    if probing:  # stopped with records still on their way
+        return {}, []
+    counts = {"lost_records": max(expected - distinct, 0)}
+    if any("duplicates" in worker.figures for worker in workers):
+        counts["duplicate_records"] = duplicates
+    if distinct < expected:
+        return counts, [failure(f"the consumers read {distinct:,} of {expected:,} records")]
+    return counts, [doubt(f"the consumers read {duplicates:,} records twice")] if duplicates else []
