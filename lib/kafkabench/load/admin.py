@@ -1,5 +1,6 @@
 """Topics: made on the right volume, counted once replicas have caught up, and deleted."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -8,13 +9,20 @@ from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.servers import QUICK_START, require_all_running
 from kafkabench.cluster.supply import supply_kafka
-from kafkabench.load.helpers import Helper, HelperError
+from kafkabench.errors import KafkabenchError
+from kafkabench.load.helpers import JAVA, Helper, HelperError, ThrottledError
 from kafkabench.store.records import Mount, Resource
 from kafkabench.study.candidates import DEFAULT_KAFKA
 
 READY_TIMEOUT_S = 180
 CATCH_UP_TIMEOUT_S = 3600
-STUCK_S = 45  # longer than replica.lag.time.max.ms, after which a stuck follower no longer holds the offsets back
+# Longer than replica.lag.time.max.ms, after which a stuck follower no longer holds the offsets
+# back.
+STUCK_S = 45
+THROTTLED_S = 3600
+_PATIENCE = {"default.api.timeout.ms": 60_000}
+# It starts before the brokers do, and must not be backing off when they are up.
+_PROMPTLY = {"reconnect.backoff.max.ms": 200, "retry.backoff.ms": 20, "retry.backoff.max.ms": 200}
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,8 @@ class TopicPlan:
     settings: dict[str, str] = field(default_factory=dict)
     mounts: list[Mount] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
+    brokers: int = 1  # of its cluster
+    most_bytes: int | None = None  # that it may take up on someone else's brokers
 
 
 @dataclass(frozen=True)
@@ -32,9 +42,29 @@ class Stored:
     records: int
     under_replicated: int
     catch_up_s: float
+    busiest: int = 0  # the records of the fullest partition
+
+
+@dataclass(frozen=True)
+class Balance:
+    """Counts of partitions, over all topics."""
+
+    under_replicated: int
+    displaced: int  # led by another broker than their own, or by none
+    leaders: set[int]  # the ids of the brokers that lead any
+
+
+def _patience_s(topic: TopicPlan, found: Stored) -> float:
+    """How long end offsets may stand still before they are taken as final."""
+    if topic.replicas == 1:
+        return 2
+    # Followers that fell out of sync catch up without moving the offsets.
+    return 10 * STUCK_S if found.under_replicated else STUCK_S
 
 
 class Admin:
+    """A cluster's admin helper, which is started on first use."""
+
     def __init__(self, cluster: Deployment) -> None:
         self.cluster = cluster
         self.helper = Helper(cluster, cluster.hosts("load")[0], "admin")
@@ -43,35 +73,81 @@ class Admin:
         if self.helper.running():
             return
         kafka = supply_kafka(self.cluster.study.load_generators.kafka)
-        if kafka.number < (3, 1):  # the admin calls that it uses are newer
+        if kafka.number < (3, 3):  # the admin calls that it uses are newer
             kafka = supply_kafka(DEFAULT_KAFKA)
         host, settings = self.helper.host, client_settings(self.cluster, self.helper.host)
-        host.put({"private/admin.properties": properties_text(settings | {"default.api.timeout.ms": 60_000})})
+        host.put({"private/admin.properties": properties_text(_PROMPTLY | settings | _PATIENCE)})
         main = ["kafkabench.AdminHelper", str(host.folder / "private/admin.properties")]
-        self.helper.start(["admin"], kafka, [], *QUICK_START, *main)
+        # A login may need the study's system properties. Its heap and collector are for load.
+        own = self.cluster.study.load_generators.jvm_options
+        options = [option for option in own if not option.startswith(("-Xm", "-XX:"))]
+        self.helper.start([JAVA / "admin"], kafka, [], *QUICK_START, *options, *main)
 
     def _ask(self, action: str, request: Mapping[str, object]) -> dict[str, str]:
-        return self.helper.ask({"do": action, **request}, watch=lambda: require_all_running(self.cluster))
+        return self.helper.ask(
+            {"do": action, **request}, watch=lambda: require_all_running(self.cluster)
+        )
 
     def brokers(self) -> int:
-        """How many brokers answer a client, once all that were started do."""
+        """How many brokers answer a client. It waits for all that were started, or raises."""
         self.start()
+        started = len(self.cluster.brokers)
         for _ in self.cluster.polls(READY_TIMEOUT_S):
-            if (count := int(self._ask("brokers", {})["brokers"])) >= len(self.cluster.brokers):
-                break
-        return count
+            count = int(self._ask("brokers", {})["brokers"])
+            if count >= started:
+                return count
+            require_all_running(self.cluster)
+        raise KafkabenchError(
+            f"Only {count} of {started} brokers had joined the cluster after {READY_TIMEOUT_S} s, "
+            f"so nothing was measured. Teardown saves their logs in {self.cluster.folder.path}/logs"
+        )
+
+    def active_controller(self) -> int:
+        kraft = any("controller" in node.roles for node in self.cluster.record.nodes)
+        return int(self._ask("controller", {"kraft": True} if kraft else {})["controller"])
+
+    def balance(self, *, elect: bool = False) -> Balance:
+        """With `elect`, leaders are also asked to move back, once all replicas are in sync."""
+        reply = self._ask("balance", {"elect": True} if elect else {})
+        leaders = set(map(int, reply["leaders"].split()))
+        return Balance(int(reply["under_replicated"]), int(reply["displaced"]), leaders)
+
+    def _ask_patiently(self, action: str, request: Mapping[str, object]) -> None:
+        """For making and deleting partitions, which a managed service may put off for minutes."""
+        for waited in self.cluster.polls(math.inf, 5):
+            try:
+                self._ask(action, request)
+            except ThrottledError:
+                if waited > THROTTLED_S:
+                    raise
+            else:
+                return
+
+    def kept_bytes(self, topic: TopicPlan, record_bytes: float) -> float:
+        """What a topic takes up. Where that may not be asked, its payload on every replica."""
+        reply = self._ask("size", {"topic": topic.name})
+        return int(reply["bytes"]) or int(reply["records"]) * record_bytes * topic.replicas
+
+    def attempt(self, action: str, topic: TopicPlan) -> None:
+        """Do as a trial would, to see whether that is allowed: write, read or forget the group."""
+        self._ask(action, {"topic": topic.name, "group": topic.groups[0]})
 
     def _folders(self, topic: TopicPlan) -> dict[str, object]:
         ids = {node.name: node.id for node in self.cluster.brokers}
         return {f"folder.{ids[mount.slot]}": mount.path for mount in topic.mounts}
 
     def create(self, topic: TopicPlan) -> None:
-        """Return once every partition has a leader that answers, and every replica is on its volume."""
-        self.cluster.folder.note(Resource(kind="topic", name=topic.name, id=",".join(topic.groups) or None))
+        """Make a topic, and wait until each partition has a leader and each replica its volume."""
+        self.cluster.folder.note(
+            Resource(kind="topic", name=topic.name, id=",".join(topic.groups) or None)
+        )
         request = {"topic": topic.name, "partitions": topic.partitions, "replicas": topic.replicas}
-        request |= {f"setting.{key}": value for key, value in topic.settings.items()} | self._folders(topic)
-        self._ask("create", request)
-        if topic.groups:  # the first group on a cluster waits for the offsets topic: let that not be a measured one
+        request |= {
+            f"setting.{key}": value for key, value in topic.settings.items()
+        } | self._folders(topic)
+        self._ask_patiently("create", request)
+        # The first group on a cluster waits for the offsets topic: let that not be a measured one.
+        if topic.groups:
             self._ask("coordinate", {"topic": topic.name})
         problem = "its replicas did not appear on the chosen volume"
         for _ in self.cluster.polls(READY_TIMEOUT_S, 0.1):
@@ -86,17 +162,24 @@ class Admin:
         raise HelperError(f"the topic was not ready after {READY_TIMEOUT_S} s: {problem}")
 
     def stored(self, topic: TopicPlan, expected: int) -> Stored:
-        """The sum of the end offsets. They count a record only when every in-sync replica has it."""
+        """The sum of the end offsets, once it reaches `expected` or has stopped moving.
+
+        They count a record only when every in-sync replica has it.
+        """
         last, moved_s = None, 0.0
         for waited in self.cluster.polls(CATCH_UP_TIMEOUT_S):
             reply = self._ask("inspect", {"topic": topic.name})
-            found = Stored(int(reply["records"]), int(reply["under_replicated"]), round(waited, 2))
+            found = Stored(
+                int(reply["records"]),
+                int(reply["under_replicated"]),
+                round(waited, 2),
+                int(reply["busiest"]),
+            )
             if found.records >= expected and not found.under_replicated:
                 break
             if found.records != last:
                 last, moved_s = found.records, waited
-            # Followers that fell out of sync catch up without moving the offsets, so they get much longer.
-            if waited - moved_s > (2 if topic.replicas == 1 else STUCK_S * (10 if found.under_replicated else 1)):
+            if waited - moved_s > _patience_s(topic, found):
                 break
             require_all_running(self.cluster)
         return found
@@ -106,6 +189,9 @@ class Admin:
         for line in self.cluster.folder.ledger():
             if line.kind == "topic" and not line.removed:
                 self.start()
-                groups = {f"group.{n}": group for n, group in enumerate(filter(None, (line.id or "").split(",")))}
-                self._ask("delete", {"topic": line.name, **groups})
+                groups = {
+                    f"group.{n}": group
+                    for n, group in enumerate(filter(None, (line.id or "").split(",")))
+                }
+                self._ask_patiently("delete", {"topic": line.name, **groups})
                 self.cluster.folder.note(line.model_copy(update={"removed": True}))

@@ -1,31 +1,45 @@
 package kafkabench;
 
-import java.nio.file.Path;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.Properties;
-import java.util.concurrent.ExecutionException;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ListTopicsOptions;
 import org.apache.kafka.clients.admin.LogDirDescription;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.admin.TopicDescription;
+import org.apache.kafka.common.ElectionType;
 import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.TopicPartitionReplica;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
-/** Topic work for a whole cluster's life in one JVM: Kafka's own scripts would start one for each step. */
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.Properties;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.stream.Collectors;
+
+/**
+ * Topic work for a whole cluster's life in one JVM: Kafka's own scripts would start one for each
+ * step.
+ */
 public final class AdminHelper {
     private final Admin admin;
+    private final Properties settings;
 
-    private AdminHelper(Admin admin) {
-        this.admin = admin;
+    private AdminHelper(Properties settings) {
+        this.settings = settings;
+        admin = Admin.create(settings);
     }
 
     public static void main(String[] arguments) throws Exception {
-        Mailbox.serve(new AdminHelper(Admin.create(Mailbox.read(Path.of(arguments[0]))))::answer);
+        Mailbox.serve(new AdminHelper(Mailbox.read(Path.of(arguments[0])))::answer);
     }
 
     private Map<String, Object> answer(Properties request) throws Exception {
@@ -41,6 +55,21 @@ public final class AdminHelper {
             case "coordinate":
                 admin.listConsumerGroupOffsets(topic).partitionsToOffsetAndMetadata().get();
                 return Map.of();
+            case "size":
+                return size(topic);
+            case "write":
+                Rights.write(settings, topic);
+                return Map.of();
+            case "read":
+                Rights.read(settings, topic, request.getProperty("group"));
+                return Map.of();
+            case "forget":
+                admin.deleteConsumerGroups(List.of(request.getProperty("group"))).all().get();
+                return Map.of();
+            case "controller":
+                return Map.of("controller", controller(request.containsKey("kraft")));
+            case "balance":
+                return balance(request.containsKey("elect"));
             case "delete":
                 delete(topic, List.copyOf(Mailbox.section(request, "group.").values()));
                 return Map.of();
@@ -52,37 +81,133 @@ public final class AdminHelper {
     private void create(String topic, Properties request) throws Exception {
         int partitions = Integer.parseInt(request.getProperty("partitions"));
         Map<TopicPartitionReplica, String> folders = new HashMap<>();
-        Mailbox.section(request, "folder.").forEach((broker, folder) -> {
-            for (int partition = 0; partition < partitions; partition++) {
-                folders.put(new TopicPartitionReplica(topic, partition, Integer.parseInt(broker)), folder);
-            }
-        });
-        // Asked to move a replica that does not exist yet, a broker refuses, but remembers where to create it.
+        Mailbox.section(request, "folder.")
+                .forEach(
+                        (broker, folder) -> {
+                            for (int partition = 0; partition < partitions; partition++) {
+                                folders.put(
+                                        new TopicPartitionReplica(
+                                                topic, partition, Integer.parseInt(broker)),
+                                        folder);
+                            }
+                        });
+        // Asked to move a replica that does not exist yet, a broker refuses, but remembers where to
+        // create it.
         admin.alterReplicaLogDirs(folders).values().values().forEach(AdminHelper::awaitEitherWay);
-        NewTopic wanted = new NewTopic(topic, partitions, Short.parseShort(request.getProperty("replicas")));
-        admin.createTopics(List.of(wanted.configs(Mailbox.section(request, "setting.")))).all().get();
+        NewTopic wanted =
+                new NewTopic(topic, partitions, Short.parseShort(request.getProperty("replicas")));
+        admin.createTopics(List.of(wanted.configs(Mailbox.section(request, "setting."))))
+                .all()
+                .get();
     }
 
-    private Map<String, Object> inspect(String topic, Map<String, String> folders) throws Exception {
+    private List<TopicPartitionInfo> partitionsOf(String topic) throws Exception {
+        return admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic).partitions();
+    }
+
+    private Map<String, Object> inspect(String topic, Map<String, String> folders)
+            throws Exception {
         Map<TopicPartition, OffsetSpec> ends = new HashMap<>();
         int behind = 0;
-        for (TopicPartitionInfo info : admin.describeTopics(List.of(topic)).allTopicNames().get().get(topic).partitions()) {
+        for (TopicPartitionInfo info : partitionsOf(topic)) {
             ends.put(new TopicPartition(topic, info.partition()), OffsetSpec.latest());
             behind += info.isr().size() < info.replicas().size() ? 1 : 0;
         }
-        long records = admin.listOffsets(ends).all().get().values().stream().mapToLong(end -> end.offset()).sum();
+        LongSummaryStatistics records =
+                admin.listOffsets(ends).all().get().values().stream()
+                        .mapToLong(end -> end.offset())
+                        .summaryStatistics();
         long placed = 0;
         for (Map.Entry<String, String> wanted : folders.entrySet()) {
             int broker = Integer.parseInt(wanted.getKey());
             LogDirDescription folder =
-                    admin.describeLogDirs(List.of(broker)).allDescriptions().get().get(broker).get(wanted.getValue());
-            placed += folder == null ? 0 : folder.replicaInfos().keySet().stream().filter(ends::containsKey).count();
+                    admin.describeLogDirs(List.of(broker))
+                            .allDescriptions()
+                            .get()
+                            .get(broker)
+                            .get(wanted.getValue());
+            placed +=
+                    folder == null
+                            ? 0
+                            : folder.replicaInfos().keySet().stream()
+                                    .filter(ends::containsKey)
+                                    .count();
         }
-        return Map.of("records", records, "under_replicated", behind, "placed", placed);
+        return Map.of(
+                "records", records.getSum(),
+                "busiest", records.getMax(),
+                "under_replicated", behind,
+                "placed", placed);
+    }
+
+    /** The bytes of all its replicas, or 0 if the brokers will not tell; and its records. */
+    private Map<String, Object> size(String topic) throws Exception {
+        Set<Integer> brokers = new HashSet<>();
+        Set<TopicPartition> partitions = new HashSet<>();
+        for (TopicPartitionInfo info : partitionsOf(topic)) {
+            partitions.add(new TopicPartition(topic, info.partition()));
+            info.replicas().forEach(replica -> brokers.add(replica.id()));
+        }
+        long bytes =
+                admin.describeLogDirs(brokers)
+                        .allDescriptions()
+                        .toCompletionStage()
+                        .toCompletableFuture()
+                        .exceptionally(refused -> Map.of())
+                        .join()
+                        .values()
+                        .stream()
+                        .flatMap(folders -> folders.values().stream())
+                        .flatMap(folder -> folder.replicaInfos().entrySet().stream())
+                        .filter(replica -> partitions.contains(replica.getKey()))
+                        .mapToLong(replica -> replica.getValue().size())
+                        .sum();
+        long first = offsets(partitions, OffsetSpec.earliest());
+        return Map.of("bytes", bytes, "records", offsets(partitions, OffsetSpec.latest()) - first);
+    }
+
+    private long offsets(Set<TopicPartition> partitions, OffsetSpec which) throws Exception {
+        Map<TopicPartition, OffsetSpec> wanted = new HashMap<>();
+        partitions.forEach(partition -> wanted.put(partition, which));
+        return admin.listOffsets(wanted).all().get().values().stream()
+                .mapToLong(found -> found.offset())
+                .sum();
+    }
+
+    /** With KRaft, the controller that a broker names to clients is any broker at all. */
+    private int controller(boolean kraft) throws Exception {
+        return kraft
+                ? admin.describeMetadataQuorum().quorumInfo().get().leaderId()
+                : admin.describeCluster().controller().get().id();
+    }
+
+    /** Over all topics: the partitions that lack a replica or a leader, or their own leader. */
+    private Map<String, Object> balance(boolean elect) throws Exception {
+        Set<String> names =
+                admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
+        Set<Integer> used = new HashSet<>();
+        int behind = 0;
+        int displaced = 0;
+        for (TopicDescription topic : admin.describeTopics(names).allTopicNames().get().values()) {
+            for (TopicPartitionInfo info : topic.partitions()) {
+                Node leader = info.leader();
+                behind += info.isr().size() < info.replicas().size() ? 1 : 0;
+                displaced += leader == null || leader.id() != info.replicas().get(0).id() ? 1 : 0;
+                used.add(leader == null ? -1 : leader.id());
+            }
+        }
+        if (elect && displaced > 0 && behind == 0) {
+            admin.electLeaders(ElectionType.PREFERRED, null).partitions().get();
+        }
+        String leaders = used.stream().map(String::valueOf).collect(Collectors.joining(" "));
+        return Map.of("under_replicated", behind, "displaced", displaced, "leaders", leaders);
     }
 
     private void delete(String topic, List<String> groups) throws Exception {
-        admin.deleteConsumerGroups(groups).deletedGroups().values().forEach(AdminHelper::awaitEitherWay);
+        admin.deleteConsumerGroups(groups)
+                .deletedGroups()
+                .values()
+                .forEach(AdminHelper::awaitEitherWay);
         try {
             admin.deleteTopics(List.of(topic)).all().get();
         } catch (ExecutionException failure) {
