@@ -1,0 +1,71 @@
+"""Several topics' loads at one time, under one set of watchers."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from kafkabench.errors import KafkabenchError
+from kafkabench.load.job import Job, Outcome, Watcher, failure
+from kafkabench.load.result import Result
+from kafkabench.load.watchers import Watchers
+from kafkabench.store.records import Trial
+
+Driven = tuple[Outcome, Result]
+_OF_THE_CLUSTER = [
+    *("usage", "page_cache", "device_share_pct"),
+    *("happenings", "hit_controller", "down", "brokers_down"),
+]
+_STOPPED = "a topic beside it failed"
+
+
+class _InStep(Watcher):
+    """Starts its load when all are ready, and stops it if another fails."""
+
+    def __init__(self, job: Job, inner: Watcher, ready: threading.Barrier) -> None:
+        super().__init__(job)
+        self.inner = inner
+        self.ready = ready
+
+    def begin(self, in_s: float = 0) -> None:
+        try:
+            self.ready.wait()
+            self.inner.begin(in_s)
+            self.ready.wait()
+        except threading.BrokenBarrierError:
+            raise KafkabenchError(_STOPPED) from None
+
+    def watch(self) -> None:
+        if self.ready.broken:
+            raise KafkabenchError(_STOPPED)
+        self.inner.watch()
+
+    def finish(self) -> None:
+        self.inner.finish()
+
+    def end(self, trial: Trial) -> Trial:
+        return self.inner.end(trial)
+
+
+def side_by_side(jobs: Sequence[Job], drive: Callable[[Job, Watcher], Driven]) -> list[Driven]:
+    """Drive all of these. What the first one's watchers saw of the cluster holds for each."""
+    ready = threading.Barrier(len(jobs))
+
+    def in_step(job: Job, inner: Watcher) -> Driven:
+        try:
+            outcome, result = drive(job, _InStep(job, inner, ready))
+        except BaseException:
+            ready.abort()
+            raise
+        if result.failed:
+            ready.abort()
+        return outcome, result
+
+    try:
+        watchers = Watchers(jobs[0])
+    except KafkabenchError as error:
+        return [(Outcome([]), Result(job.trial, findings=[failure(error)])) for job in jobs]
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        others = [pool.submit(in_step, job, Watcher(job)) for job in jobs[1:]]
+        driven = [in_step(jobs[0], watchers), *(other.result() for other in others)]
+    seen = {name: getattr(driven[0][1].trial, name) for name in _OF_THE_CLUSTER}
+    return [(outcome, result.noting(**seen)) for outcome, result in driven]

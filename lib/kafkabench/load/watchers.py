@@ -1,0 +1,53 @@
+"""All that goes on beside a trial's load. Something new is one more `Watcher` in this list."""
+
+from kafkabench.cluster.servers import require_all_running
+from kafkabench.load.bound import BoundWatch
+from kafkabench.load.faults import Faults
+from kafkabench.load.footprint import SpaceWatch
+from kafkabench.load.job import Job, Watcher
+from kafkabench.load.page_cache import DiskReads, PageCacheWatch
+from kafkabench.load.sampling import Sampler
+from kafkabench.store.records import Trial
+
+
+class ServerWatch(Watcher):
+    """Fails the trial as soon as a server stops."""
+
+    def watch(self) -> None:
+        require_all_running(self.job.cluster)
+
+
+WATCHERS: list[type[Watcher]] = [
+    ServerWatch,
+    SpaceWatch,
+    BoundWatch,
+    Faults,
+    PageCacheWatch,
+    DiskReads,
+    Sampler,
+]
+
+
+class Watchers(Watcher):
+    """Every watcher, as one."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.each = [kind(job) for kind in WATCHERS]
+
+    def begin(self, in_s: float = 0) -> None:
+        for watcher in self.each:
+            watcher.begin(in_s)
+
+    def watch(self) -> None:
+        for watcher in self.each:
+            watcher.watch()
+
+    def finish(self) -> None:
+        for watcher in self.each:
+            watcher.finish()
+
+    def end(self, trial: Trial) -> Trial:
+        for watcher in self.each:
+            trial = watcher.end(trial)
+        return trial
