@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from shlex import join
 
 from kafkabench.cluster.configs import server_version
@@ -9,11 +10,14 @@ from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.volumes import RESERVE_BYTES, size_text
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
+from kafkabench.load.admin import TopicPlan
+from kafkabench.load.job import Job, Watcher
 from kafkabench.store.records import Mount, now
 from kafkabench.study.loads import Load
 from kafkabench.study.values import GIB, MIB
 
 RECORD_OVERHEAD_BYTES = 16
+ROOM_TIMEOUT_S = 180
 FIRST_CLEAN_UP_S = 30  # before 3.8, a broker deletes nothing until this long after its start
 
 
@@ -27,32 +31,66 @@ def _copies(load: Load, brokers: int) -> int:
 
 
 def bytes_per_broker(load: Load, brokers: int) -> float:
-    """What a trial writes to the fullest broker, before compression. Without a count, there is no limit."""
+    """What a trial writes to the fullest broker, before compression.
+
+    Without a count, there is no limit.
+    """
     if load.records_each is None:
         return math.inf
-    total = load.records_each * load.producers.count * (load.producers.mean_bytes + RECORD_OVERHEAD_BYTES)
-    return total / load.topic.shape(brokers)[0] * _copies(load, brokers)
+    total = (
+        load.records_each
+        * load.producers.count
+        * (load.producers.mean_bytes + RECORD_OVERHEAD_BYTES)
+    )
+    return total / load.topic.shape(brokers).partitions * _copies(load, brokers)
 
 
-def retention(load: Load, brokers: int, budget: int, broker_settings: dict[str, str]) -> dict[str, str]:
-    """The topic settings that keep a trial within `budget` on each broker. None are added if it fits as it is."""
+def is_kept_whole(load: Load) -> bool:
+    """Whether its topic is read after it was written, so that retention must not cut it."""
+    return bool(load.consumers and (load.pause_s or not load.is_live))
+
+
+def retention(
+    load: Load, brokers: int, budget: int, broker_settings: dict[str, str]
+) -> dict[str, str]:
+    """The topic settings that keep a trial within `budget` on each broker.
+
+    None are added if it fits as it is.
+    """
     needed = bytes_per_broker(load, brokers)
     if needed <= budget * 0.9:
         return {}
-    if load.consumers and not load.is_live:
+    if is_kept_whole(load):
         if load.records_each is None:
-            raise NoRoomError("a topic that is filled and then read needs a known size: give records, or a rate")
+            raise NoRoomError(
+                "a topic that is filled and then read needs a known size: give records, or a rate"
+            )
         raise NoRoomError(
-            f"the topic to be read needs {size_text(needed)} on a broker, and the volume allows {size_text(budget)}. "
+            f"the topic to be read needs {size_text(needed)} on a broker, "
+            f"and the volume allows {size_text(budget)}. "
             "Lower records, or raise the volume's size"
         )
     share = budget // _copies(load, brokers)
     if share < 4 * MIB:
-        raise NoRoomError(f"{size_text(budget)} is too little for {load.topic.partitions} partitions. Raise the size")
+        raise NoRoomError(
+            f"{size_text(budget)} is too little for {load.topic.partitions} partitions. "
+            "Raise the size"
+        )
     # A partition holds its retention plus a segment, plus what arrives between two checks.
     bounds = {"retention.bytes": share // 2, "segment.bytes": min(share // 4, GIB)}
-    own = {key: load.topic.settings.get(key, broker_settings.get(f"log.{key}", "")) for key in bounds}
-    return {key: str(most) for key, most in bounds.items() if not (own[key].isdecimal() and int(own[key]) <= most)}
+    return tighter(bounds, load, broker_settings)
+
+
+def tighter(bounds: dict[str, int], load: Load, broker_settings: dict[str, str]) -> dict[str, str]:
+    """Those of these topic settings that the study does not set lower itself."""
+    own = {
+        key: load.topic.settings.get(key, broker_settings.get(f"log.{key}", "")) for key in bounds
+    }
+    return {
+        key: str(most)
+        for key, most in bounds.items()
+        if not (own[key].isdecimal() and int(own[key]) <= most)
+    }
 
 
 def _by_host(cluster: Deployment, mounts: list[Mount]) -> dict[Host, list[Mount]]:
@@ -62,34 +100,56 @@ def _by_host(cluster: Deployment, mounts: list[Mount]) -> dict[Host, list[Mount]
     return grouped
 
 
-def wait_for_room(cluster: Deployment, needed_bytes: float, mounts: list[Mount]) -> None:
-    """Wait until earlier topics are gone, so that they neither add to this one nor are deleted during it."""
-    if not mounts:
-        return
+def _bytes_left(cluster: Deployment, new: Sequence[TopicPlan]) -> int:
+    """What earlier topics still take up, on all volumes. An empty folder counts too."""
+    left = 0
+    for host, mounts in _by_host(cluster, cluster.record.mounts).items():
+        paths = join(mount.path for mount in mounts)
+        script = f'for m in {paths}; do du -sk "$m"/kafkabench-* 2>/dev/null; done'
+        lines = host.run(script, check=False).text.splitlines()
+        earlier = (line for line in lines if not any(topic.name in line for topic in new))
+        left += sum(1024 * max(int(line.split()[0]), 1) for line in earlier)
+    return left
+
+
+def _deletes_yet(cluster: Deployment) -> bool:
     started = cluster.record.started_at
-    for _ in cluster.polls(180, 0.1):
-        young = started and server_version(cluster) < (3, 8) and (now() - started).total_seconds() < FIRST_CLEAN_UP_S
-        left = 0
-        for host, its in _by_host(cluster, cluster.record.mounts).items():
-            script = f'for m in {join(m.path for m in its)}; do du -sk "$m"/kafkabench-* 2>/dev/null; done'
-            left += sum(1024 * max(int(line.split()[0]), 1) for line in host.run(script, check=False).text.splitlines())
-        if (young and left + needed_bytes <= mounts[0].budget_bytes * 0.9) or not (young or left):
-            return
+    if not started or server_version(cluster) >= (3, 8):
+        return True
+    return (now() - started).total_seconds() >= FIRST_CLEAN_UP_S
 
 
-class SpaceWatch:
+def wait_for_room(cluster: Deployment, needed_bytes: float, new: Sequence[TopicPlan]) -> bool:
+    """Wait until earlier topics are gone, and say whether that came in time.
+
+    They would add to the new ones, or be deleted during their trial.
+    """
+    mounts = new[0].mounts
+    if not mounts:
+        return True
+    for _ in cluster.polls(ROOM_TIMEOUT_S, 0.1):
+        if _deletes_yet(cluster):
+            if not _bytes_left(cluster, new):
+                return True
+        elif _bytes_left(cluster, new) + needed_bytes <= mounts[0].budget_bytes * 0.9:
+            return True
+    return False
+
+
+class SpaceWatch(Watcher):
     """The last guard, for when retention cannot keep up or something else fills the disk."""
 
-    def __init__(self, cluster: Deployment, mounts: list[Mount]) -> None:
-        self.mounts = _by_host(cluster, mounts)
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
         self.before: dict[Host, int] = {}
 
-    def check(self) -> None:
-        for host, mounts in self.mounts.items():
+    def watch(self) -> None:
+        for host, mounts in _by_host(self.job.cluster, self.job.topic.mounts).items():
             free = min(host.free_bytes([mount.path for mount in mounts]))
             if mounts[0].kind == "tmpfs":
                 free = min(free, host.memory().available_bytes)
             falling = max(self.before.get(host, free) - free, 0)
             self.before[host] = free
             if free - 2 * falling < RESERVE_BYTES / 2:
-                raise NoRoomError(f'stopped with {size_text(free)} left for volume "{mounts[0].volume}" on {host.name}')
+                where = f'volume "{mounts[0].volume}" on {host.name}'
+                raise NoRoomError(f"stopped with {size_text(free)} left for {where}")

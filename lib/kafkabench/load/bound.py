@@ -1,0 +1,56 @@
+"""Bounding what a trial keeps on brokers that are someone else's, whose disks are never to fill."""
+
+import time
+
+from kafkabench.load.admin import Admin
+from kafkabench.load.footprint import RECORD_OVERHEAD_BYTES, NoRoomError, is_kept_whole, tighter
+from kafkabench.load.job import Job, Watcher
+from kafkabench.study.loads import Load
+from kafkabench.study.values import GIB, MIB
+
+LOOK_EVERY_S = 2
+_LEAST_SEGMENT = 50 * MIB  # that some services allow
+
+
+def written_bytes(load: Load, brokers: int) -> float | None:
+    """What a trial writes with its replicas, before compression, if that is known beforehand."""
+    if load.records_each is None:
+        return None
+    size = load.producers.mean_bytes + RECORD_OVERHEAD_BYTES
+    return load.records_each * load.producers.count * size * load.topic.shape(brokers).replicas
+
+
+def is_cut(load: Load, brokers: int, bound: int) -> bool:
+    """Whether it may outgrow the bound. A topic that is filled and then read is never cut."""
+    written = written_bytes(load, brokers)
+    return not is_kept_whole(load) and (written is None or written > bound)
+
+
+def retention(load: Load, brokers: int, bound: int) -> dict[str, str]:
+    if not is_cut(load, brokers, bound):
+        return {}
+    partitions, replicas = load.topic.shape(brokers)
+    share = bound // (partitions * replicas)
+    segment = min(max(share // 4, min(_LEAST_SEGMENT, share // 3), MIB), GIB)
+    return tighter({"retention.bytes": share // 3, "segment.bytes": segment}, load, {})
+
+
+class BoundWatch(Watcher):
+    """Stops a trial that outruns retention, which brokers usually apply only every five minutes."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self.bound = job.topic.most_bytes
+        self.looked, self.kept = time.monotonic(), 0.0
+
+    def watch(self) -> None:
+        job = self.job
+        if self.bound is None or time.monotonic() < self.looked + LOOK_EVERY_S:
+            return
+        self.looked, before = time.monotonic(), self.kept
+        self.kept = Admin(job.cluster).kept_bytes(job.topic, job.load.producers.mean_bytes)
+        if self.kept + max(self.kept - before, 0) > self.bound:
+            raise NoRoomError(
+                f"stopped at {self.kept / GIB:,.2f} GiB on the brokers, which had deleted too "
+                "little. If their disks have room, raise provider.most_kept"
+            )
