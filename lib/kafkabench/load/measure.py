@@ -1,80 +1,114 @@
-"""Measuring one planned trial, or searching in its place, on a cluster that is left ready for the next."""
+"""Measuring one planned trial, or searching in its place, and leaving the cluster clear."""
 
 import time
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 from filelock import FileLock
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.servers import ServerStoppedError, require_all_running, save_logs
 from kafkabench.errors import KafkabenchError
-from kafkabench.load import own, search
 from kafkabench.load.admin import Admin
-from kafkabench.load.trials import PlannedTrial, close_interrupted, on_a_fresh_topic, rescue_output, unmeasured
+from kafkabench.load.faults import make_whole
+from kafkabench.load.interrupted import stop_unfinished
+from kafkabench.load.job import doubt
+from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.result import Result, save
+from kafkabench.load.search import Bracket, Probe, enough_clients, highest_rate
+from kafkabench.load.trials import run_topics, run_trial, unmeasured
+from kafkabench.load.warming import missing_warmups, note_warm
+from kafkabench.store.records import Trial
 from kafkabench.study.loads import Search
 from kafkabench.study.values import seconds_text
 
 
-def _search(admin: Admin, planned: PlannedTrial, wanted: Search) -> None:
-    """Every step is kept as a probe, but for the one that confirms the answer: that is the planned trial."""
-    plain, probe_s = planned.load.model_copy(update={"search": None}), planned.load.duration or 0
-    deadline = time.monotonic() + wanted.limit_s(probe_s) - wanted.hold_s(probe_s)
-    tried: dict[int, str] = {}
-
-    def attempt(value: int, bracket: search.Bracket | None) -> search.Probe:
-        def conclude(held: bool) -> dict[str, Any]:
-            if not (bracket and held):
-                return {"search": wanted.find}
-            ends = {
-                "search_low": bracket.low,
-                "search_high": bracket.high,
-                "search_limit": tried.get(bracket.high or 0),
-            }
-            doubts = [("suspect", bracket.doubt)] if bracket.doubt else []
-            return {"search": wanted.find, "purpose": planned.purpose, "findings": doubts, **ends}
-
-        length = seconds_text(wanted.hold_s(probe_s) if bracket else probe_s)
-        step = plain.changed({"rate" if wanted.find == "rate" else "producers": value, "duration": length})
-        trial = on_a_fresh_topic(admin, replace(planned, purpose="probe", step=step, conclude=conclude))
-        tried[value] = trial.id
-        if bracket and wanted.find == "clients" and trial.purpose == "probe":
-            unmeasured(admin.cluster, planned, trial.reason)
-        return search.Probe(bool(trial.held), trial.roles[0].records_per_s or 0)
-
-    find = search.highest_rate if wanted.find == "rate" else search.enough_clients
-    if reason := find(wanted, attempt, lambda: time.monotonic() < deadline):
-        unmeasured(admin.cluster, planned, reason)
+def _clear(admin: Admin) -> None:
+    """Delete the last trial's topic. Raises if the cluster can take no more trials."""
+    require_all_running(admin.cluster)
+    make_whole(admin)
+    admin.delete_all()
 
 
-def _stop_unfinished(cluster: Deployment) -> None:
-    for left in cluster.folder.unfinished_trials():
-        for host in cluster.hosts():
-            host.stop(own.OWN_DRIVERS)
-            if processes := rescue_output(cluster, host, left):
-                host.forget(processes)
-        close_interrupted(cluster, left)
+def _run_once(admin: Admin, planned: PlannedTrial) -> None:
+    load = planned.point.load
+    for result in run_topics(admin, planned) if load.topics else [run_trial(admin, planned, load)]:
+        save(admin.cluster, result)
+    if planned.purpose == "warmup":
+        note_warm(admin.cluster, planned.point)
+    _clear(admin)
+
+
+def _warm_for(admin: Admin, planned: PlannedTrial) -> None:
+    if planned.purpose == "measure":
+        for warmup in missing_warmups(admin.cluster, planned.point):
+            _run_once(admin, warmup)
+
+
+class _Searcher:
+    """Every step of a search is kept as a probe, but for the one that confirms the answer."""
+
+    def __init__(self, admin: Admin, planned: PlannedTrial, search: Search) -> None:
+        self.admin = admin
+        self.planned = planned
+        self.search = search
+        self.probe_s = planned.point.load.duration or 0
+        self.tried: dict[int, Trial] = {}  # the latest at each rate or number of clients
+
+    def _confirmed(self, result: Result, bracket: Bracket) -> Result:
+        limit = self.tried.get(bracket.high or 0)
+        result = result.noting(
+            purpose=self.planned.purpose,
+            search_low=bracket.low,
+            search_high=bracket.high,
+            search_limit=limit.id if limit else None,
+        )
+        return result.finding(doubt(bracket.doubt)) if bracket.doubt else result
+
+    def _attempt(self, value: int, bracket: Bracket | None) -> Probe:
+        seconds = self.search.hold_s(self.probe_s) if bracket else self.probe_s
+        varied = "rate" if self.search.find == "rate" else "producers"
+        load = self.planned.point.load.model_copy(update={"search": None})
+        load = load.changed({varied: value, "duration": seconds_text(seconds)})
+        _warm_for(self.admin, self.planned)
+        result = run_trial(self.admin, replace(self.planned, purpose="probe"), load)
+        result = result.noting(search=self.search.find)
+        if bracket and (result.trial.held or self.search.find == "clients"):
+            result = self._confirmed(result, bracket)
+        self.tried[value] = trial = save(self.admin.cluster, result)
+        _clear(self.admin)
+        return Probe(bool(trial.held), trial.roles[0].records_per_s or 0)
+
+    def run(self) -> None:
+        probing_s = self.search.limit_s(self.probe_s) - self.search.hold_s(self.probe_s)
+        deadline = time.monotonic() + probing_s
+        find = highest_rate if self.search.find == "rate" else enough_clients
+        why_not = find(self.search, self._attempt, lambda: time.monotonic() < deadline)
+        if why_not:
+            save(self.admin.cluster, unmeasured(self.admin.cluster, self.planned, why_not))
 
 
 def measure(cluster: Deployment, planned: PlannedTrial) -> None:
-    """Run and record a trial, failed or not. Raises only if the cluster can take no more of them."""
+    """Run and record a trial, failed or not.
+
+    Raises only if the cluster can take no more of them.
+    """
     cluster.require("running")
-    admin = Admin(cluster)
-    with FileLock(cluster.folder.path / ".trial.lock"):  # two trials at once would measure each other
+    admin, load = Admin(cluster), planned.point.load
+    with FileLock(cluster.folder.path / ".trial.lock"):  # two at once would measure each other
         try:
-            _stop_unfinished(cluster)  # those of a kernel that was restarted
-            require_all_running(cluster)
-            admin.delete_all()
-            if planned.load.search:
-                _search(admin, planned, planned.load.search)
+            stop_unfinished(cluster)  # those of a kernel that was restarted
+            _clear(admin)
+            if load.search:
+                _Searcher(admin, planned, load.search).run()
             else:
-                on_a_fresh_topic(admin, planned)
+                _warm_for(admin, planned)
+                _run_once(admin, planned)
         except ServerStoppedError as error:
             save_logs(cluster, error.node)
             log = cluster.folder.path / "logs" / f"{error.node.name}.log"
             raise KafkabenchError(f"{error}. Log: {log}") from None
         except KeyboardInterrupt:  # JupyterLab's stop button: the load must not run on
             with suppress(KafkabenchError):
-                _stop_unfinished(cluster)
+                stop_unfinished(cluster)
             raise

@@ -41,10 +41,12 @@ function machine(    line, f) {
 }
 
 # The cores that a process or thread has used in this round. JIT compilers are busy without limiting anything.
+# One that is waiting for a device at this moment is counted in `blocked`.
 function cores(folder,    line, f) {
     line = first_line(folder "/stat")
     if (line == "" || line ~ /\(C[12] Compiler/) return 0
     sub(/.*\) /, "", line); split(line, f)
+    blocked += f[1] == "D"
     return grown(folder, f[12] + f[13]) / tick / (span ? span : 1)
 }
 
@@ -59,7 +61,7 @@ function allowed(pid,    file, line, parts, ends, n, count) {
     return may_use[pid]
 }
 
-function processes(count,    n, f, fields, i, role, used, thread, limit, threads, share, exceeded) {
+function processes(count,    n, f, fields, i, role, used, thread, limit, threads, share, exceeded, stuck) {
     for (n = 1; n <= count; n++) {
         fields = split(listed[n], f)
         if (f[1] ~ /allowance_exceeded/) { exceeded += f[2]; continue }
@@ -67,10 +69,13 @@ function processes(count,    n, f, fields, i, role, used, thread, limit, threads
         used[role] += share = cores("/proc/" f[2])
         # An idle process, such as another driver's JVM, says nothing about the cores that the work may use.
         if (share >= 0.05 && allowed(f[2]) > limit[role]) limit[role] = allowed(f[2])
+        blocked = 0
         for (i = 3; i <= fields && threads++ < 400; i++) if ((share = 100 * cores(f[i])) > thread[role]) thread[role] = share
+        stuck[role] += blocked
     }
     for (role in used) {
         show(role "_cpu_cores", used[role]); show(role "_allowed_cores", limit[role]); show(role "_thread_pct", thread[role])
+        show(role "_blocked_threads", stuck[role])
     }
     if (exceeded != "") rate("allowance_exceeded_per_s", exceeded, 1)
 }

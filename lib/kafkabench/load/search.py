@@ -1,17 +1,15 @@
-"""The two searches: the highest rate that is held, and the number of clients past which throughput stops rising."""
+"""The two searches: the highest rate that is held, and the fewest clients that reach the top."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import median
 
-from kafkabench.store.records import Role, Window
 from kafkabench.study.loads import Search
 
-MOST_GROWTH = 0.02  # seconds of queue gained each second
-LEAST_ACHIEVED = 0.95
-CLEAR_MISS = 0.85  # a probe that achieved less than this share of its rate is believed without a second try
+CLEAR_MISS = (
+    0.85  # a probe that achieved less than this share of its rate is believed without a second try
+)
 SURE_MISSES = 4
 LOWEST_SHARE = 1 / 1000  # of the starting rate
 
@@ -24,7 +22,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Bracket:
-    """`low` is what a final, longer trial is to confirm. `high` failed, if anything did."""
+    """Where a search ended. A longer trial is to confirm `low`; `high` failed, if anything did."""
 
     low: int
     high: int | None
@@ -34,85 +32,89 @@ class Bracket:
 Try = Callable[[int, Bracket | None], Probe]
 
 
-def _growing(windows: Sequence[Window], duration_s: float) -> bool:
-    """Latency from the schedule is the length of the queue, so it rises if and only if that grows."""
-    timed = [
-        (w.start_s, w.mean_ms / 1000) for w in windows if w.mean_ms is not None and 0.5 < w.start_s < duration_s - 0.5
-    ]
-    early, late = ([pair for pair in timed if (pair[0] < duration_s / 2) == first] for first in (True, False))
-    if not (early and late):
-        return False
-    (start, before), (end, after) = ([median(column) for column in zip(*half, strict=True)] for half in (early, late))
-    return bool(after - before > MOST_GROWTH * (end - start))
+class _RateSearch:
+    """What the probes have shown so far: the highest rate that held, and the misses."""
+
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.step = 1 + search.precision_pct / 100
+        self.lowest = max(search.first * LOWEST_SHARE, 1)
+        self.low = 0  # none has held yet
+        self.misses = Counter[int]()
+
+    @property
+    def high(self) -> int | None:
+        """The lowest rate above `low` that is believed to fail."""
+        believed = (rate for rate, times in self.misses.items() if times > 1 and rate > self.low)
+        return min(believed, default=None)
+
+    def is_wide(self, high: int) -> bool:
+        return high > max(self.low * self.step, self.low + 1)
+
+    def _rests_on_one_rate(self, high: int) -> bool:
+        """Whether all else near `high` held, as it would after bad luck at that one rate."""
+        near = (times for rate, times in self.misses.items() if high < rate < high * self.step**3)
+        return self.misses[high] < SURE_MISSES and not any(times > 1 for times in near)
+
+    def after(self, rate: int, probe: Probe) -> int | None:
+        """Take in a probe, and return the rate to try next, if any."""
+        if probe.held:
+            self.low = rate
+        else:
+            self.misses[rate] += 1 if probe.per_s >= CLEAR_MISS * rate else SURE_MISSES
+            if self.misses[rate] == 1:  # one hiccup must not halve the answer
+                return rate
+        high = self.high
+        if not self.low:
+            lower = int(min(rate / 2, CLEAR_MISS * probe.per_s or rate))
+            return lower if lower >= self.lowest else None
+        if high is None:
+            return min(2 * self.low, self.search.last) if self.low < self.search.last else None
+        if self.is_wide(high):
+            return max(round(math.sqrt(self.low * high)), self.low + 1)
+        return high if self._rests_on_one_rate(high) else None
+
+    def bracket(self) -> Bracket:
+        low, high = self.low, self.high
+        if high is None:
+            doubt = f"nothing failed, up to {low:,} records/s: the cluster's limit is higher"
+            return Bracket(low, None, doubt)
+        if self.is_wide(high):
+            between = f"between {low:,} and {high:,} records/s"
+            return Bracket(low, high, f"the search ran out of time: the limit is {between}")
+        return Bracket(low, high)
 
 
-def is_held(roles: Sequence[Role], windows: Sequence[Window], duration_s: float, p99_ms: float | None) -> bool:
-    """Whether a fixed rate was kept up, with no growing queue or lag. The p99 limit is for the last role's latency."""
-    for role in roles:
-        wanted = (role.offered_per_s or 0) * LEAST_ACHIEVED
-        if (role.records or 0) < wanted * duration_s or (role.records_per_s or 0) < wanted:
-            return False
-        if role.rate_basis != "summed" and _growing(
-            [window for window in windows if window.role == role.role], duration_s
-        ):
-            return False
-    timed = [role for role in roles if role.latency_kind]
-    if p99_ms is None or not timed:
-        return True
-    # With too few records for a p99, the slowest of them must do.
-    slowest = max((window.max_ms or 0 for window in windows if window.role == timed[-1].role), default=0)
-    return (slowest if timed[-1].p99_ms is None else timed[-1].p99_ms) <= p99_ms
+def _confirm(found: _RateSearch, attempt: Try, in_time: Callable[[], bool]) -> str | None:
+    """Hold the rate for longer, and step down while that fails."""
+    bracket = found.bracket()
+    for misses in range(1, 100):
+        probe = attempt(bracket.low, bracket)
+        if probe.held:
+            return None
+        # Short probes can pass on credit that a longer hold uses up, so go by what that achieved.
+        guess = min(bracket.low / found.step**misses, probe.per_s / math.sqrt(found.step))
+        bracket = Bracket(int(max(guess, bracket.low / 2)), bracket.low)
+        if bracket.low < found.lowest or (misses > 1 and not in_time()):
+            break
+    return f"no rate was held for the longer trial, down to {bracket.high:,} records/s"
 
 
 def highest_rate(search: Search, attempt: Try, in_time: Callable[[], bool]) -> str | None:
-    """Raise, bisect, confirm. Returns why no rate was confirmed, or None once one is."""
-    step, lowest = 1 + search.precision_pct / 100, max(search.first * LOWEST_SHARE, 1)
-    low: int | None = None
-    high: int | None = None
-    rate, misses_at = search.first, Counter[int]()
-    while in_time():
-        probe = attempt(rate, None)
-        if probe.held:
-            low = rate
-        else:  # one hiccup must not halve the answer, so a near miss gets a second try
-            misses_at[rate] += 1 if probe.per_s >= CLEAR_MISS * rate else SURE_MISSES
-            if misses_at[rate] == 1:
-                continue
-        high = min((missed for missed, times in misses_at.items() if times > 1 and missed > (low or 0)), default=None)
-        if low is None:
-            if (rate := int(min(rate / 2, CLEAR_MISS * probe.per_s or rate))) < lowest:
-                break
-        elif high is None:
-            if low >= search.last:
-                break
-            rate = min(2 * low, search.last)
-        elif high > max(low * step, low + 1):
-            rate = max(round(math.sqrt(low * high)), low + 1)
-        elif misses_at[high] < SURE_MISSES and not any(
-            n > 1 for at, n in misses_at.items() if high < at < high * step**3
-        ):
-            rate = high  # all below it held, which is what a run of bad luck at that one rate would look like
-        else:
-            break
-    if low is None:
-        return f"no rate was held, down to {high:,} records/s" if high else "the search ran out of time"
-    for misses in range(1, 100):
-        doubt = None
-        if high is None:
-            doubt = f"nothing failed, up to {low:,} records/s: the cluster's limit is higher"
-        elif misses == 1 and high > max(low * step, low + 1):
-            doubt = f"the search ran out of time: the limit is between {low:,} and {high:,} records/s"
-        if (probe := attempt(low, Bracket(low, high, doubt))).held:
-            return None
-        # Short probes can pass on credit that a longer hold uses up. What the hold achieved is the best guide.
-        high, low = low, int(max(min(low / step**misses, probe.per_s / math.sqrt(step)), low / 2))
-        if low < lowest or (misses > 1 and not in_time()):
-            break
-    return f"no rate was held for the longer trial, down to {high:,} records/s"
+    """Raise the rate, bisect and confirm. Returns why none was confirmed, or None once one is."""
+    found = _RateSearch(search)
+    rate: int | None = search.first
+    while rate and in_time():
+        rate = found.after(rate, attempt(rate, None))
+    if found.low:
+        return _confirm(found, attempt, in_time)
+    if found.high:
+        return f"no rate was held, down to {found.high:,} records/s"
+    return "the search ran out of time"
 
 
 def enough_clients(search: Search, attempt: Try, in_time: Callable[[], bool]) -> str | None:
-    """Add producers until two steps in a row gain nothing, then confirm the fewest that came near the best."""
+    """Add producers until two steps in a row gain nothing, and confirm the fewest near the best."""
     step, rates, flat = 1 + search.precision_pct / 100, dict[int, float](), 0
     count = search.first
     while flat < 2 and count not in rates and in_time():

@@ -1,197 +1,172 @@
-"""One trial from start to finish: a fresh topic, the load, the checks, and the record."""
+"""One trial, in one direction: prepare its topic, drive the load, and check it."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.servers import require_all_running
 from kafkabench.errors import KafkabenchError
-from kafkabench.formats.roles import without_figures
-from kafkabench.hosts.host import Host
-from kafkabench.load import footprint, own, page_cache, search, stock
-from kafkabench.load.admin import Admin, Stored, TopicPlan
-from kafkabench.load.job import Finding, Job, Outcome, save_output, trial_processes
-from kafkabench.load.own_results import read_windows
-from kafkabench.load.sampling import Sampler
-from kafkabench.store.folders import csv_text, write_whole
-from kafkabench.store.records import Purpose, Role, RoleName, Sample, Trial, new_id, now
-from kafkabench.study.loads import Load
-from kafkabench.study.workloads import Point
+from kafkabench.load import footprint
+from kafkabench.load.admin import Admin, TopicPlan
+from kafkabench.load.aftermath import with_aftermath
+from kafkabench.load.checks import check_counts, check_rate
+from kafkabench.load.drivers import drive
+from kafkabench.load.faults import make_whole
+from kafkabench.load.job import Job, Outcome, Watcher, doubt, failure
+from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.result import Result, save
+from kafkabench.load.together import side_by_side
+from kafkabench.load.topics import plan_topic
+from kafkabench.load.watchers import Watchers
+from kafkabench.store.records import Role, RoleName, Trial, now
+from kafkabench.study.loads import Load, Search
 
-DRIVERS = {"stock": stock.run} | dict.fromkeys(own.OWN_DRIVERS, own.run)
-
-
-@dataclass(frozen=True)
-class PlannedTrial:
-    point: Point
-    purpose: Purpose
-    block: int | None = None
-    step: Load | None = None  # within a search: the load of this one step
-    conclude: Callable[[bool], dict[str, Any]] | None = None  # and what to record of it, given whether it was held
-
-    @property
-    def load(self) -> Load:
-        return self.step or self.point.load
+_CROWDED = doubt("an earlier topic was still being deleted")
 
 
-def rescue_output(cluster: Deployment, host: Host, trial: Trial) -> list[str]:
-    """Keep what an interrupted trial's processes printed, and return their names."""
-    processes = trial_processes(host, trial)
-    for process in processes:
-        save_output(cluster, host, trial, process, "stdout", "stderr", "windows", "latency")
-    return processes
+def _roles(planned: PlannedTrial) -> list[RoleName]:
+    load = planned.point.load
+    if planned.purpose == "prefill" or not load.consumers:
+        return ["producer"]
+    return ["producer", "consumer"] if load.is_live else ["consumer"]
 
 
-def close_interrupted(cluster: Deployment, trial: Trial) -> None:
-    """Record a trial that never ended. It is listed, counts as no failure, and is measured again."""
-    written = cluster.folder.trial_path(trial.id).glob("raw/*.windows")
-    windows = [window for file in written for window in read_windows(file.read_text())]
-    cluster.folder.save_trial(trial.model_copy(update={"interrupted": True, "reason": "interrupted"}), windows)
-
-
-def check_offsets(acknowledged: int, stored: Stored, *, counted_all: bool) -> list[Finding]:
-    """What the producers say was acknowledged, against what the topic holds."""
-    counts = f"{acknowledged:,} records were counted as sent, but the topic holds {stored.records:,}"
-    if stored.records < acknowledged:
-        return [("failed", counts)]
-    if stored.records > acknowledged and counted_all:
-        return [("suspect", f"{counts}: retries wrote duplicates")]
-    if stored.under_replicated:
-        return [("suspect", f"{stored.under_replicated} partitions' replicas had not caught up")]
-    return []
-
-
-def _plan_topic(cluster: Deployment, load: Load, brokers: int) -> TopicPlan:
-    volume = load.volume or cluster.candidate.volumes[0].name
-    mounts = [mount for mount in cluster.record.mounts if mount.volume == volume]
-    if cluster.record.mounts and not mounts:
-        raise KafkabenchError(f'this cluster has no volume "{volume}"')
-    # On brokers that outlive the run, a topic that could not be deleted must not be paid for for ever.
-    settings = ({} if cluster.candidate.is_built else {"retention.ms": str(24 * 3600 * 1000)}) | load.topic.settings
-    if mounts:
-        budget = min(mount.budget_bytes for mount in mounts)
-        settings |= footprint.retention(load, brokers, budget, cluster.candidate.settings)
-    name = f"kafkabench-{new_id('topic')[2:]}"
-    groups = (load.consumers.count if load.consumers.group == "each" else 1) if load.consumers else 0
-    return TopicPlan(name, *load.topic.shape(brokers), settings, mounts, [f"{name}-{n}" for n in range(groups)])
-
-
-def _begin(cluster: Deployment, planned: PlannedTrial, roles: Sequence[RoleName]) -> Trial:
+def _begin(cluster: Deployment, planned: PlannedTrial) -> Trial:
     point = planned.point
     return cluster.folder.begin_trial(
         workload=point.workload,
         point=point.label,
-        point_key=point.key,
+        point_key=planned.key or point.key,
         phase=point.phase,
         purpose=planned.purpose,
         block=planned.block,
+        repeat=planned.repeat,
+        topic=planned.topic,
+        follows=planned.follows,
+        looks=cluster.study.looks,
         started_at=now(),
         driver=point.load.driver,
         settings=point.load.settings(),
-        roles=[Role(role=role) for role in roles],
+        roles=[Role(role=role) for role in _roles(planned)],
     )
 
 
-def _failed(findings: list[Finding]) -> bool:
-    return any(status == "failed" for status, _ in findings)
+def unmeasured(cluster: Deployment, planned: PlannedTrial, reason: object) -> Result:
+    """A trial that failed before it had any load."""
+    return Result(_begin(cluster, planned), findings=[failure(reason)])
 
 
-def _finish(cluster: Deployment, trial: Trial, outcome: Outcome, findings: list[Finding], **found: Any) -> Trial:
-    failures = [reason for status, reason in findings if status == "failed"]
-    reasons = list(dict.fromkeys(failures or [reason for _, reason in findings]))
-    more = f" (and {len(reasons) - 1} more)" if len(reasons) > 1 else ""
-    trial = trial.model_copy(
-        update=found
-        | {
-            "status": "failed" if failures else "suspect" if findings else "ok",
-            "reason": " ".join(reasons[0].split()) + more if reasons else "",
-            "roles": [without_figures(role) if failures else role for role in outcome.roles],
-        }
-    )
-    cluster.folder.save_trial(trial, outcome.windows)
-    return trial
-
-
-def _with_offered(load: Load, roles: Sequence[Role], groups: int) -> list[Role]:
+def _with_offered(load: Load, role: Role) -> Role:
     """Live consumers are offered each record once for each group."""
-    rate = load.producers.rate
-    offered = {"producer": rate, "consumer": rate * groups if rate and load.is_live else None}
-    return [role.model_copy(update={"offered_per_s": offered[role.role]}) for role in roles]
+    offered = load.producers.rate
+    if offered and role.role == "consumer":
+        offered = offered * load.groups if load.is_live else None
+    return role.model_copy(update={"offered_per_s": offered})
 
 
-def _run(
-    admin: Admin, planned: PlannedTrial, roles: tuple[RoleName, ...], topic: TopicPlan, filled: Role | None
-) -> Trial:
-    cluster, load, searched = admin.cluster, planned.load, planned.point.load.search
-    trial = _begin(cluster, planned, roles)
-    space, sampler = footprint.SpaceWatch(cluster, topic.mounts), Sampler(cluster, trial, topic.mounts)
-
-    def watch() -> None:
-        require_all_running(cluster)
-        space.check()
-
-    outcome, findings = Outcome(trial.roles), []
-    found: dict[str, Any] = {"topic_settings": topic.settings}
+def _drive(job: Job, watchers: Watcher) -> tuple[Outcome, Result]:
+    """Run the load under its watchers. Whatever goes wrong becomes a finding."""
+    outcome, start = Outcome(job.trial.roles), time.monotonic()
     try:
-        sampler.prepare()
-        before, start = page_cache.written(cluster, topic.mounts), time.monotonic()
-        probing = bool(searched and load.producers.rate)
-        outcome = DRIVERS[load.driver](Job(cluster, trial, load, topic, roles, watch, sampler.start, filled, probing))
-        outcome = replace(outcome, roles=_with_offered(load, outcome.roles, len(topic.groups)))
-        findings += outcome.findings
-        found["duration_s"] = round(outcome.length_s or time.monotonic() - start, 3)
-        if "producer" in roles:
-            found |= page_cache.judge(topic.mounts, before, page_cache.written(cluster, topic.mounts))
-        samples, found["usage"] = sampler.finish(found["duration_s"])
-        if samples:
-            write_whole(cluster.folder.trial_path(trial.id) / "samples.csv", csv_text(Sample._fields, samples))
-        if outcome.acknowledged is not None and not _failed(findings):
-            stored = admin.stored(topic, outcome.acknowledged)
-            findings += check_offsets(outcome.acknowledged, stored, counted_all=outcome.counted_all)
-            found |= {"stored_records": stored.records, "catch_up_s": stored.catch_up_s}
-        found["verified"] = not _failed(findings)
+        try:
+            outcome = drive(job, watchers)
+        finally:
+            watchers.finish()
     except KafkabenchError as error:
-        findings.append(("failed", str(error)))
-        sampler.finish(0)
-    if load.producers.rate and "producer" in roles:
-        seconds = (load.records_each or 0) * load.producers.count / load.producers.rate
-        limit = searched.p99_ms if searched else None
-        found["held"] = not _failed(findings) and search.is_held(outcome.roles, outcome.windows, seconds, limit)
-        if not (found["held"] or searched or findings):
-            findings.append(("suspect", f"the offered rate of {load.producers.rate:,} records/s was not held"))
-    if planned.conclude:
-        found |= planned.conclude(found.get("held", True))
-        findings += found.pop("findings", [])
-    return _finish(cluster, trial, outcome, findings, **found)
+        outcome = replace(outcome, findings=[*outcome.findings, failure(error)])
+    written = sum(role.billed_mib_per_s for role in outcome.roles if role.role == "producer")
+    result = Result(job.trial).noting(
+        each_broker_mib_per_s=round(written * job.topic.replicas / job.topic.brokers, 3) or None,
+        topic_settings=job.topic.settings,
+        roles=[_with_offered(job.load, role) for role in outcome.roles],
+        start_spread_ms=outcome.start_spread_ms,
+        duration_s=round(outcome.length_s or time.monotonic() - start, 3),
+    )
+    return outcome, Result(watchers.end(result.trial), outcome.windows, outcome.findings)
 
 
-def unmeasured(cluster: Deployment, planned: PlannedTrial, reason: str) -> Trial:
-    trial = _begin(cluster, planned, _roles(planned.load))
-    return _finish(cluster, trial, Outcome(trial.roles), [("failed", reason)])
-
-
-def _roles(load: Load) -> tuple[RoleName, ...]:
-    return ("producer", "consumer") if load.is_live else ("consumer",) if load.consumers else ("producer",)
-
-
-def on_a_fresh_topic(admin: Admin, planned: PlannedTrial) -> Trial:
-    cluster, load, filled = admin.cluster, planned.load, None
-    brokers = admin.brokers()
+def _checked(
+    admin: Admin, job: Job, outcome: Outcome, result: Result, search: Search | None
+) -> Result:
     try:
-        topic = _plan_topic(cluster, load, brokers)
-        footprint.wait_for_room(cluster, footprint.bytes_per_broker(load, brokers), topic.mounts)
+        make_whole(admin)
+    except KafkabenchError as error:
+        result = result.finding(failure(error))
+    result = check_counts(admin, job, outcome, result)
+    return with_aftermath(job, outcome, check_rate(job, result, search))
+
+
+def _measure(
+    admin: Admin, planned: PlannedTrial, load: Load, topic: TopicPlan, filled: Role | None = None
+) -> Result:
+    search = planned.point.load.search
+    probing = bool(search and load.producers.rate)
+    job = Job(admin.cluster, _begin(admin.cluster, planned), load, topic, filled, probing)
+    try:
+        watchers = Watchers(job)
+    except KafkabenchError as error:
+        return Result(job.trial, findings=[failure(error)])
+    return _checked(admin, job, *_drive(job, watchers), search)
+
+
+def _prefill(admin: Admin, planned: PlannedTrial, load: Load, topic: TopicPlan) -> Role:
+    """Fill the topic for consumers to read. That is kept as a trial of its own."""
+    trial = save(admin.cluster, _measure(admin, replace(planned, purpose="prefill"), load, topic))
+    if trial.status == "failed":
+        raise KafkabenchError(f"the topic could not be filled: {trial.reason}")
+    (producers,) = trial.roles
+    return producers
+
+
+def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> Result:
+    """Run one trial on a fresh topic. The caller saves it, and then deletes the topic.
+
+    `load` is the point's own, or within a search that of one step.
+    """
+    cluster, brokers = admin.cluster, admin.brokers()
+    try:
+        topic = plan_topic(cluster, load, brokers)
+        needed = footprint.bytes_per_broker(load, brokers)
         admin.create(topic)
-        if load.consumers and not load.is_live:
-            prefill = _run(admin, replace(planned, purpose="prefill"), ("producer",), topic, None)
-            if prefill.status == "failed":
-                raise KafkabenchError(f"the topic could not be filled: {prefill.reason}")
-            filled = prefill.roles[0]
+        had_room = footprint.wait_for_room(cluster, needed, [topic])
+        reads_later = load.consumers and not load.is_live
+        filled = _prefill(admin, planned, load, topic) if reads_later else None
     except KafkabenchError as error:
-        trial = unmeasured(cluster, planned, str(error))
-    else:
-        trial = _run(admin, planned, _roles(load), topic, filled)
-    require_all_running(cluster)
-    admin.delete_all()
-    return trial
+        return unmeasured(cluster, planned, error)
+    result = _measure(admin, planned, load, topic, filled)
+    return result if had_room else result.finding(_CROWDED)
+
+
+def run_topics(admin: Admin, planned: PlannedTrial) -> list[Result]:
+    """The same for several topics at once, each of which is kept as a trial of its own."""
+    cluster, brokers, mix = admin.cluster, admin.brokers(), planned.point.load
+    loads = mix.per_topic()
+    parts = [
+        replace(
+            planned,
+            point=replace(planned.point, load=load),
+            key=planned.point.key,
+            topic=stream.name,
+            follows=index > 0,
+        )
+        for index, (stream, load) in enumerate(zip(mix.topics or [], loads, strict=True))
+    ]
+    try:
+        topics = [plan_topic(cluster, load, brokers, len(loads)) for load in loads]
+        needed = sum(footprint.bytes_per_broker(load, brokers) for load in loads)
+        for topic in topics:
+            admin.create(topic)
+        had_room = footprint.wait_for_room(cluster, needed, topics)
+    except KafkabenchError as error:
+        return [unmeasured(cluster, part, error) for part in parts]
+    jobs = [
+        Job(cluster, _begin(cluster, part), part.point.load, topic)
+        for part, topic in zip(parts, topics, strict=True)
+    ]
+    results = [
+        _checked(admin, job, outcome, result, None)
+        for job, (outcome, result) in zip(jobs, side_by_side(jobs, _drive), strict=True)
+    ]
+    if any(result.failed for result in results):
+        spoilt = failure("a topic beside it failed, so the load was not the one planned")
+        return [result if result.failed else result.finding(spoilt) for result in results]
+    return [result if had_room else result.finding(_CROWDED) for result in results]

@@ -4,6 +4,7 @@ import math
 import random
 import subprocess
 from collections import Counter
+from unittest.mock import MagicMock, patch
 
 import numpy as np
 import pytest
@@ -12,9 +13,11 @@ from hypothesis import strategies as st
 
 from helpers import ROOT, quickly, write
 from kafkabench.cluster.supply import program, supply_kafka
-from kafkabench.formats.histograms import merged, percentile_ms
-from kafkabench.load import footprint, own_results, search
-from kafkabench.load.own_results import Worker
+from kafkabench.load import checks, footprint, search
+from kafkabench.load.drivers import own_results
+from kafkabench.load.drivers.own_results import Worker
+from kafkabench.load.faults import Faults
+from kafkabench.store.histograms import merged, percentile_ms
 from kafkabench.store.records import Role, Window
 from kafkabench.study.loads import Load, Search
 
@@ -51,7 +54,9 @@ def test_hiccups_do_not_collapse_the_answer():
 
 
 def test_credit_that_fools_short_probes_is_caught_by_the_hold():
-    bracket, _ = found_rate(lambda rate, holding: (rate <= (10_000 if holding else 16_000), min(rate, 10_000)))
+    bracket, _ = found_rate(
+        lambda rate, holding: (rate <= (10_000 if holding else 16_000), min(rate, 10_000))
+    )
     assert 9500 <= bracket.low <= 10_000
 
 
@@ -79,11 +84,21 @@ def test_clients_are_added_until_throughput_stops_rising():
 
 def test_a_growing_queue_is_not_held():
     role = Role(
-        role="producer", records=1000, records_per_s=99, offered_per_s=100, latency_kind="schedule to ack", p99_ms=40
+        role="producer",
+        records=1000,
+        records_per_s=99,
+        offered_per_s=100,
+        latency_kind="schedule to ack",
+        p99_ms=40,
     )
 
     def held(latency_ms, limit=None):
-        return search.is_held([role], [Window("producer", "p", n, 1, 100, latency_ms(n)) for n in range(10)], 10, limit)
+        return checks.is_held(
+            [role],
+            [Window("producer", "p", n, 1, 100, latency_ms(n)) for n in range(10)],
+            10,
+            limit,
+        )
 
     assert held(lambda n: 5)
     assert held(lambda n: 900 if n == 7 else 5)
@@ -93,15 +108,28 @@ def test_a_growing_queue_is_not_held():
 
 @given(st.lists(st.lists(st.integers(1, 10**7), min_size=10, max_size=60), min_size=2, max_size=4))
 def test_merged_percentiles_are_those_of_the_pooled_samples(hosts):
-    lines = [f"producer,{value},{count}" for samples in hosts for value, count in Counter(samples).items()]
+    lines = [
+        f"producer,{value},{count}"
+        for samples in hosts
+        for value, count in Counter(samples).items()
+    ]
     pooled = [value for samples in hosts for value in samples]
-    assert percentile_ms(merged(lines)["producer"], 50) == np.percentile(pooled, 50, method="inverted_cdf") / 1000
+    assert (
+        percentile_ms(merged(lines)["producer"], 50)
+        == np.percentile(pooled, 50, method="inverted_cdf") / 1000
+    )
     assert percentile_ms(merged(lines)["producer"], 99) is None
 
 
 def test_clients_are_summed_over_the_time_in_which_all_ran():
-    """Two share 100 records/s for 2 s; the slower then has it alone. Adding their own rates would give 117."""
-    workers = [Worker("a", "h", {"records": "100", "end_s": "2"}), Worker("b", "h", {"records": "200", "end_s": "3"})]
+    """Two share 100 records/s for 2 s; the slower then has it alone.
+
+    Adding their own rates would give 117.
+    """
+    workers = [
+        Worker("a", "h", {"records": "100", "end_s": "2"}),
+        Worker("b", "h", {"records": "200", "end_s": "3"}),
+    ]
     windows = [
         Window("producer", name, n, 1, count)
         for name, counts in (("a", [50, 50]), ("b", [50, 50, 100]))
@@ -111,11 +139,24 @@ def test_clients_are_summed_over_the_time_in_which_all_ran():
     assert (role.records_per_s, round(role.summed_records_per_s)) == (100, 117)
 
 
+def test_paced_producers_whose_one_batch_spans_the_trial_held_their_rate():
+    """Ten share 10 records/s for 10 s. Each sends its batch when its last record is due."""
+    ends = {f"p{n}": 9.1 + n / 10 for n in range(10)}
+    workers = [Worker(name, "h", {"records": "10", "end_s": str(s)}) for name, s in ends.items()]
+    windows = [
+        Window("producer", name, n, 1, 10 if n == 9 else 0) for name in ends for n in range(10)
+    ]
+    load = Load(driver="wire", duration="10s", producers={"count": 10, "rate": 10})
+    assert (
+        own_results.combined(load, "producer", workers, windows, Counter(), 0).records_per_s == 10
+    )
+
+
 def test_lost_and_duplicated_records_are_told_apart():
     read = [Worker("a", "h", {"records": "100", "duplicates": "7"})]
     counts, findings = own_results.receipts(read, 100, probing=False)
-    assert (counts, findings[0][0]) == ({"lost_records": 7, "duplicate_records": 7}, "failed")
-    assert own_results.receipts(read, 93, probing=False)[1][0][0] == "suspect"
+    assert (counts, findings[0].status) == ({"lost_records": 7, "duplicate_records": 7}, "failed")
+    assert own_results.receipts(read, 93, probing=False)[1][0].status == "suspect"
 
 
 @given(st.integers(1, 64), st.integers(1, 5), st.integers(2**30, 2**42))
@@ -147,15 +188,36 @@ def test_what_a_driver_cannot_honour_is_refused_by_name(work, workload, message)
 
 
 def test_histograms_of_two_hosts_give_the_raw_percentiles_to_three_digits(work):
-    source, jars = ROOT / "lib/kafkabench/load/java", f"{supply_kafka('4.1.1').jars}/*"
-    files = [*source.glob("common/*"), *source.glob("load/*"), ROOT / "tests/Merged.java"]
-    subprocess.run([program("javac"), "-proc:none", "-cp", jars, "-d", "classes", *files], check=True)
+    source, jars = ROOT / "lib/kafkabench/load", f"{supply_kafka('4.1.1').jars}/*"
+    files = [
+        *source.glob("java/common/*"),
+        *source.glob("drivers/java/load/*"),
+        ROOT / "tests/support/Merged.java",
+    ]
+    subprocess.run(
+        [program("javac"), "-proc:none", "-cp", jars, "-d", "classes", *files], check=True
+    )
     rng = np.random.default_rng(0)
-    hosts = {"fast": rng.lognormal(14, 0.5, 80_000).astype(int), "slow": rng.lognormal(18, 1, 30_000).astype(int)}
+    hosts = {
+        "fast": rng.lognormal(14, 0.5, 80_000).astype(int),
+        "slow": rng.lognormal(18, 1, 30_000).astype(int),
+    }
     for name, nanoseconds in hosts.items():
         command = [program("java"), "-cp", f"classes:{jars}", "kafkabench.Merged", name]
         subprocess.run(command, input=" ".join(map(str, nanoseconds)), text=True, check=True)
-    counts = merged(line for name in hosts for line in (work / name / "latency").read_text().splitlines())["producer"]
+    counts = merged(
+        line for name in hosts for line in (work / name / "latency").read_text().splitlines()
+    )["producer"]
     for pct in (50, 90, 99, 99.9, 99.99):
         raw_ms = np.sort(np.concatenate(list(hosts.values())))[round(1100 * pct) - 1] / 1e6
         assert percentile_ms(counts, pct) == pytest.approx(raw_ms, rel=1e-3, abs=1e-3)
+
+
+def test_an_event_is_timed_from_the_start_of_a_load_that_was_given_notice():
+    load = Load(duration="2s", events=[{"at": "1s", "kill": "broker"}])
+    faults = Faults(MagicMock(load=load))
+    with patch.object(faults, "over") as over:
+        over.wait.return_value = True
+        faults.begin(in_s=600)
+        faults.thread.join()
+    assert over.wait.call_args.args[0] == pytest.approx(601, abs=60)

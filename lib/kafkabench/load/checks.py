@@ -1,0 +1,110 @@
+"""Checking a trial: its counts against the topic, and a fixed rate against what was achieved."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median
+
+from kafkabench.errors import KafkabenchError
+from kafkabench.load.admin import Admin, Stored
+from kafkabench.load.job import Finding, Job, Outcome, doubt, failure
+from kafkabench.load.result import Result
+from kafkabench.store.allowances import above_baseline
+from kafkabench.store.records import Role, Window
+from kafkabench.study.loads import Search
+
+MOST_GROWTH = 0.02  # seconds of queue gained each second
+LEAST_ACHIEVED = 0.95
+
+
+def check_offsets(acknowledged: int, stored: Stored, *, counted_all: bool) -> list[Finding]:
+    """What is wrong, going by what the producers say was acknowledged and what the topic holds."""
+    counts = (
+        f"{acknowledged:,} records were counted as sent, but the topic holds {stored.records:,}"
+    )
+    if stored.records < acknowledged:
+        return [failure(counts)]
+    if stored.records > acknowledged and counted_all:
+        return [doubt(f"{counts}: retries wrote duplicates")]
+    if stored.under_replicated:
+        return [doubt(f"{stored.under_replicated} partitions' replicas had not caught up")]
+    return []
+
+
+def check_counts(admin: Admin, job: Job, outcome: Outcome, result: Result) -> Result:
+    """The result, held against the topic's end offsets once its replicas have caught up."""
+    if outcome.acknowledged is not None and not result.failed:
+        try:
+            stored = admin.stored(job.topic, outcome.acknowledged + outcome.markers)
+        except KafkabenchError as error:
+            return result.finding(failure(error))
+        if job.load.producers.keys or job.load.producers.has_own_keys:
+            writers, *readers = result.trial.roles
+            share_pct = round(100 * stored.busiest / max(stored.records, 1), 2)
+            writers = writers.model_copy(update={"busiest_partition_pct": share_pct})
+            result = result.noting(roles=[writers, *readers])
+        stored = replace(stored, records=stored.records - outcome.markers)
+        findings = check_offsets(outcome.acknowledged, stored, counted_all=outcome.counted_all)
+        findings = job.excusing_loss(findings)
+        result = result.finding(*findings)
+        result = result.noting(stored_records=stored.records, catch_up_s=stored.catch_up_s)
+    return result.noting(verified=not result.failed)
+
+
+def _queue_grows(windows: Sequence[Window], duration_s: float) -> bool:
+    """Whether latency rose from the first half to the second.
+
+    Latency from the schedule is the length of the queue, so it rises if and only if that grows.
+    """
+    timed = [w for w in windows if w.mean_ms is not None and 0.5 < w.start_s < duration_s - 0.5]
+    early = [window for window in timed if window.start_s < duration_s / 2]
+    late = [window for window in timed if window.start_s >= duration_s / 2]
+    if not (early and late):
+        return False
+    gained_ms = median(w.mean_ms or 0 for w in late) - median(w.mean_ms or 0 for w in early)
+    passed_s = median(w.start_s for w in late) - median(w.start_s for w in early)
+    return gained_ms / 1000 > MOST_GROWTH * passed_s
+
+
+def is_held(
+    roles: Sequence[Role], windows: Sequence[Window], duration_s: float, p99_ms: float | None
+) -> bool:
+    """Whether a fixed rate was kept up, with no growing queue or lag.
+
+    The limit `p99_ms` is for the last role that has a latency.
+    """
+    by_role = {role.role: [w for w in windows if w.role == role.role] for role in roles}
+    for role in roles:
+        wanted = (role.offered_per_s or 0) * LEAST_ACHIEVED
+        if (role.records or 0) < wanted * duration_s or (role.records_per_s or 0) < wanted:
+            return False
+        if role.rate_basis != "summed" and _queue_grows(by_role[role.role], duration_s):
+            return False
+    last = next((role for role in reversed(roles) if role.latency_kind), None)
+    if p99_ms is None or last is None:
+        return True
+    if last.p99_ms is None:  # too few records for a p99, so the slowest of them must do
+        return all((window.max_ms or 0) <= p99_ms for window in by_role[last.role])
+    return last.p99_ms <= p99_ms
+
+
+def check_rate(job: Job, result: Result, search: Search | None) -> Result:
+    """The result, with whether its fixed rate was held. To a search, a miss is no fault."""
+    producers = job.load.producers
+    if not producers.rate or "producer" not in job.roles:
+        return result
+    seconds = (job.load.records_each or 0) * producers.count / producers.rate
+    most_p99_ms = search.p99_ms if search else None
+    roles, windows = result.trial.roles, result.windows
+    if job.is_disrupted and not search:  # a queue is then expected, so long as it is worked off
+        roles, windows = roles[:1], ()
+    held = not result.failed and is_held(roles, windows, seconds, most_p99_ms)
+    if not (held or search or result.findings):
+        reason = f"the offered rate of {producers.rate:,} records/s was not held"
+        result = result.finding(doubt(reason))
+    if held and search and search.within_baseline:
+        managed_type = (
+            None if job.cluster.candidate.is_built else job.cluster.candidate.instance_type
+        )
+        above = next(above_baseline(result.trial, 1, managed_type), None)
+        return result.noting(held=above is None, above_baseline=above)
+    return result.noting(held=held)

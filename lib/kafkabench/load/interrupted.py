@@ -1,0 +1,37 @@
+"""Trials that began and never ended: their load is stopped, and what they wrote is kept."""
+
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.hosts.host import Host
+from kafkabench.load.drivers.own_results import read_windows
+from kafkabench.load.job import save_output
+from kafkabench.store.records import Trial
+from kafkabench.study.drivers import DRIVERS
+
+
+def rescue_output(cluster: Deployment, host: Host, trial: Trial) -> list[str]:
+    """Keep what a trial's processes printed, and return their names, which start with its id."""
+    names = host.run(f"ls {host.quoted('processes')}", check=False).text.split()
+    processes = [name for name in names if name.startswith(trial.id)]
+    for process in processes:
+        for file in ("stdout", "stderr", "windows", "latency"):
+            save_output(cluster, host, trial, process, file)
+    return processes
+
+
+def close_interrupted(cluster: Deployment, trial: Trial) -> None:
+    """Record a trial that never ended. It is listed, counts as no failure, and is run again."""
+    written = cluster.folder.trial_path(trial.id).glob("raw/*.windows")
+    windows = [window for file in written for window in read_windows(file.read_text())]
+    closed = trial.model_copy(update={"interrupted": True, "reason": "interrupted"})
+    cluster.folder.save_trial(closed, windows)
+
+
+def stop_unfinished(cluster: Deployment) -> None:
+    """End the load of every unfinished trial on a cluster that is to go on, and record them."""
+    for trial in cluster.folder.unfinished_trials():
+        for host in cluster.hosts():
+            host.stop([name for name, driver in DRIVERS.items() if driver.stays_warm])
+            processes = rescue_output(cluster, host, trial)
+            if processes:
+                host.forget(processes)
+        close_interrupted(cluster, trial)

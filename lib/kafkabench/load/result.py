@@ -1,0 +1,54 @@
+"""A trial on its way from the load to the run folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.load.job import Finding
+from kafkabench.store.records import Trial, Window
+from kafkabench.tool_output.roles import without_figures
+
+
+@dataclass(frozen=True)
+class Result:
+    """A trial that has run, and is not saved yet. Each step returns it with what it learnt."""
+
+    trial: Trial
+    windows: Sequence[Window] = ()
+    findings: Sequence[Finding] = ()
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.status == "failed" for finding in self.findings)
+
+    def finding(self, *more: Finding) -> Self:
+        return replace(self, findings=[*self.findings, *more])
+
+    def noting(self, **fields: object) -> Self:
+        """With these fields of its trial set."""
+        return replace(self, trial=self.trial.model_copy(update=fields))
+
+
+def _reason(findings: Sequence[Finding]) -> str:
+    reasons = list(dict.fromkeys(finding.reason for finding in findings))
+    if not reasons:
+        return ""
+    first, *others = reasons
+    return " ".join(first.split()) + (f" (and {len(others)} more)" if others else "")
+
+
+def save(cluster: Deployment, result: Result) -> Trial:
+    """Give a trial its status and store it.
+
+    A failed one keeps no figure that could enter a mean.
+    """
+    if result.failed:
+        failures = [finding for finding in result.findings if finding.status == "failed"]
+        roles = [without_figures(role) for role in result.trial.roles]
+        result = result.noting(status="failed", reason=_reason(failures), roles=roles)
+    else:
+        status = "suspect" if result.findings else "ok"
+        result = result.noting(status=status, reason=_reason(result.findings))
+    cluster.folder.save_trial(result.trial, result.windows)
+    return result.trial
