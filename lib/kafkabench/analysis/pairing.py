@@ -1,111 +1,211 @@
-"""Which cell is held against which, for a study's comparisons."""
+"""Which case is held against which, for a study's comparisons."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 
-from kafkabench.analysis.cells import Cell
-from kafkabench.store.tables import swept
+import pandas as pd
+
+from kafkabench.analysis.cases import KEY, distinct, measured
+from kafkabench.store.columns import SETTING
+from kafkabench.store.labels import point_label, swept
 from kafkabench.study.comparisons import Comparison, selects
+from kafkabench.study.kafka_settings import known
 from kafkabench.study.workloads import UNSET
 
+SIDES = ["workload", "role", "candidate", "baseline"]  # the columns that name a comparison
+# The columns of a pair that give the key of each of its two cases.
+SUBJECT_KEY = ["workload", "role", "subject_candidate", "subject_point"]
+BASELINE_KEY = ["baseline_workload", "role", "baseline_candidate", "baseline_point"]
 
-@dataclass
-class Pairing:
-    """One subject against one baseline, at each point that they share."""
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A case, with all that a comparison can select it by."""
 
     workload: str
     role: str
-    subject: str
+    candidate: str
+    point: str
+    settings: dict[str, str]
+    replicates: frozenset[str]
+
+    @cached_property
+    def swept(self) -> dict[str, str]:
+        return swept(self.point)
+
+    @cached_property
+    def values(self) -> dict[str, str]:
+        return self.swept | self.settings | {"candidate": self.candidate, "workload": self.workload}
+
+
+@dataclass(frozen=True)
+class Match:
+    """A subject and its baseline."""
+
+    subject: Case
+    baseline: Case
+    point: str  # the swept settings in which they agree
+
+
+@dataclass(frozen=True)
+class _Pair:
+    """A row of `pair_table`."""
+
+    workload: str
+    role: str
+    point: str
+    candidate: str  # the subject as a reader knows it: a candidate, a setting, or both
     baseline: str
-    differs: tuple[str, ...]  # the point settings in which the sides differ
-    points: dict[str, tuple[Cell, Cell]] = field(default_factory=dict)
+    subject_candidate: str
+    subject_point: str
+    baseline_workload: str
+    baseline_candidate: str
+    baseline_point: str
+    shares_clusters: bool
+    differs_in_client: bool
 
 
-def selectable(cell: Cell) -> dict[str, str]:
-    labelled = {name: part.partition("=")[2] for name, part in swept(cell.point).items()}
-    return labelled | cell.settings | {"candidate": cell.candidate, "workload": cell.workload}
-
-
-def default_comparisons(cells: Sequence[Cell]) -> list[Comparison]:
-    """Each candidate against the first; with one candidate, each swept value against the first, or the default."""
-    if len({cell.candidate for cell in cells}) > 1:
-        return [Comparison(baseline={"candidate": cells[0].candidate})]
-    return _first_values(cells, None)
-
-
-def volume_comparisons(cells: Sequence[Cell]) -> list[Comparison]:
-    """A storage workload exists to compare volumes, so it need not say so."""
-    return _first_values(cells, "volume")
-
-
-def _first_values(cells: Sequence[Cell], only: str | None) -> list[Comparison]:
-    first: dict[tuple[str, str, str], str] = {}
-    for cell in cells:
-        for name, part in swept(cell.point).items():
-            if "=" in part and only in (None, name):
-                key, value = (cell.workload, cell.candidate, name), part.partition("=")[2]
-                if key not in first or value == UNSET:
-                    first[key] = value
+def cases_of(trials: pd.DataFrame) -> list[Case]:
+    """Every case with a measured trial, in the order of the table."""
+    firsts = measured(trials).drop_duplicates(KEY).set_index(KEY)
+    settings = firsts[[name for name in firsts if name.startswith(SETTING)]]
+    settings = settings.rename(columns=lambda name: name.removeprefix(SETTING))
+    replicates = distinct(trials, "replicate").to_dict()
     return [
-        Comparison.model_construct(subject={"workload": workload, "candidate": candidate}, baseline={name: value})
+        Case(*key, {k: v for k, v in its.items() if pd.notna(v)}, replicates[key])  # type: ignore[call-arg]
+        for key, its in settings.to_dict("index").items()
+    ]
+
+
+def _first_values(cases: Sequence[Case], only: str | None = None) -> list[Comparison]:
+    """Each swept setting, or `only` that one, against its default or else its first value."""
+    first: dict[tuple[str, str, str], str] = {}
+    for case in cases:
+        for name, value in case.swept.items():
+            key = case.workload, case.candidate, name
+            if value and only in (None, name) and (key not in first or value == UNSET):
+                first[key] = value
+    return [
+        Comparison.model_construct(
+            subject={"workload": workload, "candidate": candidate}, baseline={name: value}
+        )
         for (workload, candidate, name), value in first.items()
     ]
 
 
-def _matches(comparison: Comparison, cells: Sequence[Cell]) -> Iterator[tuple[Cell, Cell, str]]:
+def default_comparisons(cases: Sequence[Case], *, as_listed: bool = False) -> list[Comparison]:
+    """In each workload, each candidate against the first; with one candidate, its swept values.
+
+    The first is the first with results, unless it is to be `as_listed`.
+    """
+    baselines = cases if as_listed else [case for case in cases if case.replicates] or cases
+    if len({case.candidate for case in cases}) == 1:
+        return _first_values(baselines)
+    firsts = {case.workload: case.candidate for case in reversed(baselines)}
+    return [
+        Comparison(subject={"workload": name}, baseline={"candidate": firsts[name]})
+        for name in dict.fromkeys(case.workload for case in baselines)
+    ]
+
+
+def setting_comparisons(cases: Sequence[Case]) -> list[Comparison]:
+    """Each candidate's swept values against one another, however many candidates there are."""
+    return _first_values(cases)
+
+
+def volume_comparisons(cases: Sequence[Case]) -> list[Comparison]:
+    """Volume against volume. A storage workload exists for that, so it need not say so."""
+    return _first_values(cases, "volume")
+
+
+def _matches(comparison: Comparison, cases: Sequence[Case]) -> Iterator[Match]:
     """The baseline fixes what it names. In everything else it must agree with the subject."""
     named = set(comparison.baseline)
-    point_level = {name for cell in cells for name in swept(cell.point)}
-    across_candidates = bool(named - point_level - {"workload"})
+    of_points = {name for case in cases for name in case.swept}
+    across_candidates = bool(named - of_points - {"workload"})
 
-    def rest(cell: Cell) -> list[str]:
-        return [part for name, part in swept(cell.point).items() if name not in named]
+    def place(case: Case) -> tuple[object, ...]:
+        rest = frozenset(item for item in case.swept.items() if item[0] not in named)
+        return "" if "workload" in named else case.workload, case.role, rest
 
-    def place(cell: Cell) -> tuple[object, ...]:
-        return "" if "workload" in named else cell.workload, cell.role, frozenset(rest(cell))
-
-    def other_factors(cell: Cell) -> dict[str, str]:
-        return {name: value for name, value in cell.settings.items() if name not in named | point_level}
+    def other_factors(case: Case) -> dict[str, str]:
+        return {k: v for k, v in case.settings.items() if k not in named and k not in of_points}
 
     baselines = defaultdict(list)
-    for cell in cells:
-        if selects(comparison.baseline, selectable(cell)):
-            baselines[place(cell)].append(cell)
-    one_candidate = len({cell.candidate for found in baselines.values() for cell in found}) == 1
-    for cell in cells:
-        values = selectable(cell)
-        if selects(comparison.baseline, values) or not selects(comparison.subject or {}, values):
-            continue
-        for baseline in baselines[place(cell)]:
-            alike = baseline.candidate == cell.candidate
-            if across_candidates and not alike:
-                alike = "workload" not in named if one_candidate else other_factors(baseline) == other_factors(cell)
-                alike = alike or "candidate" in named
-            if alike:
-                yield cell, baseline, ", ".join(rest(cell))
+    for case in cases:
+        if selects(comparison.baseline, case.values):
+            baselines[place(case)].append(case)
+    one_candidate = len({case.candidate for found in baselines.values() for case in found}) == 1
+
+    def alike(subject: Case, baseline: Case) -> bool:
+        if subject.candidate == baseline.candidate or "candidate" in named:
+            return True
+        if not across_candidates:
+            return False
+        if one_candidate:
+            return "workload" not in named
+        return other_factors(subject) == other_factors(baseline)
+
+    for case in cases:
+        if selects(comparison.subject or {}, case.values) and not selects(
+            comparison.baseline, case.values
+        ):
+            for baseline in baselines[place(case)]:
+                if alike(case, baseline):
+                    yield Match(case, baseline, point_label(case.swept, without=named))
 
 
-def pairings(cells: Sequence[Cell], comparisons: Sequence[Comparison]) -> list[Pairing]:
-    several = len({cell.candidate for cell in cells}) > 1
-    found: dict[tuple[str, str, str, str], Pairing] = {}
-    seen = set()
-    for comparison in comparisons:
-        for subject, baseline, point in _matches(comparison, cells):
-            if (id(subject), id(baseline)) in seen:
-                continue
-            seen.add((id(subject), id(baseline)))
-            parts = swept(subject.point), swept(baseline.point)
-            differs = tuple(name for name in parts[0] | parts[1] if parts[0].get(name) != parts[1].get(name))
-            subject_name, baseline_name = (
-                ", ".join(
-                    [cell.candidate] * several
-                    + [cell.workload] * (subject.workload != baseline.workload)
-                    + [its[name] for name in differs if name in its]
-                )
-                or cell.candidate
-                for cell, its in zip((subject, baseline), parts, strict=True)
-            )
-            key = subject.workload, subject.role, subject_name, baseline_name
-            found.setdefault(key, Pairing(*key, differs)).points[point] = subject, baseline
-    return list(found.values())
+def matches(comparisons: Iterable[Comparison], cases: Sequence[Case]) -> list[Match]:
+    """All that these comparisons hold against each other among these cases."""
+    return [match for comparison in comparisons for match in _matches(comparison, cases)]
+
+
+def _is_client_setting(name: str) -> bool:
+    kafkas = known("producer") | known("consumer")
+    return name in ("driver", "synchronous") or name.removeprefix("consumer.") in kafkas
+
+
+def _pair(match: Match, *, name_candidates: bool) -> _Pair:
+    subject, baseline = match.subject, match.baseline
+    settings = subject.swept | baseline.swept
+    differs = [name for name in settings if subject.swept.get(name) != baseline.swept.get(name)]
+    same_candidate = subject.candidate == baseline.candidate
+
+    def name(case: Case) -> str:
+        parts = [
+            case.candidate if name_candidates else "",
+            case.workload if subject.workload != baseline.workload else "",
+            point_label({name: case.swept[name] for name in differs if name in case.swept}),
+        ]
+        return ", ".join(filter(None, parts)) or case.candidate
+
+    return _Pair(
+        workload=subject.workload,
+        role=subject.role,
+        point=match.point,
+        candidate=name(subject),
+        baseline=name(baseline),
+        subject_candidate=subject.candidate,
+        subject_point=subject.point,
+        baseline_workload=baseline.workload,
+        baseline_candidate=baseline.candidate,
+        baseline_point=baseline.point,
+        # Points of one candidate share its clusters, unless an imported table says otherwise.
+        shares_clusters=same_candidate and bool(subject.replicates & baseline.replicates),
+        differs_in_client=same_candidate and any(map(_is_client_setting, differs)),
+    )
+
+
+def pair_table(found: Iterable[Match], cases: Collection[Case]) -> pd.DataFrame:
+    """One row for each comparison and point, with a comparison's points together."""
+    several = len({case.candidate for case in cases}) > 1
+    once: dict[tuple[Case, Case], Match] = {}
+    for match in found:
+        once.setdefault((match.subject, match.baseline), match)
+    rows = [asdict(_pair(match, name_candidates=several)) for match in once.values()]
+    table = pd.DataFrame(rows, columns=[field.name for field in fields(_Pair)])
+    table = table.astype({"shares_clusters": bool, "differs_in_client": bool})
+    order = table.groupby(SIDES, sort=False).ngroup().sort_values(kind="stable").index
+    return table.loc[order].drop_duplicates([*SIDES, "point"], keep="last").reset_index(drop=True)

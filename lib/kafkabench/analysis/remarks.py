@@ -1,0 +1,56 @@
+"""Why a side has no figure or no verdict: the values of `remark`, and the `note` for each."""
+
+from enum import StrEnum
+
+
+class Remark(StrEnum):
+    ALL_FAILED = "all_failed"
+    CURRENCIES = "currencies"
+    LATENCY_KINDS = "latency_kinds"
+    ZERO = "zero"
+    NO_WHOLE_CLUSTER = "no_whole_cluster"
+    UNTHROTTLED = "unthrottled"
+    ONE_CLUSTER = "one_cluster"
+    FAILURES = "failures"
+    BURST = "burst"
+    NO_LIMIT = "no_limit"
+    LOAD_LIMITED = "load_limited"
+    ABOUT_CLIENT = "about_client"
+    ROUNDING = "rounding"
+    BRACKET = "bracket"
+    NO_RESULT = "no_result"
+    NO_FIGURE = "no_figure"
+    NO_PRICE = "no_price"
+    FIXED_RATE = "fixed_rate"
+    NO_BILL = "no_bill"
+    FALLS_SHORT = "falls_short"
+    NEVER_DRAINS = "never_drains"
+    SLOW = "slow"
+    MAY_BE_SLOW = "may_be_slow"
+
+
+NOTES = {
+    Remark.ALL_FAILED: "every trial of one side failed",
+    Remark.CURRENCIES: "prices are in {currencies}, and no exchange rate was given",
+    Remark.LATENCY_KINDS: "the latencies are of different kinds",
+    Remark.ZERO: "a value of 0 is below what the tool resolves, and gives no ratio",
+    Remark.NO_WHOLE_CLUSTER: "no cluster measured both sides at every point",
+    Remark.UNTHROTTLED: "this is the wait in the client's own queue: latency needs a fixed rate",
+    Remark.ONE_CLUSTER: "one cluster gives no interval",
+    Remark.FAILURES: "trials failed, and the figures describe only the others",
+    Remark.BURST: "a rate was above an instance's baseline allowance, and could not be kept up",
+    Remark.NO_LIMIT: "a search found no limit, so its rate is only a floor",
+    Remark.LOAD_LIMITED: "the load generator was the limit",
+    Remark.ABOUT_CLIENT: "this describes the client, which was the limit",
+    Remark.ROUNDING: "the difference is within the tool's whole milliseconds",
+    Remark.BRACKET: "the difference is within the search's last step: lower its precision_pct",
+    Remark.NO_RESULT: "every trial failed",
+    Remark.NO_FIGURE: "it has no figure for this metric",
+    Remark.NO_PRICE: "it has no price",
+    Remark.FIXED_RATE: "it kept up the rate that it was given, which shows no limit",
+    Remark.NO_BILL: "it has no bill",
+    Remark.FALLS_SHORT: "it cannot meet the demand",
+    Remark.NEVER_DRAINS: "its backlog did not always drain",
+    Remark.SLOW: "its p99 is above the target's limit",
+    Remark.MAY_BE_SLOW: "its p99 was above the target's limit, though not surely",
+}
