@@ -1,15 +1,18 @@
-"""What limited each trial, and whether its rate was a burst. The thresholds stand here, and in docs/method.md."""
+"""What limited each trial, from its samples. The thresholds stand here, and in docs/method.md."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import NamedTuple
 
 import pandas as pd
 
+from kafkabench.analysis.bursts import burst_text
+from kafkabench.store.entries import Entry
 from kafkabench.store.records import Trial, Usage
-from kafkabench.store.tables import Entry
-from kafkabench.study.instances import instance_types
+from kafkabench.study.drivers import driver_of
 
-THROTTLE_MS = 5  # on average, for each request
+THROTTLE_MS = 5  # on average, for each request: this much outweighs a full CPU, disk or link
 ACHIEVED_SHARE = 0.98
 LINK_SHARE = 0.85
 DISK_BUSY_PCT = 85
@@ -18,134 +21,236 @@ CPU_FULL_SHARE = 0.85
 THREAD_FULL_PCT = 90
 DOMINANT_SHARE = 0.8  # of the CPU that brokers and load use together on one machine
 HANDLER_IDLE_PCT = 10
-BURST_SHARE = 1.05
-LOAD_GENERATOR = "load generator"
+CLIENTS_WAIT_PCT = 25
+
+
+class Bottleneck(StrEnum):
+    """The values of the `bottleneck` column."""
+
+    QUOTA = "quota"
+    OFFERED_RATE = "offered rate"
+    NETWORK = "network"
+    DISK = "disk"
+    BROKER_CPU = "broker CPU"
+    LOAD_GENERATOR = "load generator"
+    SHARED_CPU = "shared CPU"
+    ROUND_TRIPS = "round trips"
+    UNKNOWN = "unknown"
+
+
+_CPU_OF = {"broker": Bottleneck.BROKER_CPU, "load": Bottleneck.LOAD_GENERATOR}
 
 
 @dataclass(frozen=True)
 class Limit:
-    name: str
+    """A bottleneck, with the sentence that shows it to a reader."""
+
+    name: Bottleneck
     evidence: str
+    link_of: str | None = None
+
+
+@dataclass(frozen=True)
+class _Columns:
+    bottleneck: str | None
+    evidence: str | None
+    link_of: str | None
+    burst: str | None
+    broker_cpu_s_per_gib: float | None
+
+
+def _throttled(trial: Trial, least_ms: float = 0) -> Iterator[Limit]:
+    """Only a quota makes a broker report a delay. Just above the quota, the delay is slight."""
+    for role in trial.roles:
+        delay_ms = role.throttle_ms
+        if delay_ms and delay_ms >= least_ms:
+            held = f"{delay_ms:,.0f}" if delay_ms >= 10 else f"{delay_ms:.2g}"
+            yield Limit(
+                Bottleneck.QUOTA,
+                f"The brokers held each {role.role} request back by {held} ms on average.",
+            )
 
 
 def _asked_for(trial: Trial) -> Iterator[Limit]:
-    for role in trial.roles:
-        if (role.throttle_ms or 0) >= THROTTLE_MS:
-            yield Limit(
-                "quota", f"The brokers held each {role.role} request back by {role.throttle_ms:,.0f} ms on average."
-            )
-    first = trial.roles[0]
-    if (
-        first.offered_per_s
-        and trial.held is not False
-        and (first.records_per_s or 0) >= ACHIEVED_SHARE * first.offered_per_s
-    ):
-        yield Limit("offered rate", f"It kept up with the {first.offered_per_s:,.0f} records/s that it was offered.")
+    if trial.above_baseline:
+        name = Bottleneck.NETWORK if trial.above_baseline == "network" else Bottleneck.DISK
+        yield Limit(
+            name, f"It ran above the {trial.above_baseline} baseline, which would not last."
+        )
+    yield from _throttled(trial, THROTTLE_MS)
+    offered, achieved = trial.roles[0].offered_per_s, trial.roles[0].records_per_s or 0
+    if offered and trial.held is not False and achieved >= ACHIEVED_SHARE * offered:
+        evidence = f"It kept up with the {offered:,.0f} records/s that it was offered."
+        yield Limit(Bottleneck.OFFERED_RATE, evidence)
 
 
-def _network(host: Usage) -> Iterator[Limit]:
-    seen, limit = host.typical, host.limits.get("network")
-    moved = max(seen.get("net_in_mib_per_s", 0), seen.get("net_out_mib_per_s", 0))
-    where = f"load host {host.host}" if host.roles == ["load"] else host.host
+def _held_back(host: Usage) -> bool:
+    near_baseline = host.network_mib_per_s >= LINK_SHARE * host.limits.get("network_baseline", 0)
+    return near_baseline and host.typical.get("allowance_exceeded_per_s", 0) > 0
+
+
+def _of_link(host: Usage, evidence: str) -> Limit:
+    """`evidence` has a place for the machine."""
+    link_of = "load" if host.roles == ["load"] else "broker"
+    where = f"load host {host.host}" if link_of == "load" else host.host
+    return Limit(Bottleneck.NETWORK, evidence.format(where), link_of)
+
+
+def _full_link(host: Usage) -> Iterator[Limit]:
+    moved, limit = host.network_mib_per_s, host.limits.get("network")
     if limit and moved >= LINK_SHARE * limit:
-        yield Limit("network", f"The link of {where} carried {moved:,.1f} of its {limit:,.1f} MiB/s.")
-    elif seen.get("allowance_exceeded_per_s", 0) > 0 and moved >= LINK_SHARE * host.limits.get("network_baseline", 0):
-        yield Limit("network", f"EC2 held back packets of {where} in most seconds, at {moved:,.1f} MiB/s.")
+        yield _of_link(host, f"The link of {{}} carried {moved:,.1f} of its {limit:,.1f} MiB/s.")
+
+
+def _allowance(host: Usage) -> Iterator[Limit]:
+    """Weaker than a full disk: EC2's counters also move with a moment's burst."""
+    if _held_back(host):
+        moved = host.network_mib_per_s
+        yield _of_link(
+            host, f"EC2 held back packets of {{}} in most seconds, at {moved:,.1f} MiB/s."
+        )
 
 
 def _disk(host: Usage) -> Iterator[Limit]:
-    seen = host.typical
-    waiting = max(seen.get("io_pressure_pct", 0), seen.get("cpu_iowait_pct", 0))
-    if seen.get("disk_busy_pct", 0) >= DISK_BUSY_PCT and waiting >= DISK_WAIT_PCT:
-        moved = seen.get("disk_read_mib_per_s", 0) + seen.get("disk_write_mib_per_s", 0)
-        busy = f"{min(seen['disk_busy_pct'], 100):.0f}% busy at {moved:,.1f} MiB/s"
-        yield Limit("disk", f"The volume of {host.host} was {busy}, and work waited for it {waiting:.0f}% of the time.")
+    busy = min(host.typical.get("disk_busy_pct", 0), 100)
+    waiting = max(host.typical.get("io_pressure_pct", 0), host.typical.get("cpu_iowait_pct", 0))
+    how = f"The volume of {host.host} was {busy:.0f}% busy at {host.disk_mib_per_s:,.1f} MiB/s"
+    if _held_back(host):
+        how = f"EC2 held some packets back, but the link had room. {how}"
+    if busy >= DISK_BUSY_PCT and waiting >= DISK_WAIT_PCT:
+        yield Limit(Bottleneck.DISK, f"{how}, and work waited for it {waiting:.0f}% of the time.")
+    # Cores that other work keeps busy show no iowait.
+    elif busy >= DISK_BUSY_PCT and host.typical.get("broker_blocked_threads", 0) >= 1:
+        yield Limit(Bottleneck.DISK, f"{how}, and in most samples a broker thread waited for it.")
+
+
+def _busy_share(host: Usage) -> float:
+    return sum(host.typical.get(f"cpu_{part}_pct", 0) for part in ("user", "system", "steal")) / 100
 
 
 def _processor(host: Usage) -> Iterator[Limit]:
-    seen, names = host.typical, {"broker": "broker CPU", "load": LOAD_GENERATOR}
-    used = {role: seen.get(f"{role}_cpu_cores", 0) for role in names}
-    cores, ours = host.cores or 0, sum(used.values())
-    busy = sum(seen.get(f"cpu_{part}_pct", 0) for part in ("user", "system", "steal")) / 100
-    given = 1 - seen.get("cpu_steal_pct", 0) / 100  # what the hypervisor takes is not there to be used
-    for role, name in names.items():
-        if 0 < CPU_FULL_SHARE * given * seen.get(f"{role}_allowed_cores", 0) <= used[role]:
-            allowed = f"{seen[f'{role}_allowed_cores']:g} that it may use"
-            yield Limit(name, f"On {host.host}, the {role} took {used[role]:.2f} cores of the {allowed}.")
+    seen = host.typical
+    used = {role: seen.get(f"{role}_cpu_cores", 0) for role in _CPU_OF}
+    given = 1 - seen.get("cpu_steal_pct", 0) / 100  # the hypervisor's share is not there to be used
+    for role, name in _CPU_OF.items():
+        allowed = seen.get(f"{role}_allowed_cores", 0)
+        if 0 < CPU_FULL_SHARE * given * allowed <= used[role]:
+            took = f"took {used[role]:.2f} cores of the {allowed:g} that it may use"
+            yield Limit(name, f"On {host.host}, the {role} {took}.")
+
     # A machine that something else keeps busy says nothing about Kafka.
-    if cores and busy >= CPU_FULL_SHARE and ours >= given * cores / 2:
-        name = next((names[role] for role in names if used[role] >= DOMINANT_SHARE * ours), "shared CPU")
-        shares = " and ".join(f"{role} {cores_used:.2f}" for role, cores_used in used.items() if cores_used)
-        yield Limit(name, f"The {cores} cores of {host.host} were {busy:.0%} busy: {shares}.")
-    for role, name in names.items():
-        if (thread := seen.get(f"{role}_thread_pct", 0)) >= THREAD_FULL_PCT * given:
-            yield Limit(name, f"On {host.host}, one {role} thread was {min(thread, 100):.0f}% busy.")
+    busy, ours = _busy_share(host), sum(used.values())
+    if host.cores and busy >= CPU_FULL_SHARE and ours >= given * host.cores / 2:
+        dominant = (name for role, name in _CPU_OF.items() if used[role] >= DOMINANT_SHARE * ours)
+        shares = " and ".join(f"{role} {cores:.2f}" for role, cores in used.items() if cores)
+        evidence = f"The {host.cores} cores of {host.host} were {busy:.0%} busy: {shares}."
+        yield Limit(next(dominant, Bottleneck.SHARED_CPU), evidence)
+
+    for role, name in _CPU_OF.items():
+        thread = seen.get(f"{role}_thread_pct", 0)
+        if thread >= THREAD_FULL_PCT * given:
+            yield Limit(
+                name, f"On {host.host}, one {role} thread was {min(thread, 100):.0f}% busy."
+            )
+
+
+def _busy_handlers(trial: Trial) -> Usage | None:
+    brokers = (u for u in trial.usage if u.typical.get("handler_idle_pct", 100) < HANDLER_IDLE_PCT)
+    return next(brokers, None)
+
+
+def _round_trips(trial: Trial, hosts: Sequence[Usage]) -> Iterator[Limit]:
+    """With nothing full, clients that wait are held up by their own few connections."""
+    role = trial.roles[0]
+    if hosts and not _busy_handlers(trial) and (role.waiting_pct or 0) >= CLIENTS_WAIT_PCT:
+        yield Limit(
+            Bottleneck.ROUND_TRIPS,
+            f"The {role.role}s waited for answers {role.waiting_pct:.0f}% of the time while "
+            "nothing sampled was full, and a broker serves each connection one request at a time. "
+            f"Try more {role.role}s, or larger batches.",
+        )
+
+
+class _Use(NamedTuple):
+    share: float
+    what: str
+    remedy: str
+
+
+def _uses(host: Usage) -> Iterator[_Use]:
+    seen, where = host.typical, host.host
+    yield _Use(_busy_share(host), f"the CPU of {where}", "more cores, or an otherwise idle machine")
+    yield _Use(seen.get("disk_busy_pct", 0) / 100, f"the volume of {where}", "a faster volume")
+    if host.limits.get("network"):
+        share = host.network_mib_per_s / host.limits["network"]
+        yield _Use(share, f"the link of {where}", "compression, or a faster link")
+    for role in _CPU_OF:
+        share = seen.get(f"{role}_thread_pct", 0) / 100
+        yield _Use(share, f"one {role} thread on {where}", "more clients")
+
+
+def _why_unknown(trial: Trial, hosts: Sequence[Usage]) -> str:
+    if not hosts:
+        return "No host gave samples: that takes Linux, and a trial of over a second."
+    broker = _busy_handlers(trial)
+    if broker:
+        return (
+            f"The request handlers of {broker.host} were all busy, "
+            "but neither CPU nor disk was full. Try a higher num.io.threads."
+        )
+    closest = max(use for host in hosts for use in _uses(host))
+    return (
+        "No CPU, thread, disk or link that was sampled was near its limit. "
+        f"Closest was {closest.what}, at {min(closest.share, 1):.0%}. "
+        f"Try {closest.remedy}, and longer trials."
+    )
 
 
 def limit_of(trial: Trial) -> Limit:
     """The first cause for which there is evidence, from the most specific to the least."""
-    hosts = [usage for usage in trial.usage if usage.roles]
-    found = [
-        *_asked_for(trial),
-        *(limit for look in (_network, _disk, _processor) for host in hosts for limit in look(host)),
-    ]
-    if found:
-        return found[0]
-    if not any(host.typical for host in hosts):
-        return Limit("unknown", "No host gave samples: that takes Linux, and a trial of over a second.")
-    for broker in (usage for usage in trial.usage if usage.typical.get("handler_idle_pct", 100) < HANDLER_IDLE_PCT):
-        return Limit(
-            "unknown", f"The request handlers of {broker.host} were all busy, but neither CPU nor disk was full."
-        )
-    return Limit("unknown", "No CPU, thread, disk or link that was sampled was near its limit.")
-
-
-def _bursts(entry: Entry) -> Iterator[str]:
-    trial = entry.trial
-    for host in trial.usage:
-        seen = host.typical
-        moved = {"network": max(seen.get("net_in_mib_per_s", 0), seen.get("net_out_mib_per_s", 0))}
-        moved["ebs"] = seen.get("disk_read_mib_per_s", 0) + seen.get("disk_write_mib_per_s", 0)
-        yield from (
-            name for name in moved if moved[name] > BURST_SHARE * host.limits.get(f"{name}_baseline", float("inf"))
-        )
-    kind = instance_types().get(entry.candidate.factors.get("instance_type", entry.candidate.name))
-    # With no samples: the payload alone, spread evenly and before replication, is the least that each broker carried.
-    if (
-        kind
-        and not trial.usage
-        and entry.candidate.brokers
-        and trial.settings.get("compression.type", "none") == "none"
-    ):
-        least = max(role.mib_per_s or 0 for role in trial.roles) / entry.candidate.brokers
-        if least > BURST_SHARE * kind.limits["network_baseline"]:
-            yield "network"
-    if trial.page_cache == "not passed":
-        yield "page cache"
+    hosts = [usage for usage in trial.usage if usage.roles and usage.typical]
+    found = list(_asked_for(trial))
+    for look in (_full_link, _disk, _allowance, _processor):
+        found += [limit for host in hosts for limit in look(host)]
+    found += _throttled(trial)
+    found += _round_trips(trial, hosts)
+    return found[0] if found else Limit(Bottleneck.UNKNOWN, _why_unknown(trial, hosts))
 
 
 def _cpu_s_per_gib(trial: Trial) -> float | None:
-    cores = [usage.typical.get("mean_broker_cpu_cores") for usage in trial.usage if "broker" in usage.roles]
+    brokers = [usage for usage in trial.usage if "broker" in usage.roles]
+    cores = [usage.typical.get("mean_broker_cpu_cores") for usage in brokers]
     role = trial.roles[0]
+    if not role.mib_per_s or not cores or None in cores or trial.topic:  # CPU has no topic
+        return None
     rate = role.mib_per_s
-    if trial.driver == "stock" and rate and role.records and role.records_per_s and trial.duration_s:
-        rate *= role.records / role.records_per_s / trial.duration_s  # the samples cover its JVM's start as well
-    return round(sum(filter(None, cores)) * 1024 / rate, 3) if rate and cores and None not in cores else None
+    started_cold = not driver_of(trial.driver).stays_warm
+    if started_cold and role.records and role.records_per_s and trial.duration_s:
+        rate *= role.records / role.records_per_s / trial.duration_s  # samples cover its start too
+    return round(sum(filter(None, cores)) * 1024 / rate, 3)
+
+
+def _columns(entry: Entry, by_id: dict[str, Trial]) -> _Columns:
+    trial = entry.trial
+    burst = trial.burst or burst_text(entry)
+    if trial.source or not entry.run.study:  # imported, with whatever its table said
+        cpu = trial.broker_cpu_s_per_gib
+        return _Columns(trial.bottleneck, trial.evidence, trial.link_of, burst, cpu)
+    # What a search found is held by definition. Its limit is what stopped the next rate up.
+    probe = by_id.get(trial.search_limit or "") if trial.search == "rate" else None
+    if trial.status == "failed":
+        limit = Limit(Bottleneck.UNKNOWN, "The trial failed.")
+    else:
+        limit = limit_of(probe or trial)
+    evidence = f"At {trial.search_high:,} records/s: {limit.evidence}" if probe else limit.evidence
+    return _Columns(limit.name.value, evidence, limit.link_of, burst, _cpu_s_per_gib(trial))
 
 
 def with_limits(trials: pd.DataFrame, entries: Sequence[Entry]) -> pd.DataFrame:
-    """The trial table with its four columns on limits filled in. `entries` are those that it was made from."""
-    by_id, rows = {entry.trial.id: entry.trial for entry in entries}, []
+    """The results table of these entries, with its columns on limits filled in."""
+    by_id = {entry.trial.id: entry.trial for entry in entries}
+    rows = []
     for entry in entries:
-        trial = entry.trial
-        row = {name: getattr(trial, name) for name in ("bottleneck", "evidence", "burst", "broker_cpu_s_per_gib")}
-        row["burst"] = row["burst"] or ", ".join(dict.fromkeys(_bursts(entry))) or None
-        if entry.run.study and not trial.source:
-            # What a search found is held by definition. Its limit is what stopped the next rate up.
-            probe = by_id.get(trial.search_limit or "") if trial.search == "rate" else None
-            limit = Limit("unknown", "The trial failed.") if trial.status == "failed" else limit_of(probe or trial)
-            evidence = f"At {trial.search_high:,} records/s: {limit.evidence}" if probe else limit.evidence
-            row |= {"bottleneck": limit.name, "evidence": evidence, "broker_cpu_s_per_gib": _cpu_s_per_gib(trial)}
-        rows += [row] * len(trial.roles)
+        rows += [asdict(_columns(entry, by_id))] * len(entry.trial.roles)
     found = pd.DataFrame(rows, index=trials.index)
-    return trials.assign(**found).astype({"broker_cpu_s_per_gib": "float64"})
+    return trials.assign(**found).astype({"broker_cpu_s_per_gib": float})

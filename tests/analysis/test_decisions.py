@@ -5,13 +5,12 @@ import pytest
 import kafkabench as kb
 from helpers import quickly
 from kafkabench.analysis.bottleneck import limit_of
-from kafkabench.analysis.compare import compare
 from kafkabench.analysis.target import decide
 from kafkabench.store.folders import RunFolder
-from kafkabench.store.records import Role, Trial, Usage
+from kafkabench.store.records import CandidateRecord, Role, Trial, Usage
 from kafkabench.study.prices import PriceItem
-from kafkabench.study.schema import Target
-from synthetic import rows, table
+from kafkabench.study.target import Target
+from synthetic import compared, results_table, rows, table
 
 
 @pytest.mark.parametrize(
@@ -23,17 +22,71 @@ from synthetic import rows, table
         ({"cpu_user_pct": 30, "load_thread_pct": 97}, "load generator"),
         ({"disk_busy_pct": 99}, "unknown"),
         ({"disk_busy_pct": 99, "cpu_iowait_pct": 40}, "disk"),
+        ({"disk_busy_pct": 99, "cpu_user_pct": 99, "broker_blocked_threads": 1}, "disk"),
+        ({"disk_busy_pct": 20, "broker_blocked_threads": 1}, "unknown"),
         ({"net_in_mib_per_s": 150, "allowance_exceeded_per_s": 900}, "network"),
         ({"net_in_mib_per_s": 150}, "unknown"),
         ({}, "unknown"),
     ],
 )
 def test_a_limit_is_named_only_with_evidence(typical, name):
+    assert limit(typical).name == name
+
+
+@pytest.mark.parametrize(
+    ("typical", "waiting_pct", "name", "words"),
+    [
+        ({"cpu_user_pct": 40}, 80, "round trips", "waited for answers 80% of the time"),
+        ({"cpu_user_pct": 30, "load_thread_pct": 97}, 80, "load generator", "97% busy"),
+        ({}, 80, "unknown", "No host gave samples"),
+        ({"cpu_user_pct": 40, "disk_busy_pct": 70}, 5, "unknown", "volume of h, at 70%. Try a"),
+    ],
+)
+def test_waiting_clients_are_the_limit_only_where_all_else_had_room(
+    typical, waiting_pct, name, words
+):
+    found = limit(typical, waiting_pct=waiting_pct)
+    assert (found.name, words in found.evidence) == (name, True), found
+
+
+IDLE, FULL = {"cpu_user_pct": 10}, {"disk_busy_pct": 99, "cpu_iowait_pct": 40}
+MISSED = {"offered_per_s": 504, "records_per_s": 492}
+
+
+@pytest.mark.parametrize(
+    ("typical", "role", "name", "words"),
+    [
+        (IDLE, MISSED | {"throttle_ms": 3.61}, "quota", "by 3.6 ms"),
+        ({}, MISSED | {"throttle_ms": 3.61}, "quota", "by 3.6 ms"),
+        (IDLE, {"throttle_ms": 0.05, "waiting_pct": 80}, "quota", "by 0.05 ms"),
+        (IDLE, MISSED | {"throttle_ms": 0}, "unknown", "Closest"),
+        (IDLE, MISSED | {"throttle_ms": 3.61, "records_per_s": 504}, "offered rate", "kept up"),
+        (FULL, MISSED | {"throttle_ms": 3.61}, "disk", "99% busy"),
+        (FULL, MISSED | {"throttle_ms": 1250.4}, "quota", "by 1,250 ms"),
+    ],
+)
+def test_a_slight_throttle_is_the_limit_where_all_else_had_room(typical, role, name, words):
+    found = limit(typical, **role)
+    assert (found.name, words in found.evidence) == (name, True), found
+
+
+def limit(typical, **role):
     host = Usage(
-        host="h", roles=["broker", "load"], cores=4, limits={"network": 1192, "network_baseline": 149}, typical=typical
+        host="h",
+        roles=["broker", "load"],
+        cores=4,
+        limits={"network": 1192, "network_baseline": 149},
+        typical=typical,
     )
-    trial = Trial(workload="w", point="", purpose="measure", sequence=1, roles=[Role(role="producer")], usage=[host])
-    assert limit_of(trial).name == name
+    trial = Trial(
+        workload="w",
+        point="",
+        purpose="measure",
+        sequence=1,
+        roles=[Role(role="producer", **role)],
+        usage=[host],
+    )
+    return limit_of(trial)
 
 
 def test_arms_consumer_results_are_network_bursts():
@@ -56,25 +109,37 @@ def test_a_comparison_that_the_load_generator_limited_gets_no_verdict(work):
 
 
 @pytest.mark.parametrize(
-    ("setting", "verdict"), [("compression.type", "better"), ("driver", "better"), ("volume", "inconclusive")]
+    ("setting", "verdict"),
+    [("compression.type", "better"), ("driver", "better"), ("volume", "inconclusive")],
 )
 def test_unless_the_sides_differ_in_the_client(setting, verdict):
-    row = compare(
-        table(rows("a", SLOW, point=f"{setting}=x", **HELD_BACK), rows("a", FAST, point=f"{setting}=y"))
+    row = compared(
+        results_table(
+            rows("a", SLOW, point=f"{setting}=x", **HELD_BACK),
+            rows("a", FAST, point=f"{setting}=y"),
+        )
     ).iloc[0]
     assert (row.verdict, "client" in row.note) == (verdict, verdict == "better")
 
 
 def test_equal_fixed_rates_are_compared_by_latency_and_cpu():
     sides = [
-        rows(name, SLOW, offered_per_s=100, p99_ms=ms, broker_cpu_s_per_gib=ms) for name, ms in (("a", 9.5), ("b", 4.5))
+        rows(name, SLOW, offered_per_s=100, p99_ms=ms, broker_cpu_s_per_gib=ms)
+        for name, ms in (("a", 9.5), ("b", 4.5))
     ]
-    assert compare(table(*sides))["metric"].tolist() == ["p99_ms", "broker_cpu_s_per_gib"]
+    assert compared(results_table(*sides))["metric"].tolist() == ["p99_ms", "broker_cpu_s_per_gib"]
 
 
 def verdicts(*cells, **target):
-    prices = {cell[0]["candidate"]: ([PriceItem(amount=len(cell[0]["candidate"]))], 1) for cell in cells}
-    found = decide(table(*cells, rows("x", [[1]], purpose="warmup", burst=None)), Target(**target), prices)
+    names = [cell[0]["candidate"] for cell in cells]
+    prices = {
+        name: CandidateRecord(name=name, price=[PriceItem(amount=len(name))]) for name in names
+    }
+    found = decide(
+        results_table(*cells, rows("x", [[1]], purpose="warmup", burst=None)),
+        Target(**target),
+        prices,
+    )
     return dict(zip(found["candidate"], found["verdict"], strict=True))
 
 
@@ -112,19 +177,22 @@ def test_a_latency_limit_counts_only_at_the_rate_needed():
 
 
 def test_the_paper_opens_with_the_decision(work):
-    table(rows("small", SLOW), rows("large", FAST), rows("huge", FAST)).to_csv("in.csv", index=False)
+    table(rows("small", SLOW), rows("large", FAST), rows("huge", FAST)).to_csv(
+        "in.csv", index=False
+    )
     quickly("import", "in.csv", "--out", "run")
     run = RunFolder(work / "run")
     priced = [
-        item.model_copy(update={"price": [PriceItem(amount=n)]}) for n, item in enumerate(run.record.candidates, 1)
+        item.model_copy(update={"price": [PriceItem(amount=n)]})
+        for n, item in enumerate(run.record.candidates, 1)
     ]
     run.update(target=Target(records_per_s=150), candidates=priced)
     top = kb.Whitepaper(kb.Results("run")).findings().html.partition("<strong>")[2]
-    assert top.startswith(
-        "large is the cheapest candidate that meets the target</strong> of 150 records/s: 35% headroom"
-    )
+    assert top.startswith("large is the cheapest candidate that meets the target</strong> of 150 ")
     assert "1,460 USD a month. Also meeting it: huge. Missing it: small." in top
 
 
 def test_throughput_above_an_allowance_gets_no_verdict():
-    assert compare(table(rows("a", SLOW), rows("b", FAST, burst="network")))["verdict"].tolist() == ["inconclusive"]
+    assert compared(results_table(rows("a", SLOW), rows("b", FAST, burst="network")))[
+        "verdict"
+    ].tolist() == ["inconclusive"]

@@ -1,0 +1,51 @@
+"""Bursts: rates that an allowance or the page cache made possible, and that could not last."""
+
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+
+from kafkabench.store.allowances import above_baseline
+from kafkabench.store.entries import Entry
+from kafkabench.study.instances import instance_types
+
+BURST_SHARE = 1.05  # of a baseline allowance
+
+
+class Burst(StrEnum):
+    """The kinds that the `burst` column lists."""
+
+    NETWORK = "network"
+    EBS = "ebs"
+    VOLUME = "volume"
+    PAGE_CACHE = "page cache"
+
+
+def _payload_above_baseline(entry: Entry) -> bool:
+    """For a trial with no samples: whether the payload alone was too much for its brokers' type.
+
+    Spread evenly and before replication, it is the least that each broker carried.
+    """
+    candidate, trial = entry.candidate, entry.trial
+    kind = instance_types().get(candidate.factors.get("instance_type", candidate.name))
+    compressed = trial.settings.get("compression.type", "none") != "none"
+    if not kind or not candidate.brokers or compressed:
+        return False
+    least = max(role.mib_per_s or 0 for role in trial.roles) / candidate.brokers
+    return least > BURST_SHARE * kind.limits["network_baseline"]
+
+
+def _bursts(entry: Entry) -> Iterator[Burst]:
+    yield from map(Burst, above_baseline(entry.trial, BURST_SHARE, entry.candidate.managed_type))
+    if not entry.trial.usage and _payload_above_baseline(entry):
+        yield Burst.NETWORK
+    if entry.trial.page_cache == "not passed":
+        yield Burst.PAGE_CACHE
+
+
+def burst_text(entry: Entry) -> str | None:
+    """A trial's value in the `burst` column."""
+    return ", ".join(dict.fromkeys(_bursts(entry))) or None
+
+
+def burst_kinds(texts: Iterable[str]) -> list[str]:
+    """Each kind that these values of the `burst` column list, once."""
+    return list(dict.fromkeys(kind for text in texts for kind in text.split(", ")))
