@@ -1,99 +1,155 @@
 """Which candidates meet a target, with what headroom, and at what cost a month."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
 
 import pandas as pd
 
-from kafkabench.analysis.cells import Cell, Row, cells
-from kafkabench.study.prices import HOURS_PER_MONTH, PriceItem
-from kafkabench.study.schema import Target
+from kafkabench.analysis.cases import (
+    KEY,
+    count,
+    describe,
+    interval,
+    is_rate_search,
+    measured,
+    succeeded,
+    typical,
+)
+from kafkabench.store.records import CandidateRecord
+from kafkabench.study.drivers import DRIVERS
+from kafkabench.study.prices import HOURS_PER_MONTH, Use
+from kafkabench.study.target import Target
 from kafkabench.study.values import MIB
 
-ORDER = ["meets", "unsure", "misses"]
-COLUMNS = [
-    "candidate",
-    "workload",
-    "point",
-    "verdict",
-    "sustained",
-    "headroom_pct",
-    "p99_ms",
-    "cost_per_month",
-    "currency",
-    "why",
-]
+_FIGURES = ["sustained", "headroom_pct", "p99_ms", "cost_per_month"]
+COLUMNS = ["candidate", "workload", "point", "verdict", *_FIGURES, "currency", "why"]
 _SAME_RATE = 0.99  # a fixed rate is achieved to within 1%, and counts as that rate
 
 
-def _verdict(cell: Cell, timed: Cell, target: Target, metric: str, wanted: float) -> tuple[str, str]:
-    rates, latencies = cell.interval(metric), timed.interval("p99_ms")
-    if rates is None:
-        return "unsure", "one cluster gives no interval"
-    needed = wanted * (1 + target.headroom_pct / 100)
-    paced = bool(cell.values("offered_per_s"))
-    # A rate that was chosen, or one that the load generator set, is only a floor under what the cluster can do.
-    floor = (paced and cell.kinds("search") != {"rate"} and False not in cell.kinds("held")) or cell.limited_by_load
-    floor = floor or (bool(cell.kinds("search")) and len(cell.values("search_high")) < len(cell.rows))
-    if rates[1] < needed * (_SAME_RATE if floor else 1) and not floor:
-        return "misses", "its rate is below the target and its headroom"
-    if target.p99_ms and latencies and latencies[0] > target.p99_ms:
-        if paced and rates[0] <= needed:
-            return "misses", "its p99 is above the limit at no more than the rate needed"
-        return "unsure", "its p99 is above the limit, but at a higher rate than is needed"
-    if rates[0] < needed * (_SAME_RATE if floor else 1):
-        return "unsure", "it was not driven to the rate needed" if floor else "its interval includes the rate needed"
-    if target.p99_ms and not (latencies and latencies[1] <= target.p99_ms):
-        return "unsure", "its p99 interval includes the limit" if latencies else "it has no p99"
-    if cell.failed:
-        return "unsure", "some of its trials failed"
-    return "meets", ""
+class Meets(StrEnum):
+    """The verdicts on a target, best first."""
+
+    YES = "meets"
+    UNSURE = "unsure"
+    NO = "misses"
 
 
-def _row(cell: Cell, reading: Cell | None, target: Target, price: Sequence[PriceItem], brokers: int | None) -> Row:
-    metric, wanted = (
-        ("mib_per_s", target.mib_per_s) if target.mib_per_s else ("records_per_s", target.records_per_s or 0)
+@dataclass(frozen=True)
+class _Judged:
+    verdict: Meets
+    why: str = ""
+
+
+def _figures(trials: pd.DataFrame, role: str, metric: str) -> pd.DataFrame:
+    """The rate, p99 and network traffic of each case of a role, with intervals."""
+    rows = trials[trials["role"] == role]
+    means = typical(rows, ["records_per_s", "mib_per_s", "network_mib_per_s", "p99_ms"])
+    traffic = means["network_mib_per_s"].where(means["network_mib_per_s"] > 0, means["mib_per_s"])
+    table = pd.DataFrame(
+        {"sustained": means[metric], "traffic": traffic, "p99_ms": means["p99_ms"]}
     )
-    steady = replace(cell, rows=[row for row in cell.rows if not row["burst"]])
-    row = cell.key | {"verdict": "unsure", "why": "only bursts were measured"}
-    if not cell.rows:
-        return row | {"verdict": "misses", "why": "every trial failed"}
-    if not steady.values(metric):
-        return row
-    timed = reading if reading and reading.values("p99_ms") else steady
-    verdict, why = _verdict(steady, timed, target, metric, wanted)
-    sustained = steady.typical(metric) or 0
-    row |= {"verdict": verdict, "why": why, "sustained": sustained, "headroom_pct": 100 * (sustained / wanted - 1)}
-    # Traffic is paid for at the target's rate, not at the highest that was measured.
-    gb_per_hour = [
-        (c.typical("network_mib_per_s") or c.typical("mib_per_s") or 0) * wanted / sustained * MIB * 3600 / 1e9
-        if c
-        else 0
-        for c in (steady, reading)
-    ]
-    if hourly := sum(item.each_per_hour(*gb_per_hour) * item.units(brokers) for item in price):
-        row |= {"cost_per_month": hourly * HOURS_PER_MONTH, "currency": price[0].currency}
-    return row | {"p99_ms": timed.typical("p99_ms")}
+    table = table.join(interval(rows, metric)).join(interval(rows, "p99_ms").add_prefix("p99_"))
+    return table.droplevel("role")
+
+
+def _how_driven(producers: pd.DataFrame) -> pd.DataFrame:
+    """Whether each case was `paced`, and whether its rate is only a `floor` under what it can do.
+
+    That is so if the rate was chosen, or set by the load generator, or if a search met no limit.
+    """
+    rows = succeeded(producers)
+    cases = rows.assign(
+        missed=rows["held"].eq(False),
+        rate_search=is_rate_search(rows),
+        open_ended=rows["search_high"].isna(),
+    ).groupby(KEY, sort=False)
+    paced = cases["offered_per_s"].count() > 0
+    chosen = paced & ~cases["rate_search"].any() & ~cases["missed"].any()
+    unbounded = (cases["search"].count() > 0) & cases["open_ended"].any()
+    floor = chosen | unbounded | describe(rows)["load_limited"]
+    return pd.DataFrame({"paced": paced, "floor": floor}).droplevel("role")
+
+
+def _judge(case: Any, needed: float, most_p99_ms: float | None) -> _Judged:
+    if not case.trials:
+        return _Judged(Meets.NO, "every trial failed")
+    if pd.isna(case.sustained):
+        return _Judged(Meets.UNSURE, "only bursts were measured")
+    if pd.isna(case.low):
+        return _Judged(Meets.UNSURE, "one cluster gives no interval")
+    if case.high < needed and not case.floor:
+        return _Judged(Meets.NO, "its rate is below the target and its headroom")
+    if most_p99_ms and case.p99_low > most_p99_ms:
+        if case.paced and case.low <= needed:
+            return _Judged(Meets.NO, "its p99 is above the limit at no more than the rate needed")
+        why = "its p99 is above the limit, but at a higher rate than is needed"
+        return _Judged(Meets.UNSURE, why)
+    if case.floor and case.low < needed * _SAME_RATE:
+        return _Judged(Meets.UNSURE, "it was not driven to the rate needed")
+    if not case.floor and case.low < needed:
+        return _Judged(Meets.UNSURE, "its interval includes the rate needed")
+    if most_p99_ms and pd.isna(case.p99_high):
+        return _Judged(Meets.UNSURE, "it has no p99")
+    if most_p99_ms and case.p99_high > most_p99_ms:
+        return _Judged(Meets.UNSURE, "its p99 interval includes the limit")
+    if case.failed:
+        return _Judged(Meets.UNSURE, "some of its trials failed")
+    return _Judged(Meets.YES)
+
+
+def _cost_per_month(case: Any, candidate: CandidateRecord, wanted: float) -> float | None:
+    """Traffic is paid for at the target's rate, not at the highest that was measured."""
+    if not case.sustained > 0:
+        return None
+    gb = wanted / case.sustained * MIB * 3600 * HOURS_PER_MONTH / 1e9  # for each MiB/s measured
+    month = Use(HOURS_PER_MONTH, case.traffic * gb, case.read_traffic * gb)
+    return sum(item.charge(month, candidate.brokers) for item in candidate.price) or None
+
+
+def _cases(trials: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Each producing case, less its bursts, with the latency of its consumers if they have one."""
+    producers = trials[trials["role"] == "producer"]
+    steady = producers[producers["burst"].isna()]
+    cases = count(producers).droplevel("role")
+    cases = cases.join(_figures(steady, "producer", metric)).join(_how_driven(steady))
+    readers = _figures(trials, "consumer", metric).reindex(cases.index)
+    latencies = ["p99_ms", "p99_low", "p99_high"]
+    cases[latencies] = cases[latencies].mask(readers["p99_ms"].notna(), readers[latencies], axis=0)
+    cases["p99_ms"] = cases["p99_ms"].where(cases["sustained"].notna())
+    cases["read_traffic"] = readers["traffic"]
+    return cases.fillna({"traffic": 0, "read_traffic": 0}).reset_index()
 
 
 def decide(
-    trials: pd.DataFrame, target: Target, prices: Mapping[str, tuple[list[PriceItem], int | None]]
+    trials: pd.DataFrame, target: Target, candidates: Mapping[str, CandidateRecord]
 ) -> pd.DataFrame:
-    """Each candidate at its best point, those that meet the target first and the cheapest first among those.
+    """Each candidate at its best point: those that meet the target first, cheapest first.
 
-    `prices` gives each candidate's price items and its number of brokers. Results of the `wire` driver are left
-    out: they show no rate that an application would get.
+    `candidates` gives each label's price, in one currency. A driver that shows no rate that an
+    application would get is left out.
     """
-    found = [
-        cell for cell in cells(trials) if target.workload in (None, cell.workload) and cell.kinds("driver") != {"wire"}
-    ]
-    consumers = {(c.workload, c.candidate, c.point): c for c in found if c.role == "consumer"}
-    rows = [
-        _row(cell, consumers.get((cell.workload, cell.candidate, cell.point)), target, *prices[cell.candidate])
-        for cell in found
-        if cell.role == "producer"
-    ]
-    table = pd.DataFrame(rows, columns=COLUMNS).astype(dict.fromkeys(COLUMNS[4:8], "float64"))
-    table = table.assign(rank=table["verdict"].map(ORDER.index))
-    best = table.sort_values(["rank", "sustained"], ascending=[True, False], kind="stable").drop_duplicates("candidate")
-    return best.sort_values(["rank", "cost_per_month"], kind="stable")[COLUMNS].reset_index(drop=True)
+    rows = measured(trials)
+    if target.workload:
+        rows = rows[rows["workload"] == target.workload]
+    unlike = [name for name, driver in DRIVERS.items() if not driver.like_an_application]
+    metric = "mib_per_s" if target.mib_per_s else "records_per_s"
+    wanted = target.mib_per_s or target.records_per_s or 0
+    needed = wanted * (1 + target.headroom_pct / 100)
+
+    table = _cases(rows[~rows["driver"].isin(unlike)], metric)
+    cases = list(table.itertuples())
+    judged = [_judge(case, needed, target.p99_ms) for case in cases]
+    table["verdict"] = [each.verdict.value for each in judged]
+    table["rank"] = [list(Meets).index(each.verdict) for each in judged]
+    table["why"] = [each.why for each in judged]
+    table["headroom_pct"] = 100 * (table["sustained"] / wanted - 1)
+    table["cost_per_month"] = [_cost_per_month(c, candidates[c.candidate], wanted) for c in cases]
+    currencies = {name: its.price[0].currency for name, its in candidates.items() if its.price}
+    table["currency"] = table["candidate"].map(currencies).where(table["cost_per_month"].notna())
+
+    table = table.astype(dict.fromkeys(_FIGURES, float))
+    best = table.sort_values(["rank", "sustained"], ascending=[True, False], kind="stable")
+    best = best.drop_duplicates("candidate").sort_values(["rank", "cost_per_month"], kind="stable")
+    return best[COLUMNS].reset_index(drop=True)

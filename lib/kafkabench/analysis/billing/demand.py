@@ -1,0 +1,68 @@
+"""A target as bytes: what crosses zones, what is stored, and what one broker can take."""
+
+import math
+from dataclasses import dataclass
+
+from kafkabench.study.prices import HOURS_PER_MONTH
+from kafkabench.study.target import Target
+
+_GIB_A_MONTH = 3600 * HOURS_PER_MONTH / 1024  # at one MiB/s
+
+
+def gib_a_month(mib_per_s: float) -> float:
+    return mib_per_s * _GIB_A_MONTH
+
+
+@dataclass(frozen=True)
+class Demand:
+    """A target, once its zones, its rate in bytes and its compression are known."""
+
+    target: Target
+    zones: int
+    payload_mib_per_s: float  # at the peak, before compression
+    compression_ratio: float
+
+    @property
+    def sized_for_mib_per_s(self) -> float:
+        """The compressed peak, with its headroom."""
+        headroom = 1 + self.target.headroom_pct / 100
+        return self.payload_mib_per_s / self.compression_ratio * headroom
+
+    @property
+    def average_mib_per_s(self) -> float:
+        """The compressed average, on which traffic and storage are paid."""
+        return self.payload_mib_per_s / self.compression_ratio * self.target.average_pct / 100
+
+    @property
+    def stored_gib(self) -> float | None:
+        """All replicas together, with no spare room. Unknown without a retention."""
+        if self.target.retention is None:
+            return None
+        return self.average_mib_per_s * self.target.retention * self.target.replicas / 1024
+
+    @property
+    def provisioned_gib(self) -> float | None:
+        stored = self.stored_gib
+        return None if stored is None else stored * 100 / self.target.disk_fill_pct
+
+    @property
+    def replication_across_zones(self) -> float:
+        """MiB/s to the followers that are not in their leader's zone."""
+        replicas = self.target.replicas
+        return self.average_mib_per_s * (replicas - math.ceil(replicas / self.zones))
+
+    @property
+    def clients_across_zones(self) -> float:
+        """MiB/s of producers and consumers that find no broker to serve them in their own zone."""
+        serving = min(self.target.replicas, self.zones) if self.target.follower_fetch else 1
+        producers = (self.zones - 1) / self.zones
+        consumers = self.target.consumer_groups * (self.zones - serving) / self.zones
+        return self.average_mib_per_s * (producers + consumers)
+
+    def through_disk(self, mib_per_s: float) -> float:
+        """The rate into the cluster that each broker allows, if its disk writes this much."""
+        return mib_per_s / self.target.replicas
+
+    def through_network(self, mib_per_s: float) -> float:
+        """The same, if its link carries this much each way. With no consumers, more comes in."""
+        return mib_per_s / (max(self.target.consumer_groups, 1) + self.target.replicas - 1)
