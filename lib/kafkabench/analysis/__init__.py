@@ -1,1 +1,1 @@
-"""Statistics on the tidy tables: pure functions, DataFrame in and out."""
+"""Statistics on the tidy tables: small steps, DataFrame in and DataFrame out."""

@@ -1,6 +1,7 @@
 """Clients' windows added up into each trial's throughput over time."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,22 +9,43 @@ import pandas as pd
 from kafkabench.analysis.steady import Series
 
 
-def curves(windows: pd.DataFrame) -> Iterator[tuple[str, str, float, Series]]:
-    """For each trial and role: the window length, and all its clients' records/s while every one of them ran."""
-    start, length, records = (windows[name].to_numpy(float) for name in ("start_s", "length_s", "records"))
+@dataclass(frozen=True)
+class Curve:
+    """The records/s of all of a role's clients, in steps, while every one of them ran."""
+
+    trial: str
+    role: str
+    step_s: float
+    per_s: Series
+
+    @property
+    def middles_s(self) -> Series:
+        """The middle of each step."""
+        return self.step_s * (np.arange(len(self.per_s)) + 0.5)
+
+
+def curves(windows: pd.DataFrame) -> Iterator[Curve]:
+    """A curve for each trial and role. A step is as long as their usual window."""
+    start, length = windows["start_s"].to_numpy(float), windows["length_s"].to_numpy(float)
+    end, records = start + length, windows["records"].to_numpy(float)
     clients = pd.factorize(windows["client"], use_na_sentinel=False)[0]
-    for (trial, role), rows in windows.groupby(["trial", "role"], observed=True, sort=False).indices.items():
-        each = [rows[clients[rows] == client] for client in np.unique(clients[rows])]
+    groups = windows.groupby(["trial", "role"], observed=True, sort=False)
+    for (trial, role), rows in groups.indices.items():
+        by_client = [rows[clients[rows] == client] for client in np.unique(clients[rows])]
         step = max(round(float(np.median(length[rows]))), 1)
-        edges = np.arange(0, min(start[its[-1]] + length[its[-1]] for its in each) + step / 20, step)
+        together_s = min(end[its[-1]] for its in by_client)
+        edges = np.arange(0, together_s + step / 20, step)
         total = np.zeros(len(edges))
-        for its in each:
-            total += np.interp(edges, np.r_[start[its[0]], start[its] + length[its]], np.r_[0, records[its].cumsum()])
-        yield trial, role, step, np.diff(total) / step
+        for its in by_client:
+            times, counts = np.r_[start[its[0]], end[its]], np.r_[0, records[its].cumsum()]
+            total += np.interp(edges, times, counts)
+        yield Curve(trial, role, step, np.diff(total) / step)
 
 
 def lag_curve(windows: pd.DataFrame, groups: float) -> Series:
     """One trial's records acknowledged but not yet read by the average group, after each second."""
-    read = {role: per_s.cumsum() * step for _, role, step, per_s in curves(windows)}
-    seconds = min(len(read.get(role, ())) for role in ("producer", "consumer"))
-    return np.maximum(read["producer"][:seconds] - read["consumer"][:seconds] / groups, 0) if seconds else np.zeros(0)
+    counted = {curve.role: curve.per_s.cumsum() * curve.step_s for curve in curves(windows)}
+    seconds = min(len(counted.get(role, ())) for role in ("producer", "consumer"))
+    if not seconds:
+        return np.zeros(0)
+    return np.maximum(counted["producer"][:seconds] - counted["consumer"][:seconds] / groups, 0)

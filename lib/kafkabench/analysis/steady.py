@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +13,28 @@ LEAST_SECONDS = 20
 LEAST_CHANGE = 0.05  # a start within 5% of the rest is no warm-up, however sure
 LEAST_DRIFT = 0.15
 MOST_DRIFT = 0.45  # past this a series is unsteady, however noisy
-CHANGE_SCORE = 3.5  # in standard errors; high, because the cut is chosen to make the change look large
+CHANGE_SCORE = (
+    3.5  # in standard errors; high, because the cut is chosen to make the change look large
+)
 DRIFT_SCORE = 3.0
 MOST_CORRELATION = 0.7
 
 
+class Shape(StrEnum):
+    """The values of the `class` column."""
+
+    FLAT = "flat"
+    WARMUP = "warmup"
+    SLOWDOWN = "slowdown"
+    UNSTEADY = "unsteady"
+    TOO_SHORT = "too short"
+
+
 @dataclass(frozen=True)
 class Course:
-    kind: str  # flat, warmup, slowdown, unsteady or too short
+    """How one trial's throughput went. One that never settled has no steady part."""
+
+    kind: Shape
     steady_from_s: float | None = None
     steady_per_s: float | None = None
 
@@ -32,19 +47,24 @@ def _line(values: Series) -> tuple[float, Series]:
 
 
 def _noise(values: Series) -> float:
-    """The deviation that governs a mean of many windows: larger than their own, since neighbours move together."""
-    left = _line(values)[1]
+    """The deviation that governs a mean of many windows.
+
+    It is larger than their own, since neighbours move together.
+    """
+    _, left = _line(values)
     power = float(left @ left)
     if not power:
         return 0
     seen = float(left[1:] @ left[:-1]) / power
-    correlation = min(max(seen + (2 + 4 * seen) / len(values), 0), MOST_CORRELATION)  # short series understate it
+    unbiased = seen + (2 + 4 * seen) / len(values)  # a short series understates it
+    correlation = min(max(unbiased, 0), MOST_CORRELATION)
     return math.sqrt(power / (len(values) - 2) * (1 + correlation) / (1 - correlation))
 
 
 def _drifts(values: Series, noise: float) -> bool:
     tolerance = max(DRIFT_SCORE * noise * math.sqrt(12 / len(values)), LEAST_DRIFT * values.mean())
-    return abs(_line(values)[0]) > min(tolerance, MOST_DRIFT * float(values.mean()))
+    rise, _ = _line(values)
+    return abs(rise) > min(tolerance, MOST_DRIFT * float(values.mean()))
 
 
 def _cut(values: Series) -> int:
@@ -54,21 +74,24 @@ def _cut(values: Series) -> int:
     left = np.arange(len(means), 0, -1)
     centred = means - means.mean()
     sums, squares = np.cumsum(centred[::-1])[::-1], np.cumsum(centred[::-1] ** 2)[::-1]
-    return size * int(np.argmin(((squares - sums**2 / left) / left**2)[: len(means) // 2 + 1]))
+    squared_errors = (squares - sums**2 / left) / left**2
+    return size * int(np.argmin(squared_errors[: len(means) // 2 + 1]))
 
 
 def classify(per_s: Series, window_s: float = 1) -> Course:
+    """The course of a trial, from its records/s in each window."""
     n = len(per_s)
     if n < LEAST_WINDOWS or n * window_s < LEAST_SECONDS:
-        return Course("too short")
+        return Course(Shape.TOO_SHORT)
     cut, noise = _cut(per_s), _noise(per_s[n // 2 :])
     steady = per_s[cut:]
-    # MSER names an end of warm-up even in a series that is still climbing, so what is left must not drift.
+    # MSER names an end of warm-up even in a series that is still climbing.
     if not steady.mean() or _drifts(steady, noise) or _drifts(per_s[n // 2 :], noise):
-        return Course("unsteady")
+        return Course(Shape.UNSTEADY)
     if cut:
         change = per_s[:cut].mean() - steady.mean()
         error = _noise(steady) * math.sqrt(1 / cut + 1 / len(steady))
         if abs(change) > max(CHANGE_SCORE * error, LEAST_CHANGE * steady.mean()):
-            return Course("warmup" if change < 0 else "slowdown", cut * window_s, float(steady.mean()))
-    return Course("flat", 0, float(per_s.mean()))
+            kind = Shape.WARMUP if change < 0 else Shape.SLOWDOWN
+            return Course(kind, cut * window_s, float(steady.mean()))
+    return Course(Shape.FLAT, 0, float(per_s.mean()))

@@ -1,78 +1,128 @@
-"""Each cell's figures: its rate with an interval or a range, its latency, and its cost in each published unit."""
-
-from statistics import fmean, mode
+"""Each case's figures: its rate and latency, its cost in each published unit, and its limit."""
 
 import pandas as pd
 
-from kafkabench.analysis.cells import KEY, Cell, Row, cells
+from kafkabench.analysis.bursts import burst_kinds
+from kafkabench.analysis.cases import KEY, count, distinct, interval, succeeded, typical
+from kafkabench.store.columns import price_currency
 from kafkabench.study.prices import HOURS_PER_MONTH
 
-_RATES = ["records_per_s", "low_per_s", "high_per_s", "min_per_s", "max_per_s", "mib_per_s"]
-_MORE = ["offered_per_s", "network_mib_per_s", "compression_ratio", "search_low", "search_high"]
-_LATENCIES = ["p50_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "latency_kind"]
+_RATES = [
+    *("mib_per_s", "offered_per_s", "network_mib_per_s", "compression_ratio"),
+    *("search_low", "search_high"),
+]
+COLUMNS = [
+    *(*KEY, "clusters", "trials", "failed"),
+    *("records_per_s", "low_per_s", "high_per_s", "min_per_s", "max_per_s", *_RATES),
+    *("p50_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "latency_kind"),
+]
+LIMIT_COLUMNS = [
+    *(*KEY, "bottleneck", "evidence", "trial", "burst"),
+    *("broker_cpu_s_per_gib", "load_cpu_s_per_gib"),
+]
 
 
-def _summary(cell: Cell) -> Row:
-    row = cell.key | {"clusters": len(cell.kinds("replicate")), "trials": len(cell.rows), "failed": cell.failed}
-    row |= {name: cell.typical(name) for name in ("records_per_s", "mib_per_s", *_MORE)}
-    if rates := cell.values("records_per_s"):
-        row |= {"min_per_s": min(rates), "max_per_s": max(rates)}
-    row["low_per_s"], row["high_per_s"] = cell.interval("records_per_s") or (None, None)
-    if len(kinds := cell.kinds("latency_kind")) <= 1:
-        row |= {
-            "latency_kind": next(iter(kinds), None),
-            "p50_ms": cell.typical("p50_ms"),
-            "p99_ms": cell.typical("p99_ms"),
-        }
-        row["p99_low_ms"] = min(cell.values("p99_low_ms"), default=None)
-        row["p99_high_ms"] = max(cell.values("p99_high_ms"), default=None)
-    return row
+def latency(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each case's typical p50 and p99, indexed by its key.
+
+    Where clients' percentiles cannot be merged, it gives their range. A case whose trials timed
+    different things has no latency.
+    """
+    cases = succeeded(trials).groupby(KEY, sort=False)
+    table = typical(trials, ["p50_ms", "p99_ms"]).assign(
+        p99_low_ms=cases["p99_low_ms"].min(),
+        p99_high_ms=cases["p99_high_ms"].max(),
+        latency_kind=cases["latency_kind"].first(),
+    )
+    return table[cases["latency_kind"].nunique() <= 1]
 
 
 def summary(trials: pd.DataFrame) -> pd.DataFrame:
-    """`low` and `high` are a 95% interval over clusters; `min` and `max` are the range of the trials."""
-    columns = [*KEY, "clusters", "trials", "failed", *_RATES, *_MORE, *_LATENCIES]
-    table = pd.DataFrame(map(_summary, cells(trials)), columns=columns)
-    return table.astype(dict.fromkeys([*_RATES, *_MORE, *_LATENCIES[:-1]], "float64"))
+    """Each case's rate, its interval over clusters and range over trials, and its latency."""
+    rates = succeeded(trials).groupby(KEY, sort=False)["records_per_s"]
+    parts = [
+        typical(trials, ["records_per_s"]),
+        interval(trials, "records_per_s").add_suffix("_per_s"),
+        rates.agg(["min", "max"]).add_suffix("_per_s"),
+        typical(trials, _RATES),
+        latency(trials),
+    ]
+    counts = count(trials)
+    return counts.join([part.reindex(counts.index) for part in parts]).reset_index()
 
 
-def _cost(cell: Cell) -> Row | None:
-    per_unit, currencies = cell.typical("records_per_usd"), cell.kinds("currency")
-    if not per_unit or len(currencies) != 1:
-        return None
-    currency = currencies.pop()
-    money, rate, mib = currency.lower(), cell.typical("records_per_s"), cell.typical("mib_per_s")
-    hourly, broker = cell.typical("cost_per_hour"), cell.typical("broker_cost_per_hour")
-    return cell.key | {
-        "currency": currency,
-        f"{money}_per_hour": hourly,
-        f"{money}_per_billion_records": 1e9 / per_unit,
-        "million_records_per_cent": per_unit / 1e8,
-        f"records_per_s_per_broker_{money}_hour": rate / broker if rate and broker else None,
-        f"{money}_per_month_per_mib_s": hourly * HOURS_PER_MONTH / mib if hourly and mib else None,
+def cost_columns(currency: str) -> dict[str, str]:
+    """The name of each column of `cost` that depends on the currency."""
+    money = currency.lower()
+    return {
+        "hourly": f"{money}_per_hour",
+        "per_billion": f"{money}_per_billion_records",
+        "per_broker": f"records_per_s_per_broker_{money}_hour",
+        "per_mib": f"{money}_per_month_per_mib_s",
     }
 
 
 def cost(trials: pd.DataFrame) -> pd.DataFrame:
-    """Only cells with a price. Columns are named for their currency, so two currencies never share one."""
-    rows = [row for row in map(_cost, cells(trials)) if row]
-    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*KEY, "currency"])
+    """The cost of each case that has a price, in each published unit.
+
+    Columns are named for their currency, so that two currencies never share one.
+    """
+    figures = ["records_per_usd", "records_per_s", "mib_per_s"]
+    cases = typical(trials, [*figures, "cost_per_hour", "broker_cost_per_hour"])
+    cases = cases.where(cases > 0).dropna(subset="records_per_usd")
+    currencies = distinct(trials.assign(currency=price_currency(trials)), "currency")
+    units = pd.DataFrame(
+        {
+            "currency": currencies[currencies.map(len) == 1].map(min).reindex(cases.index),
+            "hourly": cases["cost_per_hour"],
+            "per_billion": 1e9 / cases["records_per_usd"],
+            "million_records_per_cent": cases["records_per_usd"] / 1e8,
+            "per_broker": cases["records_per_s"] / cases["broker_cost_per_hour"],
+            "per_mib": cases["cost_per_hour"] * HOURS_PER_MONTH / cases["mib_per_s"],
+        }
+    ).reset_index()
+    named = [
+        rows.rename(columns=cost_columns(currency))
+        for currency, rows in units.groupby("currency", sort=False)
+    ]
+    if not named:
+        return pd.DataFrame(columns=[*KEY, "currency"])
+    return pd.concat(named).sort_index().reset_index(drop=True)
+
+
+def bursts(trials: pd.DataFrame) -> pd.Series:
+    """The kinds of burst among each case's trials, indexed by its key."""
+    cases = succeeded(trials).dropna(subset="burst").groupby(KEY, sort=False)
+    return cases["burst"].agg(lambda texts: ", ".join(burst_kinds(texts)))
 
 
 def bottlenecks(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each cell's commonest limit, with the evidence from one trial that had it."""
-    rows = []
-    for cell in (cell for cell in cells(trials) if cell.rows):
-        name = mode(cell.values("bottleneck") or [None])
-        example = next(row for row in cell.rows if row["bottleneck"] == name)
-        load = [
-            row["load_cpu_s"] * 1024 * row["records_per_s"] / row["mib_per_s"] / row["records"]
-            for row in cell.rows
-            if all(row[n] for n in ("load_cpu_s", "mib_per_s", "records"))
-        ]
-        bursts = dict.fromkeys(part for burst in cell.values("burst") for part in burst.split(", "))
-        cpu = cell.typical("broker_cpu_s_per_gib"), fmean(load) if load else None
-        rows.append([*cell.key.values(), name, example["evidence"], example["trial"], ", ".join(bursts) or None, *cpu])
-    figures = ["broker_cpu_s_per_gib", "load_cpu_s_per_gib"]
-    table = pd.DataFrame(rows, columns=[*KEY, "bottleneck", "evidence", "trial", "burst", *figures])
-    return table.astype(dict.fromkeys(figures, "float64"))
+    """Each case's commonest limit, the evidence from one trial that had it, and its CPU per GiB."""
+    rows = succeeded(trials)
+    rows = rows.assign(
+        votes=rows.groupby([*KEY, "bottleneck"], dropna=False)["bottleneck"].transform("count"),
+        load_cpu=rows["records_per_s"] / rows["records_per_load_cpu_s"] * 1024 / rows["mib_per_s"],
+    )
+    cases = rows.groupby(KEY, sort=False)
+    examples = rows.loc[cases["votes"].idxmax()].set_index(KEY)
+    limits = examples[["bottleneck", "evidence", "trial"]].assign(
+        burst=bursts(trials),
+        broker_cpu_s_per_gib=typical(trials, ["broker_cpu_s_per_gib"])["broker_cpu_s_per_gib"],
+        load_cpu_s_per_gib=cases["load_cpu"].mean(),
+    )
+    return limits.reset_index()
+
+
+def frontier(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each priced candidate at its fastest point, cheapest first, and whether it is `efficient`.
+
+    It is, unless another of its workload, role and currency is as cheap and faster.
+    """
+    cases = typical(trials, ["cost_per_hour", "records_per_s"]).dropna()
+    cases["currency"] = succeeded(trials).groupby(KEY)["currency"].first()
+    fastest = cases.reset_index().sort_values("records_per_s", ascending=False, kind="stable")
+    table = fastest.drop_duplicates(["workload", "role", "candidate"])
+    table = table.sort_values("cost_per_hour", kind="stable", ignore_index=True)
+    best_so_far = table.groupby(["workload", "role", "currency"])["records_per_s"].cummax()
+    is_first = ~table.duplicated(["workload", "role", "currency", "records_per_s"])
+    return table.assign(efficient=is_first & (table["records_per_s"] == best_so_far))

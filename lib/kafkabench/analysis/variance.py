@@ -1,73 +1,94 @@
-"""How much repeats differ, whether between clusters or between trials, and how many clusters a question needs."""
+"""How much repeats differ, between clusters and between trials, and what that asks of a new run."""
 
 import math
-from collections.abc import Sequence
-from statistics import fmean, median, stdev
 
+import numpy as np
 import pandas as pd
 
-from kafkabench.analysis.cells import KEY, Cell, Row, cells
-from kafkabench.analysis.intervals import clusters_needed
+from kafkabench.analysis.cases import KEY, By, count, logarithms, per_cluster, succeeded
+from kafkabench.analysis.intervals import clusters_to_detect
+from kafkabench.errors import InputError
 
 OUTLIER_SCORE = 3.5  # robust z-score, from the median absolute deviation
 OUTLIER_LEAST_PCT = 5
 OUTLIER_LEAST_TRIALS = 5
-_FIGURES = ["mean", "deviation", "cv_pct", "between_clusters_cv_pct", "between_trials_cv_pct", "cluster_share_pct"]
+NORMAL_MAD = 1.4826  # deviations of a normal distribution in one median absolute deviation
 
 
-def components(groups: Sequence[Sequence[float]]) -> tuple[float | None, float | None]:
-    """Variance between and within groups, by one-way analysis of variance. Groups may differ in size."""
-    k, n = len(groups), sum(map(len, groups))
-    if n == k:
-        return None, None
-    means = [fmean(group) for group in groups]
-    within = sum((value - mean) ** 2 for group, mean in zip(groups, means, strict=True) for value in group) / (n - k)
-    if k < 2:
-        return None, within
-    grand = fmean(value for group in groups for value in group)
-    among = sum(len(group) * (mean - grand) ** 2 for group, mean in zip(groups, means, strict=True)) / (k - 1)
-    typical_size = (n - sum(len(group) ** 2 for group in groups) / n) / (k - 1)
-    return max((among - within) / typical_size, 0), within
+def _cv_pct(log_variance: pd.Series) -> pd.Series:
+    return 100 * np.sqrt(np.expm1(log_variance.clip(upper=700)))
 
 
-def _cv_pct(log_variance: float | None) -> float | None:
-    return None if log_variance is None else 100 * math.sqrt(math.expm1(min(log_variance, 700)))
+def split_variance(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFrame:
+    """The variance split between clusters and between trials, indexed by `by`.
+
+    It is a one-way analysis of variance on logarithms, in which clusters may have unequal numbers
+    of trials. It takes several clusters, and some with several trials.
+    """
+    rows = logarithms(trials, metric, by)
+    rows["unit"] = rows.groupby(["candidate", "replicate"]).ngroup()
+    in_cluster = rows.groupby([*by, "unit"], dropna=False)["log"]
+    cluster_mean = in_cluster.transform("mean")
+    grand_mean = rows.groupby(list(by), dropna=False)["log"].transform("mean")
+    groups = rows.assign(
+        within=(rows["log"] - cluster_mean) ** 2,
+        among=(cluster_mean - grand_mean) ** 2,
+        cluster_size=in_cluster.transform("size"),
+    ).groupby(list(by), sort=False, dropna=False)
+
+    n, k = groups.size(), groups["unit"].nunique()
+    within = groups["within"].sum() / (n - k).where(n > k)
+    among = groups["among"].sum() / (k - 1).where(k > 1)
+    typical_size = (n - groups["cluster_size"].mean()) / (k - 1)
+    between = ((among - within) / typical_size).clip(lower=0)
+    return pd.DataFrame(
+        {
+            "between_clusters_cv_pct": _cv_pct(between),
+            "between_trials_cv_pct": _cv_pct(within),
+            "cluster_share_pct": 100 * between / (between + within),
+        }
+    )
 
 
-def _row(cell: Cell, metric: str, difference_pct: float) -> Row:
-    values, groups = cell.values(metric), list(cell.logs(metric).values())
-    row = cell.key | {"clusters": len(cell.kinds("replicate")), "trials": len(values), "mean": fmean(values)}
-    if len(values) > 1:
-        row |= {"deviation": stdev(values), "cv_pct": 100 * stdev(values) / row["mean"] if row["mean"] else None}
-    between, within = components(groups)
-    row |= {"between_clusters_cv_pct": _cv_pct(between), "between_trials_cv_pct": _cv_pct(within)}
-    if between is not None and within is not None and between + within:
-        row["cluster_share_pct"] = 100 * between / (between + within)
-    if len(groups) > 1:
-        spread = math.sqrt(2) * stdev(map(fmean, groups))
-        row["clusters_needed"] = clusters_needed(spread, math.log1p(difference_pct / 100), sides=2)
-    return row
+def clusters_needed(log_deviation: pd.Series, difference_pct: float) -> pd.Series:
+    """Clusters for each of two candidates, to find a difference four times out of five.
+
+    `log_deviation` is the standard deviation of the clusters' logarithms. Where it would take
+    over a thousand, the answer is empty.
+    """
+    if not difference_pct > 0:
+        raise InputError("difference_pct must be above 0.")
+    wanted = math.log1p(difference_pct / 100)
+    needed = [clusters_to_detect(math.sqrt(2) * each, wanted, sides=2) for each in log_deviation]
+    return pd.Series(needed, log_deviation.index, "Int64")
 
 
-def variance(trials: pd.DataFrame, metric: str = "records_per_s", difference_pct: float = 5) -> pd.DataFrame:
-    """`clusters_needed` is for each of two candidates as noisy as this one, to detect `difference_pct`."""
-    rows = [_row(cell, metric, difference_pct) for cell in cells(trials) if cell.values(metric)]
-    table = pd.DataFrame(rows, columns=[*KEY, "clusters", "trials", *_FIGURES, "clusters_needed"])
-    return table.astype(dict.fromkeys(_FIGURES, "float64") | {"clusters_needed": "Int64"})
+def variance(trials: pd.DataFrame, metric: str, difference_pct: float) -> pd.DataFrame:
+    """The spread of each case's repeats, and the clusters that would find `difference_pct`."""
+    values = succeeded(trials).dropna(subset=metric).groupby(KEY, sort=False)[metric]
+    spread = values.agg(trials="count", mean="mean", deviation="std")
+    spread.insert(0, "clusters", count(trials)["clusters"].reindex(spread.index))
+    spread["cv_pct"] = 100 * spread["deviation"] / spread["mean"]
+    spread = spread.join(split_variance(trials, metric))
+    between = per_cluster(trials, metric).groupby(KEY)["log"].std().reindex(spread.index)
+    spread["clusters_needed"] = clusters_needed(between, difference_pct)
+    spread["difference_pct"] = difference_pct
+    return spread.reset_index()
 
 
-def outliers(trials: pd.DataFrame, metric: str = "records_per_s") -> pd.DataFrame:
-    """Trials far from the others of their cell. They are shown, and stay in every mean."""
-    rows = []
-    for cell in cells(trials):
-        values = cell.values(metric)
-        if len(values) < OUTLIER_LEAST_TRIALS or not (middle := median(values)):
-            continue
-        scale = 1.4826 * median(abs(value - middle) for value in values)
-        limit = max(OUTLIER_SCORE * scale, middle * OUTLIER_LEAST_PCT / 100)
-        rows += [
-            cell.key | {"trial": row["trial"], "value": value, "from_median_pct": 100 * (value / middle - 1)}
-            for row in cell.rows
-            if (value := row.get(metric)) is not None and abs(value - middle) > limit
-        ]
-    return pd.DataFrame(rows, columns=[*KEY, "trial", "value", "from_median_pct"])
+def outliers(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFrame:
+    """The trials that lie far from the others of their group, and how far from its median.
+
+    Far is over 3.5 robust deviations and 5%, among at least five trials.
+    """
+    rows = succeeded(trials).dropna(subset=metric)
+    groups = rows.groupby(list(by), sort=False, dropna=False).ngroup()
+    values = rows[metric].groupby(groups)
+    middle = values.transform("median")
+    distance = (rows[metric] - middle).abs()
+    scale = NORMAL_MAD * distance.groupby(groups).transform("median")
+    far = (distance > OUTLIER_SCORE * scale) & (distance > middle * OUTLIER_LEAST_PCT / 100)
+    judged = (values.transform("count") >= OUTLIER_LEAST_TRIALS) & (middle != 0)
+    rows = rows.assign(value=rows[metric], from_median_pct=100 * (rows[metric] / middle - 1))
+    columns = dict.fromkeys([*by, "trial", "value", "from_median_pct", "cluster"])
+    return rows.loc[far & judged, list(columns)].reset_index(drop=True)

@@ -1,59 +1,94 @@
-"""Warm-up in its two forms, within a trial and across a cluster's trials, and the slowdown as data piles up."""
+"""Warm-up within a trial and across a cluster's trials, and the slowdown as data piles up."""
 
-from collections import defaultdict
-from statistics import geometric_mean
+from dataclasses import astuple
 
+import numpy as np
 import pandas as pd
 
-from kafkabench.analysis.cells import KEY, cells, plain_rows
+from kafkabench.analysis.cases import KEY, typical
 from kafkabench.analysis.curves import curves
 from kafkabench.analysis.steady import classify
-from kafkabench.store.tables import swept
+from kafkabench.store.labels import point_label, swept
 
-_SAME_LOAD = [*KEY, "offered_per_s", "search", "client_count"]  # a search changes the load within one point
+SERIES = ["workload", "candidate", "point"]
+# A search changes the load within one point.
+_SAME_LOAD = [*KEY, "cluster", "offered_per_s", "search", "client_count"]
+
+
+def settle(windows: pd.DataFrame) -> pd.DataFrame:
+    """Whether and when the throughput of each trial and role settled.
+
+    Its `class` is flat, warmup, slowdown, unsteady or too short. One that settled has the second
+    at which it did, `steady_from_s`, and its rate from then on, `steady_per_s`.
+    """
+    rows = [(c.trial, c.role, *astuple(classify(c.per_s, c.step_s))) for c in curves(windows)]
+    table = pd.DataFrame(rows, columns=["trial", "role", "class", "steady_from_s", "steady_per_s"])
+    return table.astype({"class": str, "steady_from_s": float, "steady_per_s": float})
 
 
 def within_trials(trials: pd.DataFrame, windows: pd.DataFrame) -> pd.DataFrame:
-    """Each trial's class, and its steady rate beside its whole rate. A trial that never settled has none."""
-    found = pd.DataFrame(
-        [(trial, role, *vars(classify(per_s, step)).values()) for trial, role, step, per_s in curves(windows)],
-        columns=["trial", "role", "class", "steady_from_s", "steady_per_s"],
-    ).astype({"steady_from_s": "float64", "steady_per_s": "float64"})
-    ended = trials.loc[trials["status"] != "failed", [*KEY, "cluster", "trial", "purpose", "sequence", "records_per_s"]]
-    return ended.merge(found, on=["trial", "role"])
+    """Each trial's class, and its steady rate beside its whole rate."""
+    columns = [*KEY, "cluster", "trial", "purpose", "sequence", "records_per_s"]
+    ended = trials.loc[trials["status"] != "failed", columns]
+    return ended.merge(settle(windows), on=["trial", "role"])
+
+
+def _places(trials: pd.DataFrame) -> pd.Series:
+    """Each trial's place on its cluster: by the clock, or else by the number in its name."""
+    names = trials["trial"].astype(str)
+    numbers = names.str.extract(r"^(?!t-[0-9a-f]{12}$)\D*(\d{1,9})$")[0].astype(float)
+    numbered = numbers.groupby([trials["candidate"], trials["cluster"]]).rank(method="dense")
+    return trials["sequence"].astype(float).where(trials["started_at"].notna(), numbered)
+
+
+def first_and_later(trials: pd.DataFrame) -> pd.DataFrame:
+    """Each fresh cluster's first trial beside every later one that it ran under the same load.
+
+    There is a row for each later trial: its rate is `records_per_s`, and `first_per_s` and
+    `purpose` are the first trial's. The order is that of `started_at`, or of the trials' numbers.
+    """
+    rated = trials.assign(place=_places(trials)).query("records_per_s > 0")
+    first = rated[rated["place"] == 1].drop_duplicates(
+        ["candidate", "cluster", "workload", "point"]
+    )
+    later = rated[(rated["place"] > 1) & (rated["purpose"] == "measure")]
+    first = first.rename(columns={"records_per_s": "first_per_s"})
+    both = first[[*_SAME_LOAD, "purpose", "first_per_s"]].merge(
+        later[[*_SAME_LOAD, "records_per_s"]], on=_SAME_LOAD
+    )
+    return both[[*KEY, "cluster", "purpose", "first_per_s", "records_per_s"]]
 
 
 def across_trials(trials: pd.DataFrame) -> pd.DataFrame:
-    """The first trial on each fresh cluster against that cluster's later trials of the same point."""
-    by_cluster = defaultdict(list)
-    for row in plain_rows(trials[trials["started_at"].notna() & (trials["records_per_s"] > 0)].sort_values("sequence")):
-        by_cluster[row["candidate"], row["cluster"]].append(row)
-    rows = []
-    for first, *others in by_cluster.values():
-        later = [
-            r["records_per_s"]
-            for r in others
-            if r["purpose"] == "measure" and all(r.get(k) == first.get(k) for k in _SAME_LOAD)
-        ]
-        if later and first["sequence"] == 1:
-            rate, typical = first["records_per_s"], geometric_mean(later)
-            known = [first[name] for name in (*KEY, "cluster", "purpose")]
-            rows.append([*known, rate, typical, len(later), 100 * (rate / typical - 1)])
-    return pd.DataFrame(rows, columns=[*KEY, "cluster", "purpose", "first_per_s", "later_per_s", "later", "first_pct"])
+    """Each fresh cluster's first trial against the geometric mean of its later ones."""
+    clusters = first_and_later(trials).groupby([*KEY, "cluster", "purpose"], sort=False)
+    table = clusters.agg(
+        first_per_s=("first_per_s", "first"),
+        later_per_s=("records_per_s", lambda rates: np.exp(np.log(rates).mean())),
+        later=("records_per_s", "count"),
+    )
+    table["first_pct"] = 100 * (table["first_per_s"] / table["later_per_s"] - 1)
+    return table.reset_index()
+
+
+def by_amount(trials: pd.DataFrame) -> pd.DataFrame:
+    """Producer throughput at points that differ only in how many `records` they write.
+
+    `point` names what those points share, and each series of them is in rising order.
+    """
+    cases = typical(trials[trials["role"] == "producer"], ["records", "records_per_s"])
+    cases = cases[(cases > 0).all(axis=1)].reset_index().drop(columns="role")
+    cases["point"] = [
+        point_label(swept(p), without=("records", "duration")) for p in cases["point"]
+    ]
+    cases["series"] = cases.groupby(SERIES, sort=False).ngroup()
+    several = cases[cases.duplicated("series", keep=False)]
+    ordered = several.sort_values(["series", "records", "records_per_s"], ignore_index=True)
+    return ordered.drop(columns="series")
 
 
 def slowdown(trials: pd.DataFrame) -> pd.DataFrame:
-    """Producer throughput at points that differ only in how much they write, against the one that writes least."""
-    series = defaultdict(list)
-    for cell in cells(trials):
-        rest = [part for name, part in swept(cell.point).items() if name not in ("records", "duration")]
-        rate, records = cell.typical("records_per_s"), cell.typical("records")
-        if cell.role == "producer" and rate and records:
-            series[cell.workload, cell.candidate, ", ".join(rest)].append((records, rate))
-    rows = [
-        (*key, records, rate, 100 * (rate / min(points)[1] - 1))
-        for key, points in series.items()
-        if len(points) > 1
-        for records, rate in sorted(points)
-    ]
-    return pd.DataFrame(rows, columns=["workload", "candidate", "point", "records", "records_per_s", "change_pct"])
+    """Each rate of `by_amount` against that of the trials that wrote least."""
+    table = by_amount(trials)
+    least = table.groupby(SERIES)["records_per_s"].transform("first")
+    return table.assign(change_pct=100 * (table["records_per_s"] / least - 1))
