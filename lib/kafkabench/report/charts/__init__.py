@@ -1,0 +1,1 @@
+"""Charts: matplotlib figures in one style, which can be changed before they are shown or saved."""
