@@ -10,11 +10,13 @@ _SMALL = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", 
 
 
 def figure(value: Any) -> str:
-    """Three significant digits, or all the whole ones. Unknown is empty."""
+    """A value for a table: three significant digits, or all the whole ones. Unknown is empty."""
     if pd.isna(value):
         return ""
-    if not isinstance(value, float):
-        return f"{value:,}" if isinstance(value, int) and not isinstance(value, bool) else str(value)
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    if isinstance(value, int):
+        return f"{value:,}"
     if not value or not math.isfinite(value):
         return f"{value:g}"
     text = f"{value:,.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
@@ -27,6 +29,7 @@ def exact(value: Any) -> str:
 
 
 def signed(pct: Any, digits: int = 1) -> str:
+    """A percentage with its sign. Unknown is empty."""
     if pd.isna(pct):
         return ""
     if pct >= 10_000 or pct <= -10_000:
@@ -52,23 +55,33 @@ def count(n: int, noun: str) -> str:
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:
+    """Each item once, as in "a, b and c". Past `most`, the rest are counted."""
     names = list(dict.fromkeys(map(str, items)))
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} others"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def phrases(*parts: str) -> str:
+    """Those parts that are not empty, with commas between them."""
+    return ", ".join(filter(None, parts))
+
+
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def short_point(point: str) -> str:
-    """`records=50000000` reads better as `records=50M`."""
-    head, _, digits = point.rpartition("=")
-    if head.endswith("records") and digits.isdecimal() and int(digits) and not int(digits) % 10**5:
-        return f"{head}={int(digits) / 10**6:,g}M"
-    return point
-
-
 def quoted(name: str) -> str:
     return f'"{name}"'
+
+
+def amount(value: float) -> str:
+    """A figure for a sentence, in which many digits would hide its size."""
+    for word, scale in (("trillion", 1e12), ("billion", 1e9), ("million", 1e6)):
+        if value >= scale:
+            return f"{figure(value / scale)} {word}"
+    return figure(value)
+
+
+def dollars(usd: float) -> str:
+    return "" if pd.isna(usd) else f"${usd:,.0f}"

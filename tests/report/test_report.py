@@ -2,7 +2,6 @@
 
 import base64
 import csv
-import html
 import json
 import re
 import shutil
@@ -13,12 +12,16 @@ import numpy as np
 import pytest
 
 import kafkabench as kb
-from helpers import FIXTURES, ROOT, kafkabench, quickly, rows_of, write
-from kafkabench.publish import print_pdf
+from helpers import FIXTURES, ROOT, kafkabench, quickly, rows_of, text_of, write
+from kafkabench.report.publishing import print_pdf
 from synthetic import noisy, rows, table
 
 ARM = "data/published/arm-graviton2"
-SECTIONS = [name for name in vars(kb.Whitepaper) if not name.startswith("_") and name != "save_tables"]
+SECTIONS = [
+    name
+    for name in vars(kb.Whitepaper)
+    if name[0] != "_" and name not in ("save_tables", "table", "figure")
+]
 
 
 def paper_of(*row_lists, run="run"):
@@ -30,27 +33,37 @@ def paper_of(*row_lists, run="run"):
     return "".join(getattr(paper, name)().html for name in SECTIONS)
 
 
-def text_of(page):
-    return html.unescape(re.sub(r"<[^>]+>", "", str(page)))
-
-
 def test_all_78_of_arms_values_to_the_printed_digit(work):
     results = kb.Results(ARM)
-    compared = results.compare().query("workload == 'produce'").set_index(["metric", "point", "candidate", "baseline"])
+    compared = (
+        results.compare()
+        .query("workload == 'produce'")
+        .set_index(["metric", "point", "candidate", "baseline"])
+    )
     costs = results.cost().query("workload == 'produce'").set_index(["point", "candidate"])
-    metrics = {"throughput_improvement_pct": "records_per_s", "cost_performance_improvement_pct": "records_per_usd"}
+    metrics = {
+        "throughput_improvement_pct": "records_per_s",
+        "cost_performance_improvement_pct": "records_per_usd",
+    }
     with (FIXTURES / "arm-graviton2-expected.csv").open() as file:
         expected = list(csv.DictReader(file))
     assert len(expected) == 78
     for row in expected:
-        point = "mean of points" if row["records_per_client"] == "mean" else f"records={row['records_per_client']}"
+        point = (
+            "mean of points"
+            if row["records_per_client"] == "mean"
+            else f"records={row['records_per_client']}"
+        )
         if row["table"] in metrics:
-            value = compared.loc[(metrics[row["table"]], point, row["candidate"], row["baseline"]), "improvement_pct"]
+            value = compared.loc[
+                (metrics[row["table"]], point, row["candidate"], row["baseline"]), "improvement_pct"
+            ]
             assert f"{value:.2f}" == row["value"], row
         else:
-            assert f"{costs.loc[(point, row['candidate']), 'records_per_s_per_broker_usd_hour']:.0f}" == row["value"], (
-                row
-            )
+            assert (
+                f"{costs.loc[(point, row['candidate']), 'records_per_s_per_broker_usd_hour']:.0f}"
+                == row["value"]
+            ), row
     assert compared["low_pct"].isna().all()
 
 
@@ -59,12 +72,18 @@ def test_arms_report_with_an_authors_text_and_a_pdf(work):
     write("mine/introduction.md", "We *care*. <script>x</script>\n\n![Our rack](rack.svg)\n")
     write("mine/closing.md", "Thanks.\n")
     write("mine/rack.svg", '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>')
-    write("paper/figures/ours.svg", "kept")
-    write("paper/figures/figure-99-stale.svg", "stale")
+    write("paper/figures/figure-01-architecture.svg", "kept")
     said = kafkabench("report", ARM, "--out", "paper", "--author", "mine", "--pdf").stdout
     page = (work / "paper/whitepaper.html").read_text()
     assert "r6g.xlarge showed 30% more throughput per dollar than r5.xlarge" in said
-    for wanted in ("published by Arm", "not measured here", "carry no interval", "+29.67%", "29,007,192", "Thanks."):
+    for wanted in (
+        "published by Arm",
+        "not measured here",
+        "carry no interval",
+        "+29.67%",
+        "29,007,192",
+        "Thanks.",
+    ):
         assert wanted in page
     assert "<title>Our &lt;own&gt; title</title>" in page
     assert "<em>care</em>" in page
@@ -76,15 +95,19 @@ def test_arms_report_with_an_authors_text_and_a_pdf(work):
     numbers = [int(n) for n in re.findall(r"<b>Figure (\d+)", page)]
     assert numbers == list(range(1, len(numbers) + 1))
     assert (work / "paper/whitepaper.pdf").read_bytes().startswith(b"%PDF")
-    assert (work / "paper/figures/ours.svg").exists()
-    assert not (work / "paper/figures/figure-99-stale.svg").exists()
-    assert {"variance", "warmup", "improvement", "whitepaper"} <= {path.stem for path in work.glob("paper/notebooks/*")}
+    assert (work / "paper/figures/figure-01-architecture.svg").read_text() == "kept"
+    assert {"variance", "warmup", "improvement", "whitepaper"} <= {
+        path.stem for path in work.glob("paper/notebooks/*")
+    }
 
 
 @pytest.mark.parametrize(
     ("name", "wanted"),
     [
-        ("aiven-architectures", "m7g.2xlarge showed 21% more throughput per dollar than m5.2xlarge"),
+        (
+            "aiven-architectures",
+            "m7g.2xlarge showed 21% more throughput per dollar than m5.2xlarge",
+        ),
         ("aiven-plans", "Business-4 aws showed 46% more throughput per dollar than Business-4 gcp"),
         ("human-compression", "zstd showed 163% more throughput than gzip"),
     ],
@@ -100,11 +123,16 @@ def test_the_findings_follow_the_data(work):
         rows("arm", noisy(rng, 1e6, 5, between=0.01), usd_per_hour=0.5),
         rows("wild", [[5e5], [1e6], [2.4e6]], usd_per_hour=1.0),
     )
-    arm = next(row for row in rows_of("compare", "run", "--metric", "records_per_usd") if row["candidate"] == "arm")
+    arm = next(
+        row
+        for row in rows_of("compare", "run", "--metric", "records_per_usd")
+        if row["candidate"] == "arm"
+    )
     low, high, gain = (float(arm[name]) for name in ("low_pct", "high_pct", "improvement_pct"))
     text = text_of(page)
     assert (
-        f"arm gives {gain:.0f}% more throughput per dollar than x86 (95% interval +{low:.1f}% to +{high:.1f}%" in text
+        f"arm gives {gain:.0f}% more throughput per dollar than x86 (95% "
+        f"interval +{low:.1f}% to +{high:.1f}%" in text
     )
     assert "mostly price" in text
     assert "Cannot tell yet whether wild or x86" in text
@@ -121,20 +149,34 @@ def test_one_candidate_or_twenty(work, candidates):
 
 
 def test_every_trial_failed(work):
-    text = text_of(paper_of(*(rows(name, [[None, None]], status="failed", reason="the disk filled") for name in "ab")))
+    text = text_of(
+        paper_of(
+            *(
+                rows(name, [[None, None]], status="failed", reason="the disk filled")
+                for name in "ab"
+            )
+        )
+    )
     assert "Every measured trial failed" in text
-    assert text.count("the disk filled") == 5
+    assert text.count("the disk filled") == 1 + 2 + 4  # the answer, each candidate, each trial
 
 
 def test_names_stay_text(work):
     names = ["<b>", "=1+1", "$5 a_b $x"]
-    page = paper_of(*(rows(name, [[100 + n], [110 + n]], usd_per_hour=n + 1) for n, name in enumerate(names)))
+    page = paper_of(
+        *(rows(name, [[100 + n], [110 + n]], usd_per_hour=n + 1) for n, name in enumerate(names))
+    )
     assert not re.search(r"<b>(?!Figure|Table)", page)
     assert all(name in text_of(page) for name in names)
     drawn = [base64.b64decode(data) for data in re.findall(r"svg\+xml;base64,([^\"]+)", page)]
     assert any(set(names) <= set(ElementTree.fromstring(svg).itertext()) for svg in drawn)
     for file in work.glob("out/tables/*.csv"):
-        assert not [cell for row in csv.reader(file.read_text().splitlines()) for cell in row if cell.startswith("=")]
+        assert not [
+            cell
+            for row in csv.reader(file.read_text().splitlines())
+            for cell in row
+            if cell.startswith("=")
+        ]
     assert "'=1+1" in (work / "out/tables/results.csv").read_text()
 
 
@@ -156,7 +198,10 @@ def test_without_pango_the_message_says_what_to_install(work, monkeypatch):
 def test_a_misspelt_name_is_not_taken_for_one_with_nothing_to_draw():
     results = kb.Results(ARM)
     assert results.plot_lag("consume") is None
-    for slip in (lambda: results.plot(workload="consum"), lambda: results.plot_percentiles(role="consumers")):
+    for slip in (
+        lambda: results.plot(workload="consum"),
+        lambda: results.plot_percentiles(role="consumers"),
+    ):
         with pytest.raises(kb.KafkabenchError, match='Did you mean "consume'):
             slip()
 
@@ -184,6 +229,9 @@ def test_the_traffic_of_a_faster_point_is_not_called_a_dearer_cluster(work):
 def test_the_set_up_gives_the_retention_that_the_topic_really_had(work):
     for file in shutil.copytree(FIXTURES / "run-format-1", work / "run").rglob("trial.json"):
         trial = json.loads(file.read_text())
-        trial["settings"]["retention.bytes"], trial["topic_settings"]["retention.bytes"] = "900", "70"
+        trial["settings"]["retention.bytes"], trial["topic_settings"]["retention.bytes"] = (
+            "900",
+            "70",
+        )
         file.write_text(json.dumps(trial))
     assert set(re.findall(r"retention\.bytes=(\d+)", text_of(paper_of()))) == {"70"}

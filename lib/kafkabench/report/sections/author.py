@@ -1,4 +1,4 @@
-"""An author's own title, introduction and closing remarks: Markdown files in a folder, with their pictures."""
+"""An author's own title, introduction and closing remarks: Markdown files, with their pictures."""
 
 import base64
 import mimetypes
@@ -10,24 +10,32 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from kafkabench.errors import InputError
-from kafkabench.report.blocks import Exhibits
+from kafkabench.report.layout import Layout
 from kafkabench.study.document import read_text
 
 MAX_TEXT_BYTES = 2**20
 MAX_PICTURE_BYTES = 20 * 2**20
 
 
-def author_text(folder: Path, name: str) -> str:
-    file = folder / f"{name}.md"
-    return read_text(file, MAX_TEXT_BYTES).strip() if file.is_file() else ""
+def author_text(folder: Path | None, name: str) -> str:
+    """The Markdown of one of the author's files, or nothing if there is none."""
+    if folder is None or not (folder / f"{name}.md").is_file():
+        return ""
+    return read_text(folder / f"{name}.md", MAX_TEXT_BYTES).strip()
 
 
 def _picture(folder: Path, name: str, address: str, alt: str) -> Markup:
-    """Embedded, so that the page fetches nothing. A run folder may come from anyone, so only its own files count."""
+    """An image that holds the picture itself, so that the page fetches nothing.
+
+    A run folder may come from anyone, so only the files within `folder` count.
+    """
     file = (folder / unquote(address)).resolve()
     kind = mimetypes.guess_type(file)[0] or ""
     if not (file.is_relative_to(folder.resolve()) and file.is_file() and kind.startswith("image/")):
-        raise InputError(f'{folder / name}.md shows "{address}", which is not a picture in that folder. Put it there.')
+        raise InputError(
+            f'{folder / name}.md shows "{address}", which is not a picture in that folder. '
+            "Put it there."
+        )
     if file.stat().st_size > MAX_PICTURE_BYTES:
         raise InputError(f"{file} is larger than the limit of {MAX_PICTURE_BYTES:,} bytes.")
     return Markup('<img src="data:{};base64,{}" alt="{}">').format(
@@ -35,13 +43,19 @@ def _picture(folder: Path, name: str, address: str, alt: str) -> Markup:
     )
 
 
-def author_html(folder: Path, name: str, exhibits: Exhibits) -> Markup:
-    """HTML in the Markdown stays text. A picture becomes a numbered figure, captioned by its alt text."""
+def author_html(folder: Path | None, name: str, layout: Layout) -> Markup:
+    """One of the author's files as HTML.
+
+    HTML in the Markdown stays text. A picture becomes a numbered figure, captioned by its alt text.
+    """
+    if folder is None:
+        return Markup()
 
     def image(_: Any, tokens: Any, index: int, *__: Any) -> str:
         token = tokens[index]
         picture = _picture(folder, name, token.attrs["src"], token.content)
-        return str(exhibits.figure("author", picture, token.content))  # Markup would escape all that it is added to
+        # As plain text, since Markup would escape all that it is added to.
+        return str(layout.figure("author", picture, token.content))
 
     markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
     markdown.add_render_rule("image", image)
@@ -49,6 +63,8 @@ def author_html(folder: Path, name: str, exhibits: Exhibits) -> Markup:
     for index, token in enumerate(tokens):
         if token.type in ("heading_open", "heading_close"):  # below the paper's own headings
             token.tag = "h3" if token.tag in ("h1", "h2", "h3") else "h4"
-        elif token.type == "paragraph_open" and any(part.type == "image" for part in tokens[index + 1].children or []):
+        elif token.type == "paragraph_open" and any(
+            part.type == "image" for part in tokens[index + 1].children or []
+        ):
             token.tag = tokens[index + 2].tag = "div"  # a figure cannot stand in a paragraph
     return Markup(markdown.renderer.render(tokens, markdown.options, {}))
