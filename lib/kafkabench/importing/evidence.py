@@ -1,0 +1,92 @@
+"""What a tool's own output says against its summary, when nothing else can check it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from kafkabench.store.records import Client
+from kafkabench.study.values import MIB
+from kafkabench.tool_output import consumer
+from kafkabench.tool_output.tool_run import ToolRun
+
+HELD_SHARE = 0.95
+MOST_HONEST_COMPRESSION = 20
+
+
+def compression_ratio(run: ToolRun) -> float | None:
+    """Bytes before compression, for each byte after. The metric is printed to three decimals."""
+    rate = run.metrics.get("compression-rate-avg")
+    return None if rate is None else round(1 / max(rate, 0.0005), 3)
+
+
+def throttle_ms(run: ToolRun) -> float | None:
+    return run.metrics.get("produce-throttle-time-avg")
+
+
+def offered_per_s(run: ToolRun) -> int | None:
+    return run.command.offered_per_s if run.command else None
+
+
+def is_held(run: ToolRun) -> bool:
+    """Whether it kept up the rate that it offered, if any."""
+    rate = run.totals.records_per_s if run.totals else None
+    return (rate or 0) >= HELD_SHARE * (offered_per_s(run) or 0)
+
+
+def _added_up(run: ToolRun) -> Client | None:
+    """The totals of a consumer's detailed rows."""
+    records, seconds = sum(w.records for w in run.windows), sum(w.length_s for w in run.windows)
+    if run.tool != consumer.NAME or not seconds or not run.record_bytes:
+        return None
+    rate = records / seconds
+    mib_per_s = rate * sum(run.record_bytes) / 2 / MIB
+    return Client(
+        name="", records=records, records_per_s=round(rate, 4), mib_per_s=round(mib_per_s, 4)
+    )
+
+
+def _failures(run: ToolRun) -> Iterator[str]:
+    if errors := run.metrics.get("record-error-total"):
+        yield f"its metrics count {errors:,.0f} records that failed"
+    elif run.metrics.get("record-error-rate"):
+        yield "its metrics count records that failed"
+    wanted = run.command.records if run.command else None
+    if wanted and run.totals and run.totals is not run.steady:
+        counted = run.totals.records or 0
+        if counted < wanted:
+            yield f"it counted {counted:,} of the {wanted:,} records that its command asks for"
+
+
+def _doubts(run: ToolRun) -> Iterator[str]:
+    if run.totals is None or not run.totals.records_per_s:
+        return
+    rate, records = run.totals.records_per_s, run.totals.records or 0
+    if not is_held(run):
+        yield f"it kept up {rate:,.0f} of the {offered_per_s(run):,} records/s that it offered"
+    if throttle_ms(run):
+        yield f"the brokers throttled it by {throttle_ms(run):g} ms a request: its rate is a quota"
+    if (compression_ratio(run) or 1) > MOST_HONEST_COMPRESSION:
+        yield f"its records shrank {compression_ratio(run):.0f} times, as one repeated payload does"
+    if run.warms_up and not run.steady:
+        yield "its steady-state line is missing, so its figures include its warm-up"
+    seconds = records / rate
+    if run.join_s > seconds / 2:
+        fetch_rate = records / max(seconds - run.join_s, 0.001)
+        yield (
+            f"joining the group took {run.join_s:.3g} of its {seconds:.3g} s, "
+            f"and it then fetched {fetch_rate:,.0f} records/s"
+        )
+    idle_s = sum(window.length_s for window in run.windows if not window.records)
+    whole_s = sum(window.length_s for window in run.windows)
+    if run.role == "consumer" and records and idle_s > whole_s / 2:
+        yield f"it sat idle for {idle_s:.0f} of its {whole_s:.0f} s"
+
+
+def weighed(run: ToolRun) -> ToolRun:
+    """The run with the totals that are its measurement, and with all that speaks against them."""
+    error = run.error or next(_failures(run), None)
+    doubts = [run.warning] if run.warning else []
+    totals = run.steady or run.totals
+    if totals is None and (totals := _added_up(run)):
+        doubts.append("it printed no total, so this adds up its rows, and lacks what came after")
+    run = replace(run, totals=totals, error=error)
+    return replace(run, warning="; ".join([*doubts, *_doubts(run)]) or None)

@@ -1,0 +1,29 @@
+"""The readers of other tools' output. A new format is one module here, named in `READERS`."""
+
+from collections.abc import Iterator
+
+from kafkabench.errors import InputError
+from kafkabench.importing.readers import logs, omb, omb_console
+from kafkabench.importing.readers.reader import Reading
+from kafkabench.importing.sources import Source
+
+READERS = [omb.READER, omb_console.READER, logs.READER]  # the first that knows a file reads it
+
+
+class NoResults(InputError):
+    """A file holds nothing that any reader knows."""
+
+
+def read_output(source: Source) -> Iterator[Reading]:
+    """Each trial in a file of tool output. A file with none is refused."""
+    reader = next(reader for reader in READERS if reader.knows(source))
+    found = False
+    for reading in reader.read(source):
+        found = True
+        yield reading
+    if not found:
+        tools = " or ".join(dict.fromkeys(reader.tools for reader in reversed(READERS)))
+        raise NoResults(
+            f"{source.path} holds no results: no output of {tools}, and no table with a "
+            "records_per_s column (name yours with --column THEIRS=records_per_s)."
+        )

@@ -1,0 +1,99 @@
+"""Tools' output as trials, with whatever a manifest says of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from kafkabench.importing import evidence
+from kafkabench.importing.readers.reader import Reading
+from kafkabench.importing.result_tables import Imported
+from kafkabench.importing.rows import Row
+from kafkabench.store.records import Client, Role, Status, Trial, Window
+from kafkabench.tool_output.roles import summed_role, total, without_figures
+from kafkabench.tool_output.tool_run import ToolRun
+
+_WORST_FIRST: list[Status] = ["failed", "suspect", "ok"]
+
+
+@dataclass(frozen=True)
+class Found:
+    item: Imported
+    windows: Sequence[Window] = ()
+
+
+def _status(runs: Sequence[ToolRun], about: Row) -> tuple[Status, str]:
+    """The worst of the runs' verdicts, and its reason. A manifest can only make it worse."""
+    verdicts = [run.verdict() for run in runs]
+    stated = about.texts.get("status", "ok").lower()
+    if stated != "ok":
+        reason = about.texts.get("reason", "the manifest says so")
+        verdicts.append(("suspect" if stated == "suspect" else "failed", reason))
+    return min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict[0]))
+
+
+def _usual_workload(run: ToolRun) -> str:
+    if run.role == "producer":
+        return "produce"
+    return "latency" if run.latency_kind == "end to end" else "consume"
+
+
+def _shown(reading: Reading) -> dict[str, str]:
+    """The settings that the output itself shows. Those of the first tool stand."""
+    settings = dict(reading.settings)
+    for run in reversed(reading.runs):
+        settings |= run.settings | (run.command.settings if run.command else {})
+        settings |= {"tool": run.tool} if run.tool else {}
+    offered = total(evidence.offered_per_s(run) for run in reading.runs if run.role == "producer")
+    return settings | ({"rate": f"{offered:.12g}"} if offered else {})
+
+
+def _role(runs: Sequence[ToolRun]) -> Role:
+    name = runs[0].role
+    clients = [
+        (run.totals or Client(name="")).model_copy(update={"name": f"{name}-{number}"})
+        for number, run in enumerate(runs, 1)
+    ]
+    further = {
+        "offered_per_s": total(map(evidence.offered_per_s, runs)),
+        "throttle_ms": _mean(map(evidence.throttle_ms, runs)),
+        "compression_ratio": _mean(map(evidence.compression_ratio, runs)),
+    }
+    return summed_role(name, clients, latency_kind=runs[0].latency_kind).model_copy(update=further)
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def trial_of(reading: Reading, about: Row) -> Found:
+    """One trial from tools that ran at the same time. `about` is its row of a manifest."""
+    runs = list(map(evidence.weighed, reading.runs))
+    status, reason = _status(runs, about)
+    roles, windows = [], []
+    for name in dict.fromkeys(run.role for run in runs):
+        its_runs = [run for run in runs if run.role == name]
+        role = _role(its_runs)
+        roles.append(without_figures(role) if status == "failed" else role)
+        for run, client in zip(its_runs, role.clients, strict=True):
+            windows += [window._replace(client=client.name) for window in run.windows]
+    texts, shown = about.texts, _shown(reading)
+    paced = any(role.offered_per_s for role in roles) and status != "failed"
+    trial = Trial(
+        workload=texts.get("workload") or reading.workload or _usual_workload(runs[0]),
+        point=texts.get("point", ""),
+        purpose="measure" if texts.get("purpose", "measure").lower() == "measure" else "warmup",
+        sequence=0,
+        status=status,
+        reason=reason,
+        held=all(map(evidence.is_held, runs)) if paced else None,
+        settings=shown | about.settings,
+        shown=[name for name in shown if name not in about.settings],
+        commanded=any(run.command for run in runs),
+        cost=about.cost,
+        roles=roles,
+    )
+    item = Imported(
+        trial, texts.get("candidate"), texts.get("cluster"), record_bytes=runs[0].record_bytes
+    )
+    return Found(item, windows)
