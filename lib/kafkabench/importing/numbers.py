@@ -6,7 +6,16 @@ from collections.abc import Iterable
 
 from kafkabench.study.values import parse_count
 
-SIGNS = {"US$": "USD", "$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY", "USD": "USD", "EUR": "EUR", "GBP": "GBP"}
+SIGNS = {
+    "US$": "USD",
+    "$": "USD",
+    "€": "EUR",
+    "£": "GBP",
+    "¥": "JPY",
+    "USD": "USD",
+    "EUR": "EUR",
+    "GBP": "GBP",
+}
 _SIGN = re.compile("|".join(map(re.escape, SIGNS)), re.IGNORECASE)
 _EMPTY = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none"}
 _OTHER = {".": ",", ",": "."}
@@ -28,7 +37,9 @@ def readings(text: str) -> dict[str, float]:
     for mark, thousands in _OTHER.items():
         group = re.escape(thousands)
         whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
-        if re.fullmatch(rf"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?", bare):
+        if re.fullmatch(
+            rf"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?", bare
+        ):
             value = float(bare.replace(thousands, "").replace(mark, "."))
             if math.isfinite(value):
                 found[mark] = value
@@ -56,6 +67,7 @@ def read_number(text: str, mark: str | None, *, whole: bool = False) -> float:
     if mark is None:
         low, high = sorted(values)
         raise ValueError(
-            f'"{text}" could be {low:g} or {high:g}. Say which mark is decimal: --decimal . or --decimal ,'
+            f'"{text}" could be {low:g} or {high:g}. Say which mark is decimal: --decimal . '
+            "or --decimal ,"
         )
     return found[mark]

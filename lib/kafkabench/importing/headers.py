@@ -1,0 +1,126 @@
+"""What the header of a table's column means."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from kafkabench.importing import units
+from kafkabench.store.columns import COLUMNS, SETTING
+from kafkabench.study.kafka_settings import known
+
+
+def column_name(header: str) -> str:
+    """A header spelt one way: `Records per s ` and `records-per-s` are `records_per_s`.
+
+    A setting's name keeps its own spelling.
+    """
+    if header.strip().lower().startswith("set."):
+        return "set." + header.strip()[4:]
+    spelt = header.lower().replace("/", " per ").replace("$", " usd ")
+    return re.sub(r"[\W_]+", "_", spelt).strip("_")
+
+
+def _by_synonym(synonyms: Mapping[str, str]) -> dict[str, str]:
+    return {word: name for name, words in synonyms.items() for word in words.split()}
+
+
+UNDERSTOOD = {*COLUMNS, "brokers", "broker_usd_per_hour", "usd_per_month", "file", "settings"}
+_ALIASES = _by_synonym(
+    {
+        "records_per_s": "rps records_per_sec records_per_second records_sec records_s "
+        "msgs_per_s messages_per_second",
+        "client_count": "clients",
+        "usd_per_hour": "price_usd",
+        "cost_per_hour": "price price_per_hour price_eur price_gbp",
+        "reported_usd_per_billion_records": "usd_per_billion_records",
+        "set.records": "records_per_client",
+    }
+)
+_SETTINGS = ["record_bytes", "partitions", "replicas", "volume", "instance_type", "jdk", "kafka"]
+_ALIASES |= {column_name(name): SETTING + name for name in [*_SETTINGS, *known("producer")]}
+_USUAL = _by_synonym(
+    {
+        "candidate": "config configuration setup set_up scenario variant",
+        "set.replicas": "replication_factor replication rf",
+        "set.compression.type": "compression codec",
+        "set.batch.size": "batch_size_bytes",
+        "set.linger.ms": "linger",
+        "set.producers": "producers",
+        "set.consumers": "consumers",
+        "set.threads": "threads",
+    }
+)
+_RECORD_SIZE = re.compile(r"(record|message|msg|payload)_?(size|bytes)(_(in_)?(b|bytes))?")
+_STATISTICS = _by_synonym(
+    {
+        "mean_ms": "avg average mean",
+        "p50_ms": "median p50 50th 50",
+        "p95_ms": "p95 95th 95",
+        "p99_ms": "p99 99th 99",
+        "p999_ms": "p999 999th 999",
+    }
+)
+_OF_LATENCY = {"latency", "lat", "percentile", "pct", "ile"}
+_FILLERS = {"in", "producer", "produce", "publish"}
+_THROUGHPUT = re.compile(r"(?i)(?:avg|average|mean)?\W*(?:throughput|speed|rate)?[\W_]*(.*?)[])]?")
+_LONGEST = 60
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    unit: str = ""  # of its cells that give none, where that may not be the name's own
+    is_guessed: bool = False  # whether it gives way to a column that has the very name
+    lacks_unit: bool = False
+
+
+def is_understood(name: str) -> bool:
+    return name in UNDERSTOOD or name.startswith(SETTING)
+
+
+def _latency(name: str) -> Column | None:
+    """Such as `Avg latency`, `p99_latency_ms` or `99.9th (us)`."""
+    words = set(name.replace("99_9", "999").split("_")) - _FILLERS
+    statistics, times = words & _STATISTICS.keys(), {w for w in words if units.scale("_ms", w)}
+    if len(statistics) != 1 or len(times) > 1 or words - statistics - times - _OF_LATENCY:
+        return None
+    (statistic,) = statistics
+    if not (words & _OF_LATENCY or times or re.fullmatch(r"p\d+|\d+th", statistic)):
+        return None
+    return Column(_STATISTICS[statistic], "".join(times), is_guessed=True, lacks_unit=not times)
+
+
+def _throughput(header: str, first_cell: str) -> Column | None:
+    """Such as `MB/sec`, `Throughput (msg/s)`, or `Throughput` over cells that have a unit."""
+    match = _THROUGHPUT.fullmatch(header.strip())
+    unit = (match[1] or units.figure_and_unit(first_cell.strip())[1]) if match else ""
+    if not re.search(r"(?i)rec|msg|message|event|rps|[kmg]i?b", unit):  # and not just "m/s"
+        return None
+    fitting = (name for name in ("mib_per_s", "records_per_s") if units.scale(name, unit))
+    return next((Column(name, unit, is_guessed=True) for name in fitting), None)
+
+
+def _column(header: str, first_cell: str, theirs: Mapping[str, str]) -> Column:
+    name = column_name(header)
+    if name in theirs:
+        return Column(_ALIASES.get(theirs[name], theirs[name]))
+    name = _ALIASES.get(name, name)
+    if is_understood(name) or not 0 < len(name) <= _LONGEST:
+        return Column(name)
+    if name in _USUAL or _RECORD_SIZE.fullmatch(name):
+        return Column(_USUAL.get(name, "set.record_bytes"), is_guessed=True)
+    return _latency(name) or _throughput(header, first_cell) or Column(name)
+
+
+def columns_of(
+    header: Sequence[str], first_row: Sequence[str], theirs: Mapping[str, str]
+) -> list[Column]:
+    """What each column is. `theirs` has the user's own word for some."""
+    below = [*first_row, *[""] * len(header)]
+    columns = [_column(text, cell, theirs) for text, cell in zip(header, below, strict=False)]
+    taken = {column.name for column in columns if not column.is_guessed}
+    for index, column in enumerate(columns):
+        if column.is_guessed and column.name in taken:
+            columns[index] = Column(column_name(header[index]))
+        taken.add(column.name)
+    return columns

@@ -1,0 +1,40 @@
+"""What a heading, or a folder's name, says of the results under it."""
+
+import re
+from collections.abc import Sequence
+
+from kafkabench.store.records import RoleName
+
+_ROLES: dict[RoleName, re.Pattern[str]] = {
+    "producer": re.compile(r"\b(?:produc(?:ers?|e|ing)|publish\w*|writ(?:es?|ing))\b"),
+    "consumer": re.compile(r"\b(?:consum(?:ers?|e|ing|ption)|fetch(?:ing)?|reads|read \w*put)\b"),
+}
+# As in "with 2 consumers", which says what else ran.
+_BESIDES = re.compile(r"\b(?:with(?:out)?|while|during|no)\b.*")
+_COUNTED = re.compile(r"\b(?:\d+|one|two|three|four|single) consumers?\b")
+_REPEAT = re.compile(
+    r"(?i)(?:trial|run|repeat|rep|repetition|iteration|iter|attempt|round|try|take|sheet)"
+    r"[\W_]*\d+|\d+[\W_]*(?:trial|run|repeat)"
+)
+_CLUSTER = re.compile(r"(?i)(?:cluster|deployment)[\W_]*\d+")
+
+
+def role_of(headings: Sequence[str]) -> RoleName | None:
+    """The role that the nearest heading to name just one does."""
+    for heading in reversed(headings):
+        subject = _BESIDES.sub("", heading.lower().replace("_", " "))
+        named = [role for role, words in _ROLES.items() if words.search(subject)]
+        if len(named) > 1 and _COUNTED.search(subject):
+            return None
+        if len(named) == 1:
+            return named[0]
+    return None
+
+
+def names_a_repeat(name: str) -> bool:
+    """Such as `trial-1`. A bare number may as well be a setting."""
+    return bool(_REPEAT.fullmatch(name.strip(" :#")))
+
+
+def names_a_cluster(name: str) -> bool:
+    return bool(_CLUSTER.fullmatch(name.strip(" :#")))

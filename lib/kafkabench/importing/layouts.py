@@ -1,0 +1,65 @@
+"""The kinds of table: a row for each trial, a column for each candidate, or a manifest of logs."""
+
+import re
+from collections.abc import Sequence
+
+from kafkabench.importing.grids import Grid
+from kafkabench.importing.headers import UNDERSTOOD, is_understood
+from kafkabench.importing.numbers import read_number
+from kafkabench.importing.sheets import Sheet
+from kafkabench.store.metrics import LATENCY_METRICS
+
+RATES = {"records_per_s", "reported_usd_per_billion_records"}
+RESULTS = {*RATES, *LATENCY_METRICS}
+_AMOUNT = re.compile(r"records?|messages?|msgs?")
+
+
+def _is_count(text: str) -> bool:
+    try:
+        return read_number(text, ".", whole=True) > 0
+    except ValueError:
+        return False
+
+
+def _could_be_wide(names: Sequence[str]) -> bool:
+    """Whether the first column counts records, and the others could be candidates."""
+    filled = list(filter(None, names))
+    if len(filled) < 3 or not _AMOUNT.search(filled[0]) or filled[0] in RATES:
+        return False
+    return not any(
+        is_understood(name) or re.search("latency|sec|throughput", name) for name in filled[1:]
+    )
+
+
+def header_fit(names: list[str], below: Grid) -> int:
+    """How well a row fits as the header of a table of results: 0 for not at all."""
+    if {*RATES, "candidate", "file"} & set(names) and (len(names) > 1 or "records_per_s" in names):
+        return 1 + len(UNDERSTOOD & set(names))
+    if not _could_be_wide(names):
+        return 0
+    first = next(index for index, name in enumerate(names) if name)
+    return int(any(len(row) > first and _is_count(row[first]) for row in below))
+
+
+def is_wide(sheet: Sheet) -> bool:
+    return not {*RATES, "candidate", "file"} & set(sheet.names)
+
+
+def ignored_columns(sheet: Sheet) -> list[str]:
+    """The headers, as written, of the columns that mean nothing to kafkabench."""
+    pairs = [] if is_wide(sheet) else zip(sheet.header, sheet.names, strict=True)
+    return [header.strip() for header, name in pairs if name and not is_understood(name)]
+
+
+def has_results(sheet: Sheet) -> bool:
+    """Latencies alone will do, unless there is a column that may be the rate."""
+    if RATES & set(sheet.names) or is_wide(sheet):
+        return True
+    rate_in_bytes = "mib_per_s" in sheet.names
+    return bool(RESULTS & set(sheet.names)) and not (ignored_columns(sheet) or rate_in_bytes)
+
+
+def is_manifest(sheet: Sheet) -> bool:
+    names = set(sheet.names)
+    lists_logs = not sheet.in_prose or len(names & UNDERSTOOD) > 1  # and is no README's index
+    return bool(sheet.rows) and "file" in names and not RATES & names and lists_logs

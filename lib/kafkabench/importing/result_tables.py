@@ -1,0 +1,233 @@
+"""Tables of results: a row for each trial, or Arm's layout with a column for each candidate."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from pydantic import ValidationError
+
+from kafkabench.errors import InputError
+from kafkabench.importing import layouts, units
+from kafkabench.importing.headings import names_a_cluster, names_a_repeat, role_of
+from kafkabench.importing.numbers import is_empty
+from kafkabench.importing.rows import Row, read_row
+from kafkabench.importing.sheets import Sheet
+from kafkabench.store.columns import FURTHER_PERCENTILES, ROLE_COLUMNS, TRIAL_COLUMNS
+from kafkabench.store.records import ClusterRecord, Role, RoleName, Trial
+from kafkabench.study.values import MIB
+from kafkabench.tool_output.roles import without_figures
+
+ONE_CLUSTER = "imported"  # with no more knowledge, a candidate's trials are repeats on one cluster
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A trial, and the labels of what it belongs to where the source gives them."""
+
+    trial: Trial
+    candidate: str | None = None
+    cluster: str | None = None
+    replicate: str | None = None
+    brokers: int | None = None
+    record_bytes: tuple[float, float] | None = None  # the least and most that its figures allow
+
+    def cluster_record(self, candidate: str) -> ClusterRecord:
+        """A new record of the cluster that it ran on."""
+        label = self.cluster or ONE_CLUSTER
+        replicate = self.replicate or label
+        return ClusterRecord(candidate=candidate, label=label, replicate=replicate, state="removed")
+
+    def with_trial(self, **changes: object) -> "Imported":
+        return replace(self, trial=self.trial.model_copy(update=changes))
+
+
+def _headings(sheet: Sheet) -> list[str]:
+    return list(filter(None, [*sheet.headings, sheet.title]))
+
+
+def _role(row: Row, usual: RoleName | None) -> Role:
+    consumes = "consum" in row.texts.get("workload", "").lower()
+    name = row.texts.get("role", "consumer" if consumes else usual or "producer")
+    fields = {k: value for k, value in (row.texts | row.numbers).items() if k in ROLE_COLUMNS}
+    rate, size = row.numbers.get("records_per_s"), row.settings.get("record_bytes", "")
+    if rate is not None and size.isdecimal() and "rate_basis" not in fields:
+        fields.setdefault("mib_per_s", rate * int(size) / MIB)
+    further = {k: value for k, value in row.numbers.items() if k in FURTHER_PERCENTILES}
+    return Role.model_validate(
+        fields | {"role": name.lower().removesuffix("s"), "percentiles_ms": further}
+    )
+
+
+def _moment(text: str) -> datetime | None:
+    """The time, if it has its zone. A spreadsheet that rewrites one drops that."""
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(re.sub(r" ?(UTC|GMT|z)$", "Z", text))
+        return moment if moment.tzinfo else None
+    return None
+
+
+def _trial(row: Row, usual: RoleName | None) -> Trial:
+    role = _role(row, usual)
+    given = {k: value for k, value in (row.texts | row.numbers).items() if k in TRIAL_COLUMNS}
+    given.pop("verified", None)
+    defaults = {
+        "workload": "consume" if role.role == "consumer" else "produce",
+        "point": "",
+        "sequence": 0,
+    }
+    fixed = {
+        "purpose": row.texts.get("purpose", "measure").lower(),
+        "status": row.texts.get("status", "ok").lower(),
+        "label": row.texts.get("trial"),
+        "started_at": _moment(row.texts.get("started_at", "")),
+        "roles": [role],
+        "settings": row.settings,
+        "cost": row.cost,
+    }
+    trial = Trial.model_validate(defaults | given | fixed)
+    if trial.status != "failed" and role.records_per_s == 0:
+        roles = [role.model_copy(update={"records_per_s": None})]
+        failure = {"status": "failed", "reason": "it counted no records", "roles": roles}
+        return trial.model_copy(update=failure)
+    return trial
+
+
+def _imported(sheet: Sheet, row: Row, usual: RoleName | None) -> Imported:
+    place = f"{sheet.source}, row {row.number}"
+    if "candidate" in sheet.names and "candidate" not in row.texts:
+        raise sheet.problem(row.number, sheet.names.index("candidate"), "the candidate is missing")
+    try:
+        trial = _trial(row, usual)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f'{first["msg"]}, not "{first["input"]}"'
+        raise InputError(f'{place}, column "{first["loc"][0]}": {cause}.') from None
+    if trial.status != "failed" and not layouts.RESULTS & row.numbers.keys():
+        raise InputError(
+            f"{place}: there is no records_per_s. "
+            "Give one, remove the row, or set its status to failed."
+        )
+    if row.number == sheet.short_row and trial.status == "ok":
+        reason = "its row is the last, and shorter than the others: it may be cut"
+        trial = trial.model_copy(update={"status": "suspect", "reason": reason})
+    return Imported(
+        trial,
+        candidate=row.texts.get("candidate"),
+        cluster=row.texts.get("cluster"),
+        replicate=row.texts.get("replicate"),
+        brokers=int(row.numbers["brokers"]) if "brokers" in row.numbers else None,
+    )
+
+
+def _wide_rows(sheet: Sheet) -> Iterator[Row]:
+    """A row for each cell of a table that has a column for each candidate."""
+    headings = " ".join([*_headings(sheet)[-1:], *sheet.header])
+    if re.search(r"[$%€]|latency|percent|dollar|cost", headings, re.IGNORECASE):
+        raise InputError(
+            f"{sheet.source}: "
+            "a table with one column for each candidate must hold records per second."
+        )
+    first, *others = [index for index, name in enumerate(sheet.names) if name]
+    scale = 10**6 if "million" in sheet.names[first] else 1
+    for number, cells in sheet.rows:
+        records = sheet.number(number, cells, first, whole=True)
+        if records is None:
+            raise sheet.problem(number, first, "the number of records is missing")
+        for column in others:
+            rate = sheet.number(number, cells, column, name="records_per_s")
+            if rate is not None:
+                texts = {"candidate": sheet.header[column].strip()}
+                settings = {"records": str(int(records) * scale)}
+                yield Row(number, texts, {"records_per_s": rate}, settings)
+
+
+def _with_no_rate_failed(items: Sequence[Imported]) -> Iterator[Imported]:
+    """A row with no rate, among rows that have one, is a trial that gave none.
+
+    One that gives a cost in its place, or says what kind of latency it is, never had a rate.
+    """
+    kinds = [(item.trial.workload, item.trial.roles[0].role) for item in items]
+    rated = {kind for kind, i in zip(kinds, items, strict=True) if i.trial.roles[0].records_per_s}
+    for kind, item in zip(kinds, items, strict=True):
+        role = item.trial.roles[0]
+        has_result = role.records_per_s or role.reported_usd_per_billion_records
+        if kind in rated and not (has_result or role.latency_kind or item.trial.status == "failed"):
+            reason = "it has no rate, and the rows beside it have"
+            yield item.with_trial(status="failed", reason=reason, roles=[without_figures(role)])
+        else:
+            yield item
+
+
+def doubts_of(sheet: Sheet) -> Iterator[str]:
+    """What the user should know of how a table was read."""
+    yield from sheet.doubts
+    for index, (header, column) in enumerate(zip(sheet.header, sheet.columns, strict=True)):
+        cells = (cells[index] for _, cells in sheet.rows if not is_empty(cells[index]))
+        if column.lacks_unit and not all(units.figure_and_unit(cell)[1] for cell in cells):
+            yield f'{sheet.source}: "{header}" has no unit, and is taken for milliseconds.'
+        if column.name == "started_at" and (odd := [c for c in cells if not _moment(c)]):
+            yield (
+                f'{sheet.source}: started_at is left out where it has no zone, as in "{odd[0]}". '
+                "Write it as 2026-03-09T14:05:00Z."
+            )
+
+
+def _read_table(sheet: Sheet) -> list[Imported]:
+    if not layouts.has_results(sheet):
+        columns = ", ".join(header.strip() for header in sheet.header)
+        raise InputError(
+            f"{sheet.source} has no records_per_s among {columns}. "
+            "Use --column THEIRS=records_per_s."
+        )
+    if layouts.is_wide(sheet):
+        rows = list(_wide_rows(sheet))
+    else:
+        rows = [read_row(sheet, number, cells) for number, cells in sheet.rows]
+    if not rows:
+        raise InputError(f"{sheet.source} has no results under its header.")
+    usual = role_of(_headings(sheet))
+    cluster = next(filter(names_a_cluster, _headings(sheet)), None)
+    items = _with_no_rate_failed([_imported(sheet, row, usual) for row in rows])
+    return [item if item.cluster else replace(item, cluster=cluster) for item in items]
+
+
+def _table_names(sheets: Sequence[Sheet]) -> list[str]:
+    """What sets each table's headings apart from the others', if more than being a repeat."""
+    headings = [_headings(sheet) for sheet in sheets]
+    shared = set.intersection(*map(set, headings))
+    return [
+        " / ".join(
+            heading.strip(" :#")
+            for heading in own
+            if not (heading in shared or names_a_repeat(heading) or names_a_cluster(heading))
+        )
+        for own in headings
+    ]
+
+
+def read_results(sheets: Sequence[Sheet]) -> list[Imported]:
+    """A trial for each result in a file's tables.
+
+    Where rows under different headings would pass for repeats, the heading becomes a setting.
+    """
+    tables = list(zip(_table_names(sheets), map(_read_table, sheets), strict=True))
+    places = defaultdict(set)
+    for name, items in tables if len(tables) > 1 else []:
+        for item in items:
+            trial = item.trial
+            alike = item.candidate, trial.roles[0].role, trial.point, str(trial.settings)
+            places[trial.workload, alike, item.cluster, trial.label].add(name)
+    mixed = {workload for (workload, *_), names in places.items() if len(names) > 1}
+    return [
+        item.with_trial(
+            settings=item.trial.settings | {"table": name},
+            point=item.trial.point and f"{item.trial.point}, table={name}",
+        )
+        if name and item.trial.workload in mixed
+        else item
+        for name, items in tables
+        for item in items
+    ]

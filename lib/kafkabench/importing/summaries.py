@@ -1,0 +1,182 @@
+"""Rows and columns that were worked out from the others, and so are no trials."""
+
+import math
+import re
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from kafkabench.errors import InputError
+from kafkabench.importing import layouts
+from kafkabench.importing.headers import Column
+from kafkabench.importing.numbers import is_empty
+from kafkabench.importing.rows import NUMBERS
+from kafkabench.importing.sheets import NumberedRow, Sheet
+
+OWN_TRIAL = re.compile("t-[0-9a-f]{12}")
+_CENTRAL = (
+    r"(?:geo(?:metric)? ?|arithmetic |weighted |overall |trimmed )?mean|averages?|avg|median"
+    r"|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|ø"
+)
+_SURE = (
+    rf"{_CENTRAL}|(?:grand |sub ?)?totals?|sum|summary|summe|gesamt|variance"
+    r"|(?:std?|standard) ?(?:dev|deviation|err|error)(?: ?[ps])?|coefficient of variation"
+)
+# A candidate may well be called one of these.
+_LIKELY = (
+    r"max(?:imum)?|min(?:imum)?|best|worst|highest|lowest|peak|range|spread|std?|sd|\u03c3|sem?"
+    r"|cv|cov|rsd|var|all|overall|count|n|p\d\d+|q[13]|iqr|(?:95 )?ci(?: ?95)?|delta"
+    r"|diff(?:erence)?|change|improvement|gain|ratio|speed ?up"
+)
+_WORD = re.compile(rf"\b(?:(?P<sure>{_SURE})|{_LIKELY})\b")
+_IS_CENTRAL = re.compile(rf"\b(?:{_CENTRAL})\b")
+_FILLER = re.compile(r"\b(of|for|over|across|the|all|overall|n \d+|(\d+ )?(run|trial|cluster)s)\b")
+_COUNTING = {"cluster", "trial", "replicate", "run", "repeat", "iteration", "stat", "statistic"}
+_FORMULAS: list[Callable[[list[float]], float]] = [
+    *(sum, max, min, len, statistics.fmean, statistics.median),
+    *(statistics.stdev, statistics.pstdev, statistics.variance),
+    lambda values: max(values) - min(values),
+    lambda values: 100 * statistics.stdev(values) / (statistics.fmean(values) or math.inf),
+]
+_MOST_CHECKED = 200  # labels that only arithmetic can tell from a name
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.sub(r"[\W_]+", " ", text.lower()).split())
+
+
+@dataclass(frozen=True)
+class _Label:
+    """A cell with a word for a statistic in it."""
+
+    column: int
+    text: str
+    is_sure: bool  # of the word
+    rest: str  # the cell without it
+
+
+class _Table:
+    def __init__(self, sheet: Sheet) -> None:
+        self.sheet, names = sheet, sheet.names
+        self.candidate = names.index("candidate") if "candidate" in names else None
+        self.counting = [n for n, name in enumerate(names) if name in _COUNTING]
+        self.numeric = [n for n, name in enumerate(names) if name in NUMBERS]
+        labels = {number: self._label(cells) for number, cells in sheet.rows}
+        self.labels = {number: label for number, label in labels.items() if label}
+        self.unlabelled = [row for row in sheet.rows if row[0] not in self.labels]
+
+    def _label(self, cells: list[str]) -> _Label | None:
+        if any(OWN_TRIAL.fullmatch(cells[n]) for n in self.counting):
+            return None
+        first = next((n for n, cell in enumerate(cells) if cell), 0)
+        lettered = [n for n in self.numeric if cells[n][:1].isalpha()]
+        found = []
+        for column in dict.fromkeys([*self.counting, self.candidate or first, first, *lettered]):
+            plain = "" if is_empty(cells[column]) else _plain(cells[column])
+            words = [] if plain.isdigit() else list(_WORD.finditer(plain))
+            if words:
+                rest = _plain(_WORD.sub("", _FILLER.sub("", plain)))
+                found.append(_Label(column, cells[column], any(w["sure"] for w in words), rest))
+        return min(found, key=lambda label: (bool(label.rest), not label.is_sure), default=None)
+
+    def candidate_of(self, cells: list[str]) -> str:
+        return "" if self.candidate is None else cells[self.candidate]
+
+    @cached_property
+    def candidates(self) -> set[str]:
+        return {_plain(self.candidate_of(cells)) for _, cells in self.unlabelled}
+
+    @cached_property
+    def always_counted(self) -> list[int]:
+        """The columns in which each plain row has the number of its cluster or trial."""
+        rows = self.unlabelled
+        return [n for n in self.counting if rows and all(re.search(r"\d", c[n]) for _, c in rows)]
+
+    def _rate(self, row: NumberedRow) -> float | None:
+        names = self.sheet.names
+        column = names.index("records_per_s") if "records_per_s" in names else len(names) - 1
+        try:
+            return self.sheet.number(*row, column)
+        except InputError:
+            return None
+
+    @cached_property
+    def rates(self) -> dict[int, float]:
+        rates = {row[0]: self._rate(row) for row in self.unlabelled}
+        return {number: rate for number, rate in rates.items() if rate is not None}
+
+    def _groups(self, row: NumberedRow, label: _Label) -> Iterator[list[int]]:
+        """The rows that it could sum up: all, those of its candidate, or those just above."""
+        yield list(self.rates)
+        names = {label.rest, _plain(self.candidate_of(row[1]))}
+        yield [n for n, cells in self.unlabelled if _plain(self.candidate_of(cells)) in names]
+        above = [number for number in self.rates if number < row[0]]
+        since = max((n for n in self.labels if above and n < above[-1]), default=-2)
+        yield [number for number in above if number > since]
+
+    def _adds_up(self, row: NumberedRow, label: _Label) -> bool:
+        rate = self._rate(row)
+        if rate is None:
+            return any(cell.endswith("%") for cell in row[1])
+        groups = ([self.rates[n] for n in g if n in self.rates] for g in self._groups(row, label))
+        figures = (formula(rates) for rates in groups if len(rates) > 1 for formula in _FORMULAS)
+        return any(math.isclose(rate, figure, rel_tol=1e-4, abs_tol=0.51) for figure in figures)
+
+    def may_be_summary(self, label: _Label) -> bool:
+        return not label.rest or label.rest in self.candidates
+
+    def is_summary(self, row: NumberedRow) -> bool:
+        label, cells = self.labels[row[0]], row[1]
+        if label.is_sure and (self.may_be_summary(label) or label.column in self.counting):
+            return True
+        if not label.rest and label.column in (*self.always_counted, *self.numeric):
+            return True
+        others = [n for n in self.always_counted if n != label.column]
+        if others:
+            return not all(re.search(r"\d", cells[n]) for n in others)
+        likely = self.may_be_summary(label) or label.is_sure
+        return likely and len(self.labels) <= _MOST_CHECKED and self._adds_up(row, label)
+
+
+def _sole_results(table: _Table, summaries: Sequence[NumberedRow]) -> set[int]:
+    """The averages of candidates that have no other row, which are all that is known of them."""
+    dropped = {number for number, _ in summaries}
+    measured = {table.candidate_of(c) for number, c in table.sheet.rows if number not in dropped}
+    averages = [
+        (number, table.candidate_of(cells))
+        for number, cells in summaries
+        if _IS_CENTRAL.search(_plain(table.labels[number].text))
+        and (table.labels[number].column != table.candidate or not measured)
+        and (table.candidate_of(cells) or not measured)
+    ]
+    words = {name: table.labels[number].text for number, name in reversed(averages)}
+    return {
+        n for n, name in averages if name not in measured and table.labels[n].text == words[name]
+    }
+
+
+def _drop_columns(sheet: Sheet) -> None:
+    for index, header in list(enumerate(sheet.header))[1:]:
+        if _WORD.fullmatch(_plain(header)):
+            sheet.columns[index], sheet.names[index] = Column(""), ""
+            sheet.skipped.append(f'{sheet.source}: the column "{header}" sums up the others.')
+
+
+def drop_summaries(sheet: Sheet) -> None:
+    """Take them out of the table, and say so there."""
+    if layouts.is_manifest(sheet):
+        return
+    if layouts.is_wide(sheet):
+        _drop_columns(sheet)
+    table = _Table(sheet)
+    labelled = [row for row in sheet.rows if row[0] in table.labels]
+    summaries = list(filter(table.is_summary, labelled))
+    dropped = {number for number, _ in summaries} - _sole_results(table, summaries)
+    for number, label in table.labels.items():
+        place = f'{sheet.source}, row {number}: "{label.text}"'
+        if number in dropped:
+            sheet.skipped.append(f"{place} sums up other rows.")
+        elif table.may_be_summary(label):
+            sheet.doubts.append(f"{place} counts as a trial. If it sums up other rows, remove it.")
+    sheet.rows = [row for row in sheet.rows if row[0] not in dropped]
