@@ -1,0 +1,34 @@
+"""A pandas DataFrame as a run, read as an imported table is."""
+
+import warnings
+
+import pandas as pd
+
+from kafkabench.errors import InputError
+from kafkabench.importing import layouts, result_tables
+from kafkabench.importing.finding import SheetFinder
+from kafkabench.importing.unstored import unstored_run
+from kafkabench.store.entries import Run
+from kafkabench.store.records import RunRecord
+
+_NAME = "The table"
+
+
+def run_of_frame(frame: pd.DataFrame) -> Run:
+    """The run of a table of results. A named index counts among its columns."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"from_table takes a pandas DataFrame, not {type(frame).__name__}.")
+    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
+    sheets = SheetFinder({}, mark=".").of_values(_NAME, list(frame.columns), values)
+    if not (sheets and all(map(layouts.has_results, sheets))):
+        columns = ", ".join(map(str, frame.columns))
+        raise InputError(f"{_NAME} has no records_per_s among {columns}. Rename that column.")
+    ignored = ", ".join(layouts.ignored_columns(sheets[0]))
+    if ignored:
+        advice = "If one tells rows apart, name it set.NAME."
+        warnings.warn(f"Left out the columns {ignored}. {advice}", stacklevel=3)
+    for sheet in sheets:
+        for said in (*sheet.skipped, *result_tables.doubts_of(sheet)):
+            warnings.warn(said, stacklevel=3)
+    return unstored_run(result_tables.read_results(sheets), RunRecord(name="table"))
