@@ -1,0 +1,96 @@
+"""The command that reads other tools' results into a run."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from kafkabench.cli.common import command, pairs, say
+from kafkabench.errors import InputError
+
+if TYPE_CHECKING:
+    from kafkabench.importing.account import Account
+
+MOST_LISTED = 20
+
+
+def _under(heading: str, lines: Sequence[str], most: int | None) -> Iterator[str]:
+    if lines:
+        yield f"{heading} ({len(lines):,}):"
+    yield from (f"  {line}" for line in lines[:most])
+    if most and len(lines) > most:
+        yield f"  and {len(lines) - most:,} more, which --dry-run lists"
+
+
+def _plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _told(account: "Account", most: int | None) -> Iterator[str]:
+    candidates = [
+        f"{each.name}: {_plural(each.trials, 'trial')} on {_plural(each.clusters, 'cluster')}"
+        for each in account.candidates
+    ]
+    points = [
+        f"{workload}: {point}" if point else workload
+        for workload, its in account.points.items()
+        for point in its
+    ]
+    yield from _under("Candidates", candidates, most)
+    yield from _under("Workloads and points", points, most)
+    yield from _under("Skipped", account.skipped, most)
+    yield from _under("Doubts", account.doubts, most)
+
+
+def _tally(account: "Account") -> str:
+    statuses = account.statuses
+    suspect = f", {statuses['suspect']} suspect" if statuses["suspect"] else ""
+    replaced = f" in place of {account.replaced}" if account.replaced else ""
+    return f"{_plural(statuses.total(), 'trial')} ({statuses['failed']} failed{suspect}){replaced}"
+
+
+def import_(
+    files: Annotated[
+        list[Path],
+        Argument(metavar="FILE...", help="Logs, tables, a manifest, or folders of them."),
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="RUN", help="The run folder to make or add to.")
+    ] = None,
+    candidate: Annotated[
+        str | None, Option(metavar="NAME", help="For files that do not name one.")
+    ] = None,
+    price: Annotated[
+        float | None, Option(metavar="USD_PER_HOUR", min=0, max=1e9, help="Of the whole cluster.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="THEIRS=OURS", help="What a table's column means.")
+    ] = None,
+    decimal: Annotated[
+        str | None, Option(metavar=".|,", help="The decimal mark, where a table leaves doubt.")
+    ] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Swap the trials that came from these files before.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Say what would be imported, and write nothing.")
+    ] = False,
+) -> None:
+    """Read results that you already have into a run folder."""
+    from kafkabench.importing.batches import Options
+    from kafkabench.importing.importer import import_files
+
+    if decimal not in (None, ".", ","):
+        raise InputError('--decimal is "." or ",".')
+    if out is None and not dry_run:
+        raise InputError("Missing option '--out': the run folder to make or add to.")
+    options = Options(candidate, price, pairs(column, "--column"), decimal, replace, dry_run)
+    account = import_files(files, out or Path(os.devnull), options, say)
+    if dry_run or out is None:
+        print(*_told(account, None), f"Would import {_tally(account)}.", sep="\n")
+        return
+    for line in _told(account, MOST_LISTED):
+        say(line)
+    say(f"Imported {_tally(account)}. Next: {command('report', out)}")

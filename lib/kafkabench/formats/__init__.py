@@ -1,1 +1,0 @@
-"""Readers of tool output and tables: text in, records out."""

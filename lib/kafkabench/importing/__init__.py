@@ -1,0 +1,1 @@
+"""Other tools' output and spreadsheets: their readers, and the run that they make."""

@@ -1,0 +1,92 @@
+"""What an import understood, skipped and doubts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from kafkabench.importing.batches import Batch
+from kafkabench.importing.result_tables import Imported
+from kafkabench.importing.unstored import unstored_run
+from kafkabench.store.labels import Labels
+from kafkabench.store.records import RunRecord
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    trials: int
+    clusters: int
+
+
+@dataclass(frozen=True)
+class Account:
+    candidates: list[Candidate]
+    points: dict[str, list[str]]  # by workload
+    statuses: Counter[str]
+    replaced: int
+    skipped: list[str]
+    doubts: list[str]
+
+
+def _bad_trials(batches: Sequence[Batch], added: set[str]) -> Iterator[str]:
+    for batch in batches:
+        trials = (item.trial for item in batch.items if item.trial.id in added)
+        reasons = Counter((t.status, t.reason) for t in trials if t.status != "ok")
+        for (status, reason), times in reasons.items():
+            how = f"{status} {times:,} times" if times > 1 else status
+            yield f"{batch.paths[0]}: {how}{reason and ': '}{reason.rstrip('.')}."
+
+
+def _look_alikes(items: Sequence[Imported]) -> Iterator[str]:
+    spellings = defaultdict[str, dict[str, None]](dict)
+    for name in (item.candidate or "" for item in items):
+        spellings[name.casefold().replace(" ", "")][name] = None
+    for first, *others in spellings.values():
+        if others:
+            yield f'"{first}" and "{others[0]}" count as two candidates.'
+
+
+def _unlike_loads(items: Sequence[Imported], labels: Sequence[str]) -> Iterator[str]:
+    """Candidates are compared at a point whatever their settings, which may be unfair."""
+    values = defaultdict[tuple[str, str, str], dict[str, str | None]](dict)
+    for item, point in zip(items, labels, strict=True):
+        for name in {"record_bytes", "rate"}.intersection(item.trial.settings):
+            values[item.trial.workload, point, name][item.trial.settings[name]] = item.candidate
+    for (_, _, name), candidates in values.items():
+        if len(set(candidates.values())) > 1:
+            each = ", ".join(f"{value} for {who}" for value, who in list(candidates.items())[:3])
+            yield f"Candidates are compared, though they differ in {name}: {each}."
+
+
+def account_of(
+    batches: Sequence[Batch],
+    added: Sequence[Imported],
+    kept: Sequence[Imported],
+    *,
+    replaced: int,
+    skipped: Sequence[str],
+    doubts: Sequence[str],
+) -> Account:
+    """`added` are the trials of `batches` that go in, beside those that the run has `kept`."""
+    run = unstored_run([*kept, *added], RunRecord(name=""), keep_ids=True)
+    labels, ids = Labels([], run.entries), {item.trial.id for item in added}
+    point_of = {entry.trial.id: labels.point(entry) for entry in run.entries}
+    points = defaultdict[str, dict[str, None]](dict)
+    clusters = defaultdict(list)
+    for item in added:
+        points[item.trial.workload][point_of[item.trial.id]] = None
+        clusters[item.candidate or ""].append(item.cluster)
+    return Account(
+        [Candidate(name, len(its), len(set(its))) for name, its in clusters.items()],
+        {workload: list(its) for workload, its in points.items()},
+        Counter(item.trial.status for item in added),
+        replaced,
+        skipped=[*skipped, *(said for batch in batches for said in batch.skipped)],
+        doubts=[
+            *doubts,
+            *(said for batch in batches for said in batch.doubts),
+            *_look_alikes([*kept, *added]),
+            *_unlike_loads([*kept, *added], [point_of[i.trial.id] for i in (*kept, *added)]),
+            *_bad_trials(batches, ids),
+        ],
+    )

@@ -1,0 +1,184 @@
+"""Reading the files of an import, before the run is touched."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from kafkabench.errors import InputError, suggest
+from kafkabench.importing import headers, layouts, result_tables
+from kafkabench.importing.grids import as_seen
+from kafkabench.importing.readers import NoResults, read_output
+from kafkabench.importing.readers.reader import Reading
+from kafkabench.importing.result_tables import Imported
+from kafkabench.importing.rows import Row, read_row
+from kafkabench.importing.sheets import Sheet
+from kafkabench.importing.sources import Placing, Source
+from kafkabench.importing.tool_trials import Found, trial_of
+from kafkabench.store.folders import ClusterFolder
+from kafkabench.store.records import Cost
+from kafkabench.study.model import fingerprint
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user says of the files, and wants done with them."""
+
+    candidate: str | None = None
+    usd_per_hour: float | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)
+    decimal: str | None = None
+    replace: bool = False
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The trials of one file, or the one trial of several."""
+
+    paths: list[Path]
+    digests: list[str]
+    items: list[Imported]
+    table: str | None = None  # a digest of the path of the table or manifest that lists them
+    is_table: bool = False
+    skipped: Sequence[str] = ()  # these two: sentences for the user
+    doubts: Sequence[str] = ()
+
+
+def _together(sources: Sequence[Source]) -> Reading:
+    """The files of one trial, whose tools ran at the same time."""
+    runs = []
+    for source in sources:
+        its_runs = [run for reading in read_output(source) for run in reading.runs]
+        if len({run.role for run in its_runs}) < len(its_runs):
+            raise InputError(
+                f"{source.path} holds several runs, so it cannot share a trial with other files."
+            )
+        runs += its_runs
+    return Reading(runs)
+
+
+def _doubts(sheet: Sheet) -> list[str]:
+    doubts = list(result_tables.doubts_of(sheet))
+    if ignored := ", ".join(layouts.ignored_columns(sheet)):
+        doubts.append(
+            f"{sheet.source}: left out the columns {ignored}. "
+            "If one tells rows apart, keep it with --column NAME=set.NAME."
+        )
+    return doubts
+
+
+def _rates(items: Iterable[Imported]) -> list[float]:
+    return [role.records_per_s for i in items for role in i.trial.roles if role.records_per_s]
+
+
+def _quotes(table: Batch, logged: Sequence[float]) -> bool:
+    """Whether most of a table's rates are among these, which are sorted, to the whole record."""
+    rates = _rates(table.items)
+    found = sum(bisect_left(logged, rate - 1) < bisect_left(logged, rate + 1) for rate in rates)
+    return found > len(rates) / 2
+
+
+class Batches:
+    """Windows wait in `staging`, outside the run, so a file that is refused leaves it as it was."""
+
+    def __init__(self, staging: ClusterFolder, options: Options) -> None:
+        self.staging, self.options = staging, options
+        spelt = headers.column_name
+        self.columns = {spelt(theirs): spelt(ours) for theirs, ours in options.columns.items()}
+        for ours in self.columns.values():
+            if not headers.is_understood(headers.columns_of([ours], [], {ours: ours})[0].name):
+                hint = suggest(ours, sorted(headers.UNDERSTOOD))
+                raise InputError(f'--column: there is no "{ours}". {hint}')
+        self.listed: set[Path] = set()  # by a manifest
+        self.found: list[Batch] = []
+        self.skipped: list[str] = []
+        self.doubts: list[str] = []
+
+    def _source(self, path: Path) -> Source:
+        return Source(path, self.columns, self.options.decimal)
+
+    def _batch(
+        self,
+        found: Iterable[Found],
+        sources: Sequence[Source],
+        placing: Placing,
+        table: Path | None,
+    ) -> Batch:
+        price, items = self.options.usd_per_hour, []
+        given_cost = Cost(cost_per_hour=price, currency="USD") if price else None
+        digests = [source.digest for source in sources]
+        listed_in = fingerprint(str(table.resolve())) if table else None
+        for each in found:
+            cost = each.item.trial.cost or given_cost
+            item = each.item.with_trial(cost=cost, source=" ".join(digests), table=listed_in)
+            self.staging.save_windows(item.trial, each.windows)
+            name = item.candidate or as_seen(self.options.candidate or placing.candidate)
+            items.append(replace(item, candidate=name, cluster=item.cluster or placing.cluster))
+        return Batch([source.path for source in sources], digests, items, listed_in)
+
+    def _add_manifest(self, sheet: Sheet, manifest: Path) -> None:
+        trials: dict[object, list[Source]] = defaultdict(list)
+        about: dict[object, Row] = {}
+        for row in [read_row(sheet, number, cells) for number, cells in sheet.rows]:
+            name = row.texts.get("file", "").replace("\\", "/")
+            path = manifest.parent / name
+            if not path.is_file():
+                raise sheet.problem(row.number, sheet.names.index("file"), f"{path} is not a file")
+            self.listed.add(path.resolve())
+            names = map(row.texts.get, ("candidate", "cluster", "workload", "point"))
+            key = *names, str(row.settings), row.texts.get("trial", row.number)
+            trials[key].append(self._source(path))
+            about.setdefault(key, row)
+        for trial, sources in trials.items():
+            first, *others = sources
+            readings = [_together(sources)] if others else read_output(first)
+            found = (trial_of(reading, about[trial]) for reading in readings)
+            self.found.append(self._batch(found, sources, Placing(first.path.stem), manifest))
+        self.doubts += _doubts(sheet)
+
+    def _read_tables(self, source: Source, placing: Placing) -> Batch:
+        found = map(Found, result_tables.read_results(source.sheets))
+        return replace(
+            self._batch(found, [source], placing, source.path),
+            is_table=True,
+            skipped=[said for sheet in source.sheets for said in sheet.skipped],
+            doubts=[said for sheet in source.sheets for said in _doubts(sheet)],
+        )
+
+    def _add_file(self, source: Source, placing: Placing) -> None:
+        if source.sheets:
+            self.found.append(self._read_tables(source, placing))
+            return
+        try:
+            found = (trial_of(reading, Row()) for reading in read_output(source))
+            self.found.append(self._batch(found, [source], placing, None))
+        except NoResults:
+            if placing.is_named:
+                raise
+            self.skipped.append(f"{source.path} holds no results.")
+
+    def _drop_tables_of_the_logs(self, files: Mapping[Path, Placing]) -> None:
+        """A folder's own summary of its logs would count each of them twice."""
+        logged = sorted(_rates(i for each in self.found if not each.is_table for i in each.items))
+        for table in [each for each in self.found if each.is_table]:
+            if not files[table.paths[0]].is_named and _quotes(table, logged):
+                self.found.remove(table)
+                self.skipped.append(f"{table.paths[0]} repeats the figures of the logs.")
+
+    def read(self, files: Mapping[Path, Placing]) -> None:
+        """Manifests come first, since they say what other files are."""
+        others = []
+        for source in map(self._source, files):
+            manifests = list(filter(layouts.is_manifest, source.sheets))
+            for sheet in manifests:
+                self._add_manifest(sheet, source.path)
+            if not manifests:
+                others.append(source)
+        for source in others:
+            if not self.listed or source.path.resolve() not in self.listed:
+                self._add_file(source, files[source.path])
+        self._drop_tables_of_the_logs(files)
+        if others and not self.found:
+            list(read_output(others[0]))  # refuses it, and says what would have been read

@@ -1,0 +1,161 @@
+"""Other people's results into a run folder: all of the files, or none."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from kafkabench.errors import InputError
+from kafkabench.importing import repeats
+from kafkabench.importing.account import Account, account_of
+from kafkabench.importing.batches import Batches, Options
+from kafkabench.importing.record_sizes import with_record_sizes
+from kafkabench.importing.result_tables import ONE_CLUSTER, Imported
+from kafkabench.importing.sources import find_files
+from kafkabench.store.folders import IMPORT_LOCK, ClusterFolder, RunFolder
+from kafkabench.store.records import CandidateRecord, RunRecord
+
+
+@dataclass(frozen=True)
+class _Change:
+    added: list[Imported]
+    kept: list[Imported]
+    removed: set[str]
+    account: Account
+
+
+def _stored(run: RunFolder) -> Iterator[Imported]:
+    unlisted = set(run.record.unlisted)
+    for folder in run.clusters():
+        record = folder.record
+        for trial in folder.trials():
+            if trial.id not in unlisted:
+                yield Imported(trial, record.candidate, record.label)
+
+
+def _change(files: Batches, run: RunFolder | None, options: Options) -> _Change:
+    earlier = list(_stored(run)) if run else []
+    removed = repeats.superseded(files.found, earlier) if options.replace else set()
+    kept = [item for item in earlier if item.trial.id not in removed]
+    new, seen = repeats.new_batches(files.found, kept)
+    added = repeats.without_own_repeats((item for batch in new for item in batch.items), kept)
+    added = with_record_sizes(added, kept)
+    measured = {each.name for each in run.record.candidates if each.fingerprint} if run else set()
+    for name in measured.intersection(item.candidate for item in added):
+        raise InputError(
+            f'"{name}" was measured in this run. Import under another name, or into another run.'
+        )
+    again = [f"{path} is already in the run." for batch in seen for path in batch.paths]
+    skipped = [*files.skipped, *again]
+    account = account_of(
+        new, added, kept, replaced=len(removed), skipped=skipped, doubts=files.doubts
+    )
+    return _Change(added, kept, removed, account)
+
+
+def _candidates(run: RunFolder, change: _Change) -> list[CandidateRecord]:
+    """Those of the study or with trials that stay, and then the new."""
+    staying = {item.candidate for item in change.kept}
+    named = {
+        each.name: each
+        for each in run.record.candidates
+        if each.fingerprint or each.name in staying or not change.removed
+    }
+    for name, brokers in {item.candidate or "": item.brokers for item in change.added}.items():
+        named.setdefault(name, CandidateRecord(name=name, brokers=brokers))
+    return list(named.values())
+
+
+def _move_in(run: RunFolder, change: _Change, staging: ClusterFolder) -> None:
+    places = Counter[tuple[str | None, str | None]]()
+    for item in change.kept:
+        places[item.candidate, item.cluster] = item.trial.sequence
+    by_key = {(each.record.candidate, each.record.label): each for each in run.clusters()}
+    clusters = {key: folder for key, folder in by_key.items() if key in places}
+    for item in change.added:
+        key = item.candidate or "", item.cluster or ONE_CLUSTER
+        if key not in clusters:
+            clusters[key] = run.add_cluster(item.cluster_record(key[0]))
+        places[key] += 1
+        trial = item.trial.model_copy(update={"sequence": item.trial.sequence or places[key]})
+        clusters[key].adopt(trial, staging.trial_path(trial.id))
+
+
+def _move_out(run: RunFolder, ids: Collection[str], staging: ClusterFolder) -> None:
+    """Take these trials away, and the imported clusters that have no other."""
+    for folder in run.clusters() if ids else []:
+        for path in list(folder.path.glob("trials/*")):
+            if path.name in ids:
+                shutil.move(path, staging.path / path.name)
+        if folder.record.label and not any(folder.path.glob("trials/*")):
+            shutil.move(folder.path, staging.path / folder.id)
+
+
+def _commit(run: RunFolder, change: _Change, staging: ClusterFolder) -> None:
+    """One write of run.json makes the change: before it the new do not count, after it the old."""
+    _move_out(run, set(run.record.unlisted), staging)  # of an import that was killed
+    run.update(unlisted=[item.trial.id for item in change.added])
+    _move_in(run, change, staging)
+    run.update(unlisted=sorted(change.removed), candidates=_candidates(run, change))
+    if change.removed:
+        _move_out(run, change.removed, staging)
+        run.update(unlisted=[])
+
+
+def _is_free_or_a_run(folder: Path) -> bool:
+    names = [path.name for path in folder.iterdir()]
+    return not names or IMPORT_LOCK in names or "run.json" in names
+
+
+@contextmanager
+def _turn(out: Path, say: Callable[[str], None]) -> Iterator[RunFolder]:
+    """The run, made if need be, once no other import is at work on it."""
+    if out.exists() and not (out.is_dir() and _is_free_or_a_run(out)):
+        RunFolder.require_free(out)
+    out.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(out / IMPORT_LOCK)
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        say(f"Waiting for another import into {out}.")
+        lock.acquire()
+    try:
+        if not (out / "run.json").exists():
+            RunFolder.create(out, RunRecord(name=out.resolve().name))
+        run = RunFolder(out)
+        with run.held():
+            yield run
+    finally:
+        lock.release()
+
+
+def import_files(
+    paths: Sequence[Path], out: Path, options: Options, say: Callable[[str], None] = print
+) -> Account:
+    """Add the results in these files and folders to the run at `out`, which is made if need be."""
+    inside = out.resolve()
+    found = find_files(paths)
+    wanted = {path: its for path, its in found.items() if not path.resolve().is_relative_to(inside)}
+    # Staged beside the run, so that moving in is a rename.
+    beside = next(folder for folder in out.absolute().parents if folder.exists())
+    place = None if options.dry_run else beside
+    with tempfile.TemporaryDirectory(prefix=".kafkabench-", dir=place) as temporary:
+        staging = ClusterFolder(Path(temporary))
+        files = Batches(staging, options)
+        files.read(wanted)
+        exists = (out / "run.json").exists()
+        if options.dry_run:
+            return _change(files, RunFolder(out) if exists else None, options).account
+        # What is refused must be so before a run is made for it.
+        change = None if exists else _change(files, None, options)
+        with _turn(out, say) as run:
+            if change is None or run.record.candidates:
+                change = _change(files, run, options)
+            if change.added or change.removed:
+                _commit(run, change, staging)
+            return change.account

@@ -1,0 +1,138 @@
+"""The files that someone brings to be imported."""
+
+import csv
+import hashlib
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import islice
+from pathlib import Path
+
+from kafkabench.errors import InputError
+from kafkabench.importing.finding import SheetFinder
+from kafkabench.importing.grids import as_seen
+from kafkabench.importing.headings import names_a_cluster, names_a_repeat
+from kafkabench.importing.sheets import Sheet
+from kafkabench.study.document import decoded
+
+MAX_FILES = 50_000
+MAX_LOG_BYTES = 2 * 2**30
+STDERR_OF = {".stdout": ".stderr", ".out": ".err"}
+
+
+def _lines_of(path: Path) -> Iterator[str]:
+    with path.open("rb") as file:
+        encoding = decoded(file.read(65536) or b" ").original_encoding
+    with path.open(encoding=encoding, errors="replace") as text:
+        yield from iter(partial(text.readline, 2**16), "")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file to import, with what the user said of its tables."""
+
+    path: Path
+    columns: Mapping[str, str]  # their name for a column, and ours
+    decimal: str | None
+
+    @cached_property
+    def digest(self) -> str:
+        try:
+            if self.path.stat().st_size > MAX_LOG_BYTES:
+                raise InputError(
+                    f"{self.path} is larger than the limit of {MAX_LOG_BYTES:,} bytes."
+                )
+            digest = hashlib.sha256()
+            for path in filter(None, [self.path, self.stderr()]):
+                with path.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+            return digest.hexdigest()[:24]
+        except OSError as error:
+            raise InputError(f"Cannot read {self.path}: {error.strerror}.") from None
+
+    def stderr(self) -> Path | None:
+        """The file of a tool's errors, if they were saved beside its output."""
+        if self.path.suffix not in STDERR_OF:
+            return None
+        sibling = self.path.with_suffix(STDERR_OF[self.path.suffix])
+        return sibling if sibling.is_file() else None
+
+    def lines(self) -> Iterator[str]:
+        """The lines of its errors and then its own, as they are read: a log may outgrow memory."""
+        for path in filter(None, [self.stderr(), self.path]):
+            yield from _lines_of(path)
+
+    @cached_property
+    def opening(self) -> str:
+        """Enough of its text to recognise the file by."""
+        if self.digest and zipfile.is_zipfile(self.path):  # the digest refuses what cannot be read
+            return ""
+        return "".join(islice(_lines_of(self.path), 60)).lstrip("\ufeff")
+
+    @property
+    def is_json(self) -> bool:
+        return self.opening.lstrip().startswith("{")
+
+    @cached_property
+    def sheets(self) -> list[Sheet]:
+        """Its tables: none, if it is not a table."""
+        finder = SheetFinder(self.columns, self.decimal)
+        try:
+            return [] if self.is_json else finder.of_file(self.path, self.opening)
+        except csv.Error:
+            return []
+
+
+@dataclass(frozen=True)
+class Placing:
+    """What a file's place says of it, unless more is known."""
+
+    candidate: str
+    cluster: str | None = None
+    is_named: bool = False  # by the user, and not just found in a folder
+
+
+def _placing(file: Path, top: Path) -> Placing:
+    """A folder for each repeat or cluster makes no further candidate."""
+    parts = file.parent.relative_to(top).parts or top.resolve().parts[-1:]
+    cluster = next(filter(names_a_cluster, parts), None)
+
+    def telling(names: Iterable[str]) -> list[str]:
+        return [name for name in names if not (names_a_repeat(name) or name == cluster)]
+
+    names = telling(parts) or telling(top.resolve().parts)[-1:]
+    return Placing(as_seen("/".join(names)), cluster)
+
+
+def _files_in(folder: Path, most: int) -> list[Path]:
+    """All but hidden files, and the locks that Office leaves."""
+    files = (
+        file
+        for file in folder.rglob("*")
+        if file.is_file()
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+    )
+    found = sorted(islice(files, max(most, 0) + 1))
+    if len(found) > most:
+        raise InputError(f"{folder} holds more than the limit of {MAX_FILES:,} files.")
+    if not found:
+        raise InputError(f"{folder} holds no files.")
+    return found
+
+
+def find_files(paths: Iterable[Path]) -> dict[Path, Placing]:
+    """Each file. Its candidate is its folder's name, or its own if it was named itself."""
+    found = {}
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+        if not path.is_dir():
+            found[path] = Placing(as_seen(path.stem), is_named=True)
+            continue
+        for file in _files_in(path, MAX_FILES - len(found)):
+            found.setdefault(file, _placing(file, path))
+    errors = {
+        path.with_suffix(STDERR_OF[path.suffix]) for path in found if path.suffix in STDERR_OF
+    }
+    return {path: name for path, name in found.items() if path not in errors}
