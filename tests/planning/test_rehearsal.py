@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from helpers import FIXTURES, ROOT, kafkabench, quickly, rows_of, write
 from kafkabench.errors import InputError
 from kafkabench.load.footprint import bytes_per_broker
-from kafkabench.rehearsal import shrunk
+from kafkabench.planning.rehearsal import shrunk
 from kafkabench.store.folders import RunFolder
 from kafkabench.study.loading import load_study
 from kafkabench.study.values import MIB
@@ -33,7 +33,11 @@ SWEEPS = {
 
 def assert_small(study):
     for candidate in study.candidates:
-        assert (candidate.provider.kind, candidate.price, candidate.instance_type) == ("local", [], None)
+        assert (candidate.provider.kind, candidate.price, candidate.instance_type) == (
+            "local",
+            [],
+            None,
+        )
         assert candidate.name.startswith("stand-in for ")
         for load in (point.load for point in study.all_points(candidate)):
             assert max(load.producers.count, load.topic.replicas or 0) <= 2
@@ -49,22 +53,34 @@ def test_every_shipped_study_shrinks_and_keeps_its_workloads(path):
     study = load_study(path)
     small = shrunk(study)
     assert_small(small)
-    assert [workload.name for workload in small.workloads] == [workload.name for workload in study.workloads]
+    assert [workload.name for workload in small.workloads] == [
+        workload.name for workload in study.workloads
+    ]
     assert len(small.candidates) <= 3
 
 
 @settings(max_examples=150)
 @given(
     swept=st.lists(st.sampled_from(sorted(SWEEPS)), max_size=4, unique=True),
-    length=st.sampled_from([{"records": "50M"}, {"duration": "20m"}, {"duration": "1m", "search": "rate"}]),
+    length=st.sampled_from(
+        [{"records": "50M"}, {"duration": "20m"}, {"duration": "1m", "search": "rate"}]
+    ),
     more=st.sampled_from([{}, {"phase": "storage"}, {"consumers": {"count": 8, "reads": "live"}}]),
     limited=st.sampled_from([[], ["c"], ["a", "c"]]),
 )
 def test_any_study_that_loads_shrinks(tmp_path_factory, swept, length, more, limited):
-    workload = {"name": "w", "candidates": limited, "sweep": {key: SWEEPS[key] for key in swept}} | length | more
+    workload = (
+        {"name": "w", "candidates": limited, "sweep": {key: SWEEPS[key] for key in swept}}
+        | length
+        | more
+    )
     tree = {
         "cluster": {"brokers": 3, "volumes": {"name": "ebs"}},
-        "candidates": [{"name": "a"}, {"name": "b"}, {"name": "c", "volumes": [{"name": "nvme"}, {"name": "spare"}]}],
+        "candidates": [
+            {"name": "a"},
+            {"name": "b"},
+            {"name": "c", "volumes": [{"name": "nvme"}, {"name": "spare"}]},
+        ],
         "workloads": [workload, {"name": "other", "records": 1}],
     }
     try:
@@ -79,18 +95,31 @@ def test_any_study_that_loads_shrinks(tmp_path_factory, swept, length, more, lim
 
 def test_a_candidate_with_settings_of_its_own_is_rehearsed_wherever_it_is_listed(work):
     text = """
-        cluster: {brokers: 3, settings: {offsets.topic.replication.factor: 3}, jvm_options: -Xmx31g -Dkept=1}
+        cluster: {brokers: 3, settings: {offsets.topic.replication.factor: 3},
+                  jvm_options: -Xmx31g -Dkept=1}
         candidates: [{name: a}, {name: b}, {name: c}, {name: old, kafka: 2.6.0}]
         workloads: {name: w, records: 1}
     """
     first, second = shrunk(load_study(write("study.yml", text))).candidates
-    assert (first.name, second.name, second.kafka) == ("stand-in for a", "stand-in for old", "2.6.0")
-    assert (first.settings, first.jvm_options) == ({"offsets.topic.replication.factor": "2"}, ["-Dkept=1"])
+    assert (first.name, second.name, second.kafka) == (
+        "stand-in for a",
+        "stand-in for old",
+        "2.6.0",
+    )
+    assert (first.settings, first.jvm_options) == (
+        {"offsets.topic.replication.factor": "2"},
+        ["-Dkept=1"],
+    )
 
 
 def test_a_count_that_the_real_cluster_could_not_meet_is_not_repaired(work):
-    text = "cluster: {brokers: 3, settings: {min.insync.replicas: 4}}\nworkloads: {name: w, records: 1}"
-    assert shrunk(load_study(write("study.yml", text))).candidates[0].settings == {"min.insync.replicas": "4"}
+    text = (
+        "cluster: {brokers: 3, settings: {offsets.topic.replication.factor: 4}}\n"
+        "workloads: {name: w, records: 1}"
+    )
+    assert shrunk(load_study(write("study.yml", text))).candidates[0].settings == {
+        "offsets.topic.replication.factor": "4"
+    }
 
 
 def test_a_rehearsal_is_not_opened_with_real_results(work):
@@ -99,12 +128,23 @@ def test_a_rehearsal_is_not_opened_with_real_results(work):
     assert "trial run is a rehearsal" in said
 
 
-@pytest.mark.kafka
-def test_managed_plans_are_rehearsed_here_over_tls_and_not_ranked(work):
-    said = kafkabench("run", ROOT / "params/aiven-plans.yml", "--rehearse", "--out", "run").stdout
-    assert said.strip().startswith("This is a rehearsal.")
-    assert "2 of 2 measured trials ran to their end" in said
-    names = {row["candidate"] for row in rows_of("results", "run")}
-    assert names == {"stand-in for Business-4 aws", "stand-in for Business-4 gcp"}
+def test_a_rehearsal_ranks_no_candidates(work):
+    write("rates.csv", "candidate,cluster,records_per_s\na,1,10\na,2,11\nb,3,20\nb,4,21\n")
+    quickly("import", "rates.csv", "--out", "run")
+    assert rows_of("compare", "run")
+    RunFolder(work / "run").update(rehearsal=True)
     assert rows_of("compare", "run") == []
-    assert "BROKER\\:SSL" in next(work.glob("run/clusters/*/configs/broker-1.properties")).read_text()
+
+
+@pytest.mark.kafka
+def test_a_managed_plan_is_rehearsed_here_over_tls(work):
+    plan = '{name: B4, provider: {bootstrap: "b4.example.com:12693"}}'
+    one = ["--set", f"candidates=[{plan}]", "--set", "comparisons=[]"]
+    one += ["--set", "workloads=[{name: w, records: 1000, warmup: none}]"]
+    study = ROOT / "params/aiven-plans.yml"
+    said = kafkabench("run", study, *one, "--rehearse", "--out", "run").stdout
+    assert said.strip().startswith("This is a rehearsal.")
+    assert "1 of 1 measured trials ran to their end" in said
+    assert {row["candidate"] for row in rows_of("results", "run")} == {"stand-in for B4"}
+    config = next(work.glob("run/clusters/*/configs/broker-1.properties"))
+    assert "BROKER\\:SSL" in config.read_text()

@@ -1,0 +1,56 @@
+"""What a study will write to, and keep on, clusters that are someone else's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from kafkabench.load.bound import written_bytes
+from kafkabench.load.footprint import is_kept_whole
+from kafkabench.planning.order import measured_trials, with_warmups
+from kafkabench.planning.sizes import size_of
+from kafkabench.study.candidates import Candidate
+from kafkabench.study.loads import Load
+from kafkabench.study.schema import Study
+from kafkabench.study.values import GIB, MIB
+
+_BROKERS = 3  # enough for the usual replicas: its real size is not known before it is reached
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """On one existing cluster."""
+
+    candidate: str
+    written_gib: float  # of payload over the whole run, with unthrottled load at the assumed rate
+    kept_gib: float  # at any one time, with all replicas
+    filled_gib: float  # the same for the largest topic that is filled and then read
+    unthrottled: bool
+
+
+def _kept(load: Load, bound: float, pace: float) -> float:
+    written = written_bytes(load, _BROKERS)
+    if not is_kept_whole(load):
+        return min(written or bound, bound)
+    return written or pace * (load.duration or 0) * load.topic.shape(_BROKERS).replicas
+
+
+def _footprint(study: Study, candidate: Candidate, bound: int) -> Footprint:
+    pace = study.planning.mib_per_s * MIB
+    trials = with_warmups(study, candidate, measured_trials(study, candidate, 0, 1), [])
+    mixes = [trial.point.load.per_topic() for trial in trials]
+    loads = [load for mix in mixes for load in mix]
+    written = study.most_clusters * sum(size_of(trial, pace).produced_bytes for trial in trials)
+    kept = max(sum(_kept(load, bound / len(mix), pace) for load in mix) for mix in mixes)
+    filled = max((_kept(load, bound, pace) for load in loads if is_kept_whole(load)), default=0)
+    return Footprint(
+        candidate.name,
+        written_gib=round(written / GIB, 2),
+        kept_gib=round(kept / GIB, 2),
+        filled_gib=round(filled / GIB, 2),
+        unthrottled=not all(load.producers.rate for load in loads),
+    )
+
+
+def footprints(study: Study) -> Iterator[Footprint]:
+    for candidate in study.candidates:
+        if candidate.provider.bound_bytes:
+            yield _footprint(study, candidate, candidate.provider.bound_bytes)

@@ -1,0 +1,120 @@
+"""The trials that a researcher adds to a running cluster, by changing the study's points."""
+
+import json
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+from pydantic import ValidationError
+
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.errors import InputError
+from kafkabench.load.planned import PlannedTrial
+from kafkabench.planning import order
+from kafkabench.store.records import Repeat, Trial
+from kafkabench.study.model import fingerprint
+from kafkabench.study.rejections import check_load
+from kafkabench.study.workloads import Point, check_has_consumers
+
+Overrides = Mapping[str, Any]
+MOST_TIMES = 1000
+
+
+def _once_each(points: Sequence[Point]) -> list[Point]:
+    return list({point.key: point for point in points}.values())
+
+
+def _changed(cluster: Deployment, phase: str, overrides: Overrides) -> list[Point]:
+    points = [
+        point for point in cluster.study.all_points(cluster.candidate) if point.phase == phase
+    ]
+    if not points:
+        raise InputError(f"The study has no {phase} workload to change.")
+    try:
+        changed = _once_each([point.changed(overrides) for point in points])
+        for point in points:
+            check_has_consumers(point.load, overrides)
+        for point in changed:
+            check_load(point.load, cluster.candidate)
+        return changed
+    except ValidationError as error:
+        message = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InputError(f"overrides: {message}") from None
+    except ValueError as error:
+        raise InputError(f"overrides: {error}") from None
+
+
+def checked(overrides: object, example: str = '{"acks": 1}') -> Overrides:
+    """`overrides` as they were typed, if they have the right shape."""
+    if not isinstance(overrides or {}, Mapping):
+        raise InputError(f"overrides gives a value for each name, as in {example}.")
+    return overrides if isinstance(overrides, Mapping) else {}
+
+
+def explored(cluster: Deployment, phase: str, overrides: Overrides) -> list[PlannedTrial]:
+    """One `explore` trial of each of a phase's points, so changed."""
+    return [PlannedTrial(point, "explore") for point in _changed(cluster, phase, overrides)]
+
+
+def _trials_of(cluster: Deployment, plan: Repeat) -> list[PlannedTrial]:
+    """Each choice warmed up as the study says, and then measured in shuffled blocks."""
+    changed = [point for choice in plan.choices for point in _changed(cluster, plan.phase, choice)]
+    # Every choice is labelled by all that any of them changes, so that they can be compared.
+    swept = tuple(dict.fromkeys(name for point in changed for name in point.swept))
+    points = _once_each([replace(point, swept=swept) for point in changed])
+
+    todo = []
+    for workload in cluster.study.workloads:
+        its_points = [point for point in points if point.workload == workload.name]
+        todo += order.warmups(cluster.study, workload, its_points, [])
+    shuffler = random.Random(plan.id)
+    for _ in range(plan.times):
+        todo += [PlannedTrial(point, "measure") for point in shuffler.sample(points, len(points))]
+    return [
+        replace(trial, repeat=plan.model_copy(update={"place": place}))
+        for place, trial in enumerate(todo)
+    ]
+
+
+def _is_done(planned: PlannedTrial, trials: Sequence[Trial]) -> bool:
+    if planned.block:
+        place = planned.point.key, planned.block
+        return any(t.fills_plan and (t.point_key, t.block) == place for t in trials)
+    ended = (t for t in trials if t.purpose == planned.purpose and not t.interrupted)
+    return bool(planned.repeat) and any(trial.repeat == planned.repeat for trial in ended)
+
+
+def left_to_repeat(cluster: Deployment, phase: str) -> list[PlannedTrial]:
+    """What is left of the latest plan of `repeated` that was begun in this phase."""
+    trials = cluster.folder.trials()
+    plans = [trial.repeat for trial in trials if trial.repeat and trial.repeat.phase == phase]
+    todo = _trials_of(cluster, plans[-1]) if plans else []
+    return [planned for planned in todo if not _is_done(planned, trials)]
+
+
+def repeated(
+    cluster: Deployment, phase: str, choices: Sequence[Overrides], times: int
+) -> list[PlannedTrial]:
+    """The trials that compare these choices fairly: what is left of them, or else all anew."""
+    if not isinstance(choices, list | tuple) or not all(isinstance(c, Mapping) for c in choices):
+        example = '[{"acks": 1}, {"acks": "all"}]'
+        raise InputError(f"repeat takes a list of overrides, such as {example}.")
+    if not isinstance(times, Integral) or not 0 <= times <= MOST_TIMES:
+        raise InputError(f"times is a whole number up to {MOST_TIMES:,}, as in times=3.")
+    plain = json.loads(json.dumps(list(map(dict, choices)), default=str))
+    left = left_to_repeat(cluster, phase)
+    begun = left[0].repeat if left else None
+    if begun and (begun.choices, begun.times) == (plain, times):
+        return left
+    seed = fingerprint([cluster.run.record.seed, cluster.id, len(cluster.folder.trials())])
+    return _trials_of(cluster, Repeat(id=seed, phase=phase, choices=plain, times=int(times)))
+
+
+def unless_done(cluster: Deployment, planned: PlannedTrial) -> PlannedTrial:
+    """The trial, or an `explore` trial in its place if it is a planned one that has been run."""
+    is_planned = planned.block or planned.repeat
+    if is_planned and _is_done(planned, cluster.folder.trials()):
+        return PlannedTrial(planned.point, "explore")
+    return planned

@@ -1,0 +1,162 @@
+"""What a study will take in hours and dollars."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from kafkabench.analysis.intervals import detectable, level_for
+from kafkabench.errors import InputError, one_of
+from kafkabench.hosts.provider import Bill
+from kafkabench.hosts.registry import provider_for
+from kafkabench.planning.borrowed import Footprint, footprints
+from kafkabench.planning.order import measured_trials, with_warmups
+from kafkabench.planning.sizes import size_of
+from kafkabench.planning.too_short import too_short
+from kafkabench.report.words import listed, phrases
+from kafkabench.store.metrics import BILL, METRICS, RANKING_METRICS
+from kafkabench.study.candidates import Candidate
+from kafkabench.study.prices import Use, in_one_currency
+from kafkabench.study.schema import Study
+from kafkabench.study.values import MIB
+
+_BURSTABLE = re.compile(r"t\d")
+_BURSTABLE_CLUSTERS = 5
+
+
+@dataclass(frozen=True)
+class Line:
+    """What one price item of one candidate comes to."""
+
+    candidate: str
+    item: str
+    cost: float
+    currency: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What `plan` prints."""
+
+    clusters: int
+    trials: int
+    warmup_trials: int
+    hours: float
+    cost_usd: float | None
+    items: list[Line]
+    detectable_pct: float | None
+    assumed_noise_pct: float
+    assumed_mib_per_s: float
+    paid: bool
+    warnings: list[str]
+    # In a race the figures above are the most, and these are for its first rounds alone.
+    least_clusters: int
+    least_hours: float
+    least_cost_usd: float | None
+    existing: list[Footprint]
+
+
+def bills(study: Study) -> dict[str, Bill]:
+    """The price items of each candidate, by its name."""
+    return {each.name: provider_for(study, each).bill() for each in study.candidates}
+
+
+def _lines(study: Study, candidate: Candidate, bill: Bill, use: Use) -> Iterator[Line]:
+    for prefix, items in (("", bill.cluster), ("load generators: ", bill.load)):
+        for item in in_one_currency(items, study.exchange_rates):
+            source = phrases(
+                "assumed" if item.assumed else "", item.source or "the study", item.date or ""
+            )
+            cost = round(item.charge(use, candidate.brokers), 4)
+            yield Line(candidate.name, prefix + item.what, cost, item.currency, source)
+
+
+def _detectable_pct(study: Study) -> float | None:
+    if study.most_clusters < 2 or not any(candidate.is_built for candidate in study.candidates):
+        return None
+    alpha = level_for(study.looks or 1).alpha / max(
+        len(study.comparisons), len(study.candidates) - 1, 1
+    )
+    spread = math.sqrt(2) * study.planning.noise_pct / 100
+    return round(100 * math.expm1(detectable(spread, study.most_clusters, 2, alpha)), 1)
+
+
+def _require_known_metrics(study: Study) -> None:
+    """A race's, which would otherwise be refused only after its first rounds were paid for."""
+    if study.race is None:
+        return
+    for name in study.race.metric:
+        one_of("metric", name, RANKING_METRICS if study.race.until == "decided" else METRICS)
+        if name == BILL.column and study.target is None:
+            raise InputError(f"A race by {name} needs a target.")
+
+
+def _too_few(study: Study) -> Iterator[str]:
+    types = [candidate.instance_type or "" for candidate in study.candidates]
+    burstable = [name for name in types if _BURSTABLE.match(name)]
+    if burstable and len(types) > 1 and study.most_clusters < _BURSTABLE_CLUSTERS:
+        yield (
+            f"Machines with CPU credits ({listed(burstable)}) are now and then far slower, which "
+            f"so few clusters miss. Set clusters to {_BURSTABLE_CLUSTERS} or more."
+        )
+
+
+def _is_paid(study: Study, candidate: Candidate, bill: Bill) -> bool:
+    """Whether running it is what costs the money."""
+    return provider_for(study, candidate).launches or any(item.per == "gb" for item in bill.cluster)
+
+
+def estimate(study: Study, billed: Mapping[str, Bill]) -> Estimate:
+    """The size and cost of a study whose candidates have these price items."""
+    _require_known_metrics(study)
+    each, first_share = study.most_clusters, study.first_clusters / study.most_clusters
+    lines: list[Line] = []
+    hours, purposes = 0.0, Counter[str]()
+    for candidate in study.candidates:
+        bill = billed[candidate.name]
+        trials = with_warmups(study, candidate, measured_trials(study, candidate, 0, 1), [])
+        purposes.update(trial.purpose for trial in trials)
+        sizes = [size_of(trial, study.planning.mib_per_s * MIB) for trial in trials]
+        use = Use(
+            hours=each * (bill.overhead_s + sum(size.seconds for size in sizes)) / 3600,
+            produced_gb=each * sum(size.produced_bytes for size in sizes) / 1e9,
+            consumed_gb=each * sum(size.consumed_bytes for size in sizes) / 1e9,
+        )
+        hours += use.hours
+        lines += _lines(study, candidate, bill, use)
+
+    warnings = [*too_short(study), *_too_few(study)]
+    foreign = sorted({line.currency for line in lines} - {"USD"})
+    if foreign:
+        warnings.append(
+            f"The total leaves out prices in {', '.join(foreign)}: give exchange_rates."
+        )
+    dollars = [line.cost for line in lines if line.currency == "USD"]
+    return Estimate(
+        clusters=each * len(study.candidates),
+        trials=each * purposes["measure"],
+        warmup_trials=each * purposes["warmup"],
+        hours=round(hours, 3),
+        cost_usd=round(sum(dollars), 4) if dollars else None,
+        items=lines,
+        detectable_pct=_detectable_pct(study),
+        assumed_noise_pct=study.planning.noise_pct,
+        assumed_mib_per_s=study.planning.mib_per_s,
+        paid=any(_is_paid(study, each, billed[each.name]) for each in study.candidates),
+        warnings=warnings,
+        least_clusters=study.first_clusters * len(study.candidates),
+        least_hours=round(first_share * hours, 3),
+        least_cost_usd=round(first_share * sum(dollars), 4) if dollars else None,
+        existing=list(footprints(study)),
+    )
+
+
+def require_affordable(study: Study, found: Estimate) -> None:
+    if study.max_cost_usd is not None and (found.least_cost_usd or 0) > study.max_cost_usd:
+        raise InputError(
+            f"The estimate, {found.least_cost_usd:,.2f} USD, is above max_cost_usd "
+            f"({study.max_cost_usd:g}). Raise that, or shrink the study; "
+            "kafkabench plan shows the items."
+        )

@@ -1,0 +1,139 @@
+"""A study expanded: its clusters and trials, their order, and what a run has still to do."""
+
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.warming import CodePath, code_path
+from kafkabench.store.folders import ClusterFolder, RunFolder
+from kafkabench.store.records import ClusterRecord, Heat, RunRecord, Trial
+from kafkabench.study.candidates import Candidate
+from kafkabench.study.schema import Study
+from kafkabench.study.workloads import PHASES, Point, Workload
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One of a candidate's `clusters`.
+
+    If a deployment is cut short, another finishes the same slot.
+    """
+
+    candidate: str
+    round: int
+
+
+def slots(study: Study, seed: int, heats: Mapping[int, Heat] = {}) -> list[Slot]:
+    """The study's clusters in order, with those of a race's further rounds.
+
+    Every candidate comes once in each round, so that drift over the hours falls on all alike.
+    """
+    everyone = [candidate.name for candidate in study.candidates]
+    rounds = dict.fromkeys(range(1, study.first_clusters + 1), everyone)
+    ordered = []
+    for number, names in (rounds | {n: list(heat) for n, heat in heats.items()}).items():
+        block = [Slot(name, number) for name in names]
+        if study.order == "shuffled":
+            random.Random(f"{seed} {number}").shuffle(block)
+        ordered += block
+    return ordered
+
+
+def measured_trials(
+    study: Study, candidate: Candidate, seed: int, round_number: int
+) -> list[PlannedTrial]:
+    """The trials of one cluster, phase by phase.
+
+    Shuffled, each block has every point once. Listed, each workload has its own blocks in turn.
+    """
+    listed = [
+        PlannedTrial(point, "measure", block)
+        for workload, points in study.points(candidate)
+        for block in range(1, (workload.repeats or study.repeats) + 1)
+        for point in points
+    ]
+    if study.order == "shuffled":
+        random.Random(f"{seed} {candidate.name} {round_number}").shuffle(listed)
+        listed.sort(key=lambda trial: trial.block or 0)
+    return sorted(listed, key=lambda trial: PHASES.index(trial.point.phase))
+
+
+def warmups(
+    study: Study, workload: Workload, points: Sequence[Point], done: Sequence[Trial]
+) -> list[PlannedTrial]:
+    """The warm-up trials that these points of a workload need, less those that are done."""
+    warmup = workload.warmup or study.warmup
+    ended = [
+        code_path(t.settings)
+        for t in done
+        if (t.purpose, t.workload) == ("warmup", workload.name) and not (t.interrupted or t.follows)
+    ]
+    firsts: dict[CodePath, Point] = {}
+    # A JVM that is started for each trial is cold anyway, and warms only the brokers.
+    for point in [point for point in points if point.load.traits.stays_warm] or points:
+        firsts.setdefault(code_path(point.load.settings()), point)
+    return [
+        PlannedTrial(warmup.shorten(point), "warmup")
+        for path, point in firsts.items()
+        for _ in range(warmup.trials - ended.count(path))
+    ]
+
+
+def with_warmups(
+    study: Study, candidate: Candidate, todo: list[PlannedTrial], done: list[Trial]
+) -> list[PlannedTrial]:
+    """The trials, with the warm-up that this deployment still needs before each phase."""
+    wanted = {planned.point.key for planned in todo}
+    first = [
+        trial
+        for workload, points in study.points(candidate)
+        for trial in warmups(study, workload, [p for p in points if p.key in wanted], done)
+    ]
+    return sorted(first + todo, key=lambda planned: PHASES.index(planned.point.phase))
+
+
+def slot_of(cluster: ClusterRecord) -> Slot:
+    return Slot(cluster.candidate, cluster.round)
+
+
+def deployments(run: RunFolder, slot: Slot) -> list[ClusterFolder]:
+    return [folder for folder in run.clusters() if slot_of(folder.record) == slot]
+
+
+def remaining(run: RunFolder, study: Study, on: ClusterFolder) -> list[PlannedTrial]:
+    """What a deployment's slot still needs, in order."""
+    slot = slot_of(on.record)
+    done = [trial for folder in deployments(run, slot) for trial in folder.trials()]
+    return _still_to_do(run, study, slot, done, on.trials())
+
+
+def unfinished_slots(run: RunFolder, study: Study) -> dict[Slot, list[PlannedTrial]]:
+    """The slots that lack trials, in order, each with what a new deployment would measure."""
+    done = defaultdict[Slot, list[Trial]](list)
+    for folder in run.clusters():
+        done[slot_of(folder.record)] += folder.trials()
+    todo = {
+        slot: _still_to_do(run, study, slot, done[slot], [])
+        for slot in slots(study, run.record.seed or 0, run.record.heats)
+    }
+    return {slot: trials for slot, trials in todo.items() if trials}
+
+
+def planned_trials(run: RunRecord, study: Study, slot: Slot) -> list[PlannedTrial]:
+    """The measured trials of a slot. One that is beyond the plan has none."""
+    trials = measured_trials(study, study.candidate(slot.candidate), run.seed or 0, slot.round)
+    if slot.round <= study.first_clusters:
+        return trials
+    still_in = run.heats.get(slot.round, {}).get(slot.candidate, [])
+    return [trial for trial in trials if trial.point.key in still_in]
+
+
+def _still_to_do(
+    run: RunFolder, study: Study, slot: Slot, done: list[Trial], here: list[Trial]
+) -> list[PlannedTrial]:
+    filled = {(trial.point_key, trial.block) for trial in done if trial.fills_plan}
+    planned = planned_trials(run.record, study, slot)
+    todo = [trial for trial in planned if (trial.point.key, trial.block) not in filled]
+    return with_warmups(study, study.candidate(slot.candidate), todo, here)

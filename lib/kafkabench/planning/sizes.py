@@ -1,0 +1,41 @@
+"""How long a planned trial is likely to take, and how much it moves."""
+
+from dataclasses import dataclass
+
+from kafkabench.load.planned import PlannedTrial
+from kafkabench.study.loads import Load
+
+TRIAL_OVERHEAD_S = 5
+RESTORING_S = 30  # after a fault
+READ_SPEED_UP = 4  # of a filled topic: from the page cache, with no replicas to wait for
+
+
+@dataclass(frozen=True)
+class Size:
+    seconds: float
+    produced_bytes: float
+    consumed_bytes: float
+
+
+def size_of(planned: PlannedTrial, bytes_per_s: float) -> Size:
+    """The size of a trial, if unthrottled load goes at `bytes_per_s`. A search takes its limit."""
+    loads = planned.point.load.per_topic()
+    sizes = [_size(load, planned, bytes_per_s / len(loads)) for load in loads]
+    return Size(
+        max(size.seconds for size in sizes),
+        sum(size.produced_bytes for size in sizes),
+        sum(size.consumed_bytes for size in sizes),
+    )
+
+
+def _size(load: Load, planned: PlannedTrial, bytes_per_s: float) -> Size:
+    producers = load.producers
+    pace = producers.rate * producers.mean_bytes if producers.rate else bytes_per_s
+    seconds = load.duration or (load.records or 0) * producers.count * producers.mean_bytes / pace
+    if load.search and planned.purpose == "measure":
+        seconds = load.search.limit_s(seconds)
+    produced = seconds * pace
+    consumed = produced * load.groups
+    if not load.is_live:
+        seconds += consumed / (bytes_per_s * READ_SPEED_UP)
+    return Size(seconds + TRIAL_OVERHEAD_S + RESTORING_S * bool(load.events), produced, consumed)

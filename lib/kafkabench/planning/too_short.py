@@ -1,0 +1,144 @@
+"""Warnings of trials that would end before a burst allowance or the page cache is used up."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+from kafkabench.load.planned import PlannedTrial
+from kafkabench.planning.sizes import size_of
+from kafkabench.report.words import listed, quoted
+from kafkabench.study.candidates import Candidate, Volume
+from kafkabench.study.instances import InstanceType, instance_types
+from kafkabench.study.list_prices import BURSTING_VOLUMES, ebs_mib_per_s
+from kafkabench.study.loads import Load, Producers
+from kafkabench.study.schema import Study
+from kafkabench.study.values import GIB, MIB
+from kafkabench.study.workloads import Point, Workload
+
+# AWS promises small instances their full EBS rate for 30 minutes a day, and a lower rate for that
+# much longer. Network credits, which last 5 to 60, are taken to be alike.
+BURST_S = 1800
+DIRTY_SHARE = 0.2  # of memory, that Linux lets writes fill before it holds the writer back
+_WITHIN_BURST = (
+    "are too short to outlast the burst allowances: that takes about {minutes:,.0f} minutes at "
+    "{rate:,.0f} MiB/s on each broker. To stay below them, which costs far less, use "
+    "search: {{find: rate, within_baseline: true}}."
+)
+_WITHIN_CACHE = "may write too little to get past the page cache. Lengthen them."
+_REPEATS = (
+    "have so few messages that those may repeat within a batch, which flatters a codec. "
+    "Give at least ten times batch.size."
+)
+
+
+_OVERLOAD = "offer more than the brokers' volumes can write, so the rate will not be held for long."
+_WITHIN_MEMORY = (
+    "have a backlog that may fit in the brokers' memory, which would say nothing of their disks."
+)
+_VOLUME_BURST_MIB_PER_S = {"gp2": 128, "st1": 250, "sc1": 80}  # roughly: it goes by their size
+_GP2_CREDIT_MIB = 5_400_000 / 4  # operations of 256 KiB
+_USUAL_MEMORY = 64 * GIB  # of a machine that is not known beforehand
+
+
+def _volume_of(load: Load, candidate: Candidate) -> Volume:
+    return next(each for each in candidate.volumes if load.volume in (None, each.name))
+
+
+def _offered_to_a_broker(load: Load, candidate: Candidate) -> float:
+    """In MiB/s before compression, and with no end if it is unthrottled."""
+    rates = (
+        (each.producers.rate or math.inf)
+        * each.producers.mean_bytes
+        * each.topic.shape(candidate.brokers).replicas
+        for each in load.per_topic()
+    )
+    return sum(rates) / candidate.brokers / MIB
+
+
+def _overloads(load: Load, candidate: Candidate) -> bool:
+    volume, offered = _volume_of(load, candidate), _offered_to_a_broker(load, candidate)
+    return volume.kind == "ebs" and ebs_mib_per_s(volume) * volume.count < offered < math.inf
+
+
+def _rate_on_a_broker(load: Load, candidate: Candidate, kind: InstanceType) -> float:
+    """The MiB/s that each broker will write, if its machine is the limit."""
+    volume, limits = _volume_of(load, candidate), [kind.limits["network"]]
+    if volume.kind == "ebs":
+        bursting = _VOLUME_BURST_MIB_PER_S.get(volume.type, 0)
+        limits += [kind.limits["ebs"], max(ebs_mib_per_s(volume), bursting) * volume.count]
+    return min(_offered_to_a_broker(load, candidate), *limits)
+
+
+def _drained_after_s(kind: InstanceType, volume: Volume, rate: float) -> float:
+    """How long this rate lasts before the first allowance that it is above runs out; else 0."""
+    names = ["network", "ebs"] if volume.kind == "ebs" else ["network"]
+    buckets = [
+        (
+            kind.limits[f"{name}_baseline"],
+            (kind.limits[name] - kind.limits[f"{name}_baseline"]) * BURST_S,
+        )
+        for name in names
+    ]
+    if volume.type in BURSTING_VOLUMES:  # a hard disk's credit is its size
+        credit = _GP2_CREDIT_MIB if volume.type == "gp2" else (volume.size or 0) / MIB
+        buckets.append((ebs_mib_per_s(volume) * volume.count, credit * volume.count))
+    return min((mib / (rate - baseline) for baseline, mib in buckets if rate > baseline), default=0)
+
+
+def _repeats(producers: Producers) -> bool:
+    """A batch is full by its compressed size, so it may hold ten times batch.size."""
+    compressed = producers.settings.get("compression.type", "none") != "none"
+    batch_bytes = int(producers.settings.get("batch.size", 16384))
+    return compressed and 0 < sum(producers.file_sizes()) < 10 * batch_bytes
+
+
+def _warnings(
+    study: Study, candidate: Candidate, workload: Workload, points: list[Point]
+) -> Iterator[str]:
+    if any(_repeats(point.load.producers) for point in points):
+        yield _REPEATS
+    kind = instance_types().get((candidate.instance_type or "").removeprefix("kafka."))
+    if any(_overloads(point.load, candidate) for point in points):
+        yield _OVERLOAD
+    backlogs = [
+        load.consumers.backlog * load.topic.shape(candidate.brokers).replicas / candidate.brokers
+        for point in points
+        for load in point.load.per_topic()
+        if load.consumers and load.consumers.backlog
+    ]
+    if backlogs and min(backlogs) < (kind.memory_gib * GIB if kind else _USUAL_MEMORY):
+        yield _WITHIN_MEMORY
+    if not kind:
+        return
+    first, pace = points[0], study.planning.mib_per_s * MIB
+    sizes = (size_of(PlannedTrial(point, "explore"), pace) for point in points)
+    shortest = min(sizes, key=lambda size: (size.seconds, size.produced_bytes))
+    seconds, written = shortest.seconds, shortest.produced_bytes
+    if first.load.search:
+        seconds = first.load.search.hold_s(seconds)
+        written = seconds * pace
+
+    warmup = workload.warmup or study.warmup
+    warmup_s = warmup.trials * size_of(PlannedTrial(warmup.shorten(first), "warmup"), pace).seconds
+    rate = max(_rate_on_a_broker(point.load, candidate, kind) for point in points)
+    needed_s = _drained_after_s(kind, _volume_of(first.load, candidate), rate)
+    stays_below = first.load.search and first.load.search.within_baseline
+    if seconds + warmup_s < needed_s and not stays_below:
+        yield _WITHIN_BURST.format(minutes=needed_s / 60, rate=rate)
+
+    on_each_broker = (
+        written * first.load.topic.shape(candidate.brokers).replicas / candidate.brokers
+    )
+    cached = DIRTY_SHARE * kind.memory_gib * GIB
+    if candidate.volumes[0].kind != "tmpfs" and on_each_broker < 5 * cached:
+        yield _WITHIN_CACHE
+
+
+def too_short(study: Study) -> list[str]:
+    """Each warning that applies, with the workloads that it is about."""
+    workloads = defaultdict(list)
+    for candidate in study.candidates:
+        for workload, points in study.points(candidate):
+            for warning in _warnings(study, candidate, workload, points):
+                workloads[warning].append(quoted(workload.name))
+    return [f"Trials of {listed(names)} {warning}" for warning, names in workloads.items()]
