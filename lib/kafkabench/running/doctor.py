@@ -1,7 +1,7 @@
 """What would stop a run, found before anything starts."""
 
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from kafkabench.hosts.local import LocalHost, this_machine
 from kafkabench.hosts.registry import provider_for
 from kafkabench.load.footprint import NoRoomError, retention
 from kafkabench.places import cache_folder, state_folder
+from kafkabench.running.login import try_login
 from kafkabench.study.candidates import DEFAULT_KAFKA, Candidate
 from kafkabench.study.model import Problem
 from kafkabench.study.schema import Study
@@ -36,10 +37,14 @@ def _check(what: str, look: Callable[[], str]) -> Check:
 
 
 def _jdk() -> str:
-    found = describe_java(LocalHost(this_machine(Path(), [])), str(program("javac").with_name("java")))
-    if not found or found[0] < 17:
-        raise KafkabenchError("The JDK here is older than 17, or does not run. Install a JDK, 17 or later.")
-    return found[1]
+    found = describe_java(
+        LocalHost(this_machine(Path(), [])), str(program("javac").with_name("java"))
+    )
+    if not found or found.major < 17:
+        raise KafkabenchError(
+            "The JDK here is older than 17, or does not run. Install a JDK, 17 or later."
+        )
+    return found.runtime
 
 
 def _ps() -> str:
@@ -51,7 +56,10 @@ def _ps() -> str:
 def _disk() -> str:
     free = min(shutil.disk_usage(folder).free for folder in (cache_folder(), state_folder()))
     if free < GIB:
-        raise KafkabenchError(f"Only {size_text(free)} is free at {state_folder()}. Free some, or set KAFKABENCH_HOME.")
+        raise KafkabenchError(
+            f"Only {size_text(free)} is free at {state_folder()}. "
+            "Free some, or set KAFKABENCH_HOME."
+        )
     return f"{size_text(free)} free"
 
 
@@ -66,10 +74,16 @@ def _candidate(study: Study, candidate: Candidate) -> str:
         candidate.uses_zookeeper(kafka.number)
     except Problem as problem:
         raise InputError(f"{problem}.") from None
-    for load in (point.load for point in study.all_points(candidate)):
+    mixes = [point.load.per_topic() for point in study.all_points(candidate)]
+    for load, topics in ((load, len(mix)) for mix in mixes for load in mix):
         volume = next(volume for volume in candidate.volumes if load.volume in (None, volume.name))
         try:
-            retention(load, candidate.brokers, (volume.size or 2**60) * volume.count, candidate.settings)
+            retention(
+                load,
+                candidate.brokers,
+                (volume.size or 2**60) * volume.count // topics,
+                candidate.settings,
+            )
         except NoRoomError as error:
             raise InputError(f'On volume "{volume.name}", {error}.') from None
     if problems := provider.problems():
@@ -96,7 +110,8 @@ def checks(study: Study | None) -> Iterator[Check]:
         else [DEFAULT_KAFKA]
     )
     for wanted in dict.fromkeys(needed):
-        yield (found := _check(f"Kafka {wanted}", partial(_kafka, wanted)))
+        found = _check(f"Kafka {wanted}", partial(_kafka, wanted))
+        yield found
         if found.error:
             return
     if study:
@@ -105,11 +120,29 @@ def checks(study: Study | None) -> Iterator[Check]:
             yield replace(found, candidate=candidate.name)
 
 
+def logins(study: Study, source: Path, passed_over: Collection[str | None]) -> Iterator[Check]:
+    """Each existing cluster, tried from where its load will run, unless that would cost money."""
+    for candidate in study.candidates:
+        what = f'login to "{candidate.name}"'
+        if candidate.is_built or candidate.name in passed_over:
+            continue
+        if provider_for(study, candidate).launches:
+            how = "To try it from this machine, set the load hosts' provider to local."
+            yield Check(what, f"not tried, since its load hosts cost money. {how}")
+        else:
+            yield _check(what, partial(try_login, study, candidate, source))
+
+
 def blocked_candidates(study: Study) -> dict[str, str]:
-    """Why each candidate that cannot run now cannot. Raises if the study is at fault, or if nothing can run."""
+    """Why each candidate that cannot run now cannot.
+
+    Raises if the study is at fault, or if nothing can run.
+    """
     failed = [check for check in checks(study) if check.error]
     blocked = {check.candidate: check.detail for check in failed if check.candidate}
     bad_input = any(isinstance(check.error, InputError) for check in failed)
     if bad_input or len(blocked) < len(failed) or len(blocked) == len(study.candidates):
-        raise (InputError if bad_input else KafkabenchError)("\n".join(f"{c.what}: {c.detail}" for c in failed))
+        raise (InputError if bad_input else KafkabenchError)(
+            "\n".join(f"{c.what}: {c.detail}" for c in failed)
+        )
     return blocked
