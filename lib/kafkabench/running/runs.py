@@ -12,7 +12,7 @@ from kafkabench.errors import InputError
 from kafkabench.hosts.provider import Bill
 from kafkabench.hosts.registry import provider_for
 from kafkabench.places import in_workspace
-from kafkabench.plan import Slot, deployments, measured_trials
+from kafkabench.planning.order import Slot, deployments, measured_trials
 from kafkabench.store.folders import ClusterFolder, RunFolder, write_whole
 from kafkabench.store.records import CandidateRecord, ClusterRecord, RunRecord, new_id
 from kafkabench.study.candidates import spec_fingerprint
@@ -24,10 +24,22 @@ def without_missing_volumes(study: Study) -> tuple[Study, list[str]]:
     candidates, dropped = [], []
     for candidate in study.candidates:
         provider = provider_for(study, candidate)
-        missing = [v for v in candidate.volumes if v.optional and not v.path and not provider.offers(v.kind)]
-        candidates.append(candidate.model_copy(update={"volumes": [v for v in candidate.volumes if v not in missing]}))
+        missing = [
+            v
+            for v in candidate.volumes
+            if v.optional and not v.path and not provider.offers(v.kind)
+        ]
+        candidates.append(
+            candidate.model_copy(
+                update={"volumes": [v for v in candidate.volumes if v not in missing]}
+            )
+        )
         dropped += [volume.name for volume in missing]
     return study.model_copy(update={"candidates": candidates}), list(dict.fromkeys(dropped))
+
+
+def folder_name(study: Study) -> str:
+    return "".join(char if char.isalnum() else "-" for char in study.name[:60])
 
 
 def create_run(
@@ -46,9 +58,12 @@ def create_run(
     record = RunRecord(
         name=study.name,
         title=study.title,
+        authors=study.authors,
+        display_names=study.display_names,
         study=study.model_dump(mode="json"),
         study_file=str(source.relative_to(top)) if source.is_relative_to(top) else source.name,
-        planned_trials=study.clusters * sum(len(measured_trials(study, item, 0, 1)) for item in study.candidates),
+        planned_trials=study.first_clusters
+        * sum(len(measured_trials(study, item, 0, 1)) for item in study.candidates),
         points=list(dict.fromkeys((point.workload, point.label) for point in points)),
         overrides={key: str(value) for key, value in overrides.items()},
         seed=secrets.randbelow(10**6) if study.seed is None else study.seed,
@@ -59,6 +74,7 @@ def create_run(
                 fingerprint=spec_fingerprint(candidate, study.load_generators),
                 factors=candidate.factors(),
                 brokers=candidate.brokers if candidate.is_built else None,
+                managed_type=None if candidate.is_built else candidate.instance_type,
                 price=billed[candidate.name].cluster,
                 load_price=billed[candidate.name].load,
             )
@@ -67,6 +83,7 @@ def create_run(
         comparisons=study.declared_comparisons(),
         margin_pct=study.margin_pct,
         target=study.target,
+        race=study.race,
         rehearsal=rehearsal,
         exchange_rates=study.exchange_rates,
     )
@@ -84,5 +101,7 @@ def add_cluster(run: RunFolder, slot: Slot) -> ClusterFolder:
     study = run.study()
     replicate = provider_for(study, study.candidate(slot.candidate)).replicate() or replicate
     return run.add_cluster(
-        ClusterRecord(id=cluster_id, candidate=slot.candidate, round=slot.round, replicate=replicate)
+        ClusterRecord(
+            id=cluster_id, candidate=slot.candidate, round=slot.round, replicate=replicate
+        )
     )

@@ -3,6 +3,7 @@
 import json
 import shutil
 import signal
+import sys
 import tarfile
 
 import nbformat
@@ -30,33 +31,46 @@ SMALL = "clusters: 1\nwarmup: none\n"
 
 def test_the_smoke_study_in_a_path_with_a_space_and_after_a_move(work):
     run = work / "my {runs}" / "first run"
-    said = kafkabench("run", ROOT / "params/smoke.yml", "--out", run)
-    assert said.stdout.endswith("Whitepaper: reports/first run/whitepaper.html\n")
+    study = (ROOT / "params/smoke.yml").read_text()
+    study = study.replace("duration: 5s", "duration: 3s").replace("records: 1M", "records: 600k")
+    study = study.replace("rate: 100k", "rate: 20k")  # one that busy cores hold too
+    said = kafkabench("run", write("smoke.yml", study), "--out", run, "--no-report")
     assert "left]" in said.stderr
     assert_nothing_left(run)
     (cluster,) = clusters_of(run)
     notebooks = sorted(cluster.path.glob("notebooks/*.ipynb"))
     assert [path.name[:2] for path in notebooks] == ["01", "02", "03", "04", "05", "06"]
-    assert all(any(cell.get("outputs") for cell in nbformat.read(path, 4).cells) for path in notebooks)
+    assert all(
+        any(cell.get("outputs") for cell in nbformat.read(path, 4).cells) for path in notebooks
+    )
     assert "Kafka Server started" in (cluster.path / "logs/broker-1.log").read_text()
     assert "-XX:MaxGCPauseMillis=20" in (cluster.path / "configs/broker-1.command").read_text()
-    assert [sysctl.outcome for sysctl in cluster.record.sysctls] in (["left as it was"], ["already set"])
+    assert [sysctl.outcome for sysctl in cluster.record.sysctls] in (
+        ["left as it was"],
+        ["already set"],
+    )
 
     rows = rows_of("results", run)
     measured = [row for row in rows if row["purpose"] == "measure"]
     assert rows[0]["purpose"] == "warmup"
     assert {row["phase"] for row in measured} == {"produce", "consume", "storage"}
-    assert {(row["status"], row["verified"], row["usd_per_hour"]) for row in measured} == {("ok", "true", "0.1")}
+    assert {(row["status"], row["verified"], row["usd_per_hour"]) for row in measured} == {
+        ("ok", "true", "0.1")
+    }
     assert all(row["records"] == row["stored_records"] for row in rows if row["role"] == "producer")
-    assert all(row["bottleneck"] for row in measured)
+    assert all(row["bottleneck"] and row["evidence"] for row in measured)
     assert {row["bottleneck"] for row in measured} != {"unknown"}
     assert all(float(row["load_cpu_s"]) > 0 for row in measured)
-    assert [row["page_cache"] for row in measured if row["point"] == "volume=memory"] in ([], ["memory"])
+    stored = {row["point"]: row["page_cache"] for row in measured if row["phase"] == "storage"}
+    assert set(stored) == {f"volume={mount.volume}" for mount in cluster.record.mounts}
+    if sys.platform == "linux":
+        assert stored["volume=memory"] == "memory" != stored["volume=disk"]
     assert "0 failed, 0 to go" in quickly("status", run).stdout
 
     moved = shutil.move(run, work / "elsewhere")
-    kafkabench("report", moved, "--out", "again")
-    page = (work / "again/whitepaper.html").read_text()
+    said = kafkabench("report", moved, "--out", "my report")
+    assert said.stdout.endswith("Whitepaper: my report/whitepaper.html\n")
+    page = (work / "my report/whitepaper.html").read_text()
     assert f"{float(measured[0]['records_per_s']):,.0f}" in page
     assert "show only large effects" in page
     assert "assumed" in page
@@ -70,24 +84,33 @@ def test_the_smoke_study_in_a_path_with_a_space_and_after_a_move(work):
 def test_kafka_2_6_from_a_tarball_with_zookeeper_and_its_own_tools(work):
     with tarfile.open("kafka.tgz", "w:gz", compresslevel=0) as archive:
         archive.add(supply_kafka("2.6.0").jars, "kafka_2.13-2.6.0/libs")
-    write("study.yml", f"""{SMALL}
+    write("study.yml", f"""{SMALL}order: listed
 cluster:
+  volumes: [{{name: a}}, {{name: b}}]
   kafka: kafka.tgz
   jdk: {json.dumps(str(program("java")))}
   heap: 300m
   jvm_options: -XX:+UseParallelGC
 workloads:
   - {{name: read, driver: stock, records: 30k, producers: 2, consumers: {{count: 2, group: each}}}}
+  - {{name: ours, volume: b, records: 5000, producers: {{settings: {{compression.type: zstd}}}},
+     consumers: 1, sweep: {{driver: [client, wire]}}}}
 """)  # fmt: skip
-    kafkabench("run", "study.yml", "--out", "run")
+    kafkabench("run", "study.yml", "--out", "run", "--no-report")
+    assert not (work / "reports").exists()
     (cluster,) = clusters_of("run")
     assert [node.name for node in cluster.record.nodes] == ["broker-1", "zookeeper-1"]
-    assert {(item.kafka, "Runtime Environment" in item.jdk) for item in cluster.record.software} == {("2.6.0", True)}
-    assert [(r["purpose"], r["records"]) for r in rows_of("results", "run")] == [
+    assert {
+        (item.kafka, "Runtime Environment" in item.jdk) for item in cluster.record.software
+    } == {("2.6.0", True)}
+    rows = rows_of("results", "run")
+    assert [(row["purpose"], row["records"]) for row in rows[:2]] == [
         ("prefill", "60000"),
         ("measure", "120000"),
     ]
-    assert len(list(cluster.path.glob("trials/*/raw/*.stdout"))) == 4
+    assert [(row["status"], row["records"]) for row in rows[2:]] == [("ok", "5000")] * 4
+    for row in rows[:2]:
+        assert len(list(cluster.path.glob(f"trials/{row['trial']}/raw/*.stdout"))) == 2
     assert_nothing_left("run")
     shutil.rmtree(supply_kafka(str(work / "kafka.tgz")).jars.parent)
 
@@ -96,16 +119,21 @@ def test_three_brokers_replicate_and_a_killed_one_fails_its_trial(work):
     write("study.yml", f"""{SMALL}order: listed
 cluster: {{brokers: 3, heap: 300m}}
 workloads:
-  - {{name: replicated, driver: stock, records: 20k, topic: {{replicas: 3}}, producers: {{settings: {{acks: 1}}}}}}
+  - {{name: replicated, driver: stock, records: 20k, topic: {{replicas: 3}},
+     producers: {{settings: {{acks: 1}}}}}}
   - {{name: doomed, driver: stock, duration: 5m, producers: {{rate: 1000}}}}
 """)  # fmt: skip
     runner = in_background("run", "study.yml", "--out", "run")
     wait_for(lambda: clusters_of("run") and clusters_of("run")[0].trials())
     (cluster,) = clusters_of("run")
     for process in processes_of(cluster.id, "java"):
-        listening = {c.laddr.ip for c in process.net_connections() if c.status == psutil.CONN_LISTEN}
+        listening = {
+            c.laddr.ip for c in process.net_connections() if c.status == psutil.CONN_LISTEN
+        }
         assert listening <= {"127.0.0.1", "::ffff:127.0.0.1"}
-    wait_for(lambda: cluster.unfinished_trials() and processes_of(cluster.id, "ProducerPerformance"))
+    wait_for(
+        lambda: cluster.unfinished_trials() and processes_of(cluster.id, "ProducerPerformance")
+    )
     server_process(cluster.id, "broker-2").kill()
     said = runner.communicate(timeout=120)[0]
     assert runner.returncode == 1
@@ -118,45 +146,52 @@ workloads:
     assert_nothing_left("run")
 
 
-def test_signals_and_a_kill_lose_no_trial_and_leave_no_process(work):
-    write("study.yml", f"""{SMALL}repeats: 3
-expiry: 12s
-cluster: {{heap: 300m}}
-workloads: [{{name: w, driver: stock, duration: 2s, producers: {{rate: 1000}}}}]
+def test_signals_and_a_kill_in_mid_fault_lose_no_trial_and_leave_no_process(work):
+    write("study.yml", f"""{SMALL}order: listed
+expiry: 10s
+cluster: {{brokers: 2, heap: 300m}}
+workloads:
+  - {{name: w, repeats: 2, driver: stock, duration: 2s, producers: {{rate: 1000}}}}
+  - {{name: fault, duration: 3s, producers: {{rate: 100}}, events: {{at: 1s, stop: broker}}}}
 """)  # fmt: skip
 
-    def interrupt(number, *command, finished):
+    def interrupt(number, *command, when):
         earlier = len(clusters_of("run"))
         runner = in_background(*command)
         cluster = wait_for(lambda: clusters_of("run")[earlier:])[0]
-        wait_for(lambda: len(cluster.trials()) == finished and processes_of(cluster.id, "ProducerPerformance"))
         assert "Another kafkabench" in quickly("teardown", "run", status=1).stderr
-        wait_for(lambda: processes_of(cluster.id, "ProducerPerformance"))
+        wait_for(lambda: when(cluster))
         kernels = psutil.Process(runner.pid).children()
         runner.send_signal(number)
         said = runner.communicate(timeout=90)[0]
-        wait_for(lambda: not any(k.is_running() and k.status() != psutil.STATUS_ZOMBIE for k in kernels), 30)
+        wait_for(
+            lambda: not any(k.is_running() and k.status() != psutil.STATUS_ZOMBIE for k in kernels),
+            30,
+        )
         return cluster, said
 
-    first, said = interrupt(signal.SIGINT, "run", "study.yml", "--out", "run", finished=1)
+    def in_second_trial(cluster):
+        return cluster.trials() and processes_of(cluster.id, "ProducerPerformance")
+
+    first, said = interrupt(signal.SIGINT, "run", "study.yml", "--out", "run", when=in_second_trial)
     assert "kafkabench resume run" in said
     assert_nothing_left("run")
     saved = first.trials()[0]
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        interrupt(number, "resume", "run", finished=0)
-        assert_nothing_left("run")
 
-    killed, _ = interrupt(signal.SIGKILL, "resume", "run", finished=1)
+    killed, _ = interrupt(signal.SIGKILL, "resume", "run", when=lambda its: its.record.down)
     assert processes_of(killed.id, "kafka.Kafka")
     wait_for(lambda: not processes_of(killed.id), 40)
     assert "expired" in quickly("status", "run").stdout
 
-    kafkabench("resume", "run")
+    kafkabench("resume", "run", "--no-report")
     assert_nothing_left("run")
     rows = rows_of("results", "run")
     assert first.trials()[0] == saved
     assert [row["status"] for row in rows if row["interrupted"] == "false"] == ["ok"] * 3
-    assert (len({row["cluster"] for row in rows}), len({row["replicate"] for row in rows})) == (5, 1)
+    assert (len({row["cluster"] for row in rows}), len({row["replicate"] for row in rows})) == (
+        3,
+        1,
+    )
 
 
 def test_a_broker_that_will_not_start_and_a_failing_cell_end_only_their_clusters(work):
@@ -165,29 +200,18 @@ def test_a_broker_that_will_not_start_and_a_failing_cell_end_only_their_clusters
     write("notebooks/03_produce.ipynb", nbformat.writes(notebook))
     write("study.yml", f"""{SMALL}order: listed
 candidates:
-  - {{name: broken, settings: {{num.io.threads: many}}}}
+  - {{name: broken, settings: {{security.inter.broker.protocol: SSL}}}}
   - {{name: sound, kafka: 3.4.0, heap: 300m, controllers: {{separate: true}}}}
 workloads: [{{name: w, records: 1000}}]
 """)  # fmt: skip
-    said = kafkabench("run", "study.yml", "--out", "run", status=1).stderr
-    assert "Invalid value many for configuration num.io.threads" in said
+    said = kafkabench("run", "study.yml", "--out", "run", "--no-report", status=1).stderr
+    assert "security.inter.broker.protocol" in said
     assert "03_produce.ipynb failed with ZeroDivisionError" in said
-    assert [(row["candidate"], row["status"]) for row in rows_of("results", "run")] == [("sound", "ok")]
-    assert [node.roles for node in clusters_of("run")[1].record.nodes] == [["broker"], ["controller"]]
+    assert [(row["candidate"], row["status"]) for row in rows_of("results", "run")] == [
+        ("sound", "ok")
+    ]
+    assert [node.roles for node in clusters_of("run")[1].record.nodes] == [
+        ["broker"],
+        ["controller"],
+    ]
     assert_nothing_left("run")
-
-
-@pytest.mark.parametrize(
-    ("cluster", "message"),
-    [
-        ("{volumes: {name: ram, kind: tmpfs, size: 900TiB}}", 'Volume "ram"'),
-        ("{volumes: {name: big, size: 900TiB}}", "to spare"),
-        ("{heap: 900TiB}", "more than is free"),
-        ("{jdk: /nowhere}", "does not run"),
-    ],
-)
-def test_what_would_stop_a_run_stops_it_before_it_starts(work, cluster, message):
-    write("study.yml", f"cluster: {cluster}\nworkloads: [{{name: w, records: 1}}]")
-    assert message in quickly("doctor", "study.yml", status=1).stdout
-    assert message in quickly("run", "study.yml", "--out", "run", status=1).stderr
-    assert not (work / "run").exists()

@@ -9,7 +9,7 @@ from kafkabench.cluster.servers import save_logs
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.load.admin import Admin
-from kafkabench.load.trials import close_interrupted, rescue_output
+from kafkabench.load.interrupted import close_interrupted, rescue_output
 from kafkabench.store.records import now
 from kafkabench.waiting import at_once
 
@@ -17,7 +17,7 @@ PATIENCE_S = 20  # for a machine that does not answer, while others may be billi
 
 
 def _rescue(cluster: Deployment, host: Host) -> None:
-    """Logs are worth having, but nothing here may stand in the way of removing a machine."""
+    """Fetch a host's logs, if it answers. Nothing here may stand in the way of removing it."""
     host.patience_s = min(host.patience_s, PATIENCE_S)
     with suppress(KafkabenchError, OSError):
         for trial in cluster.folder.unfinished_trials():
@@ -27,12 +27,15 @@ def _rescue(cluster: Deployment, host: Host) -> None:
 
 
 def _topics(cluster: Deployment) -> str:
-    return ", ".join(line.name for line in cluster.folder.ledger() if line.kind == "topic" and not line.removed)
+    return ", ".join(
+        line.name for line in cluster.folder.ledger() if line.kind == "topic" and not line.removed
+    )
 
 
 def _delete_borrowed_topics(cluster: Deployment) -> str | None:
-    """On someone else's brokers, topics do not go with the machines. Returns what is left to the user."""
-    if cluster.candidate.is_built or not (topics := _topics(cluster)):
+    """Delete our topics on someone else's brokers. Returns a message on any that is left."""
+    topics = _topics(cluster)
+    if cluster.candidate.is_built or not topics:
         return None
     try:
         for host in cluster.hosts():  # end any load, then come back, also from an expiry
@@ -46,23 +49,25 @@ def _delete_borrowed_topics(cluster: Deployment) -> str | None:
 
 
 def teardown(cluster: Deployment) -> None:
+    """Remove all that was made for a cluster, and keep its logs and unfinished trials."""
     with FileLock(cluster.folder.path / ".teardown.lock"):
         cluster.record = cluster.folder.record
         if cluster.record.state == "removed":
             if topics := _topics(cluster):
                 raise KafkabenchError(f"Delete the topic {topics} yourself, if it is still there.")
             return
-        left = None
+        left, keep_hosts = None, False
         try:
             at_once(lambda host: _rescue(cluster, host), cluster.hosts())
             for trial in cluster.folder.unfinished_trials():
                 close_interrupted(cluster, trial)
             left = _delete_borrowed_topics(cluster)
+            # Hosts that cost nothing stay while a topic does, so that teardown can try again.
+            keep_hosts = bool(left) and not cluster.provider.launches
         finally:
-            # Hosts that cost nothing are kept while a topic is left, so that the next teardown can try again.
-            if not left or cluster.provider.launches:
+            if not keep_hosts:
                 cluster.provider.destroy(cluster.folder, cluster.hosts())
-        if not left or cluster.provider.launches:
+        if not keep_hosts:
             gone = (line for line in cluster.folder.ledger() if not (left and line.kind == "topic"))
             cluster.folder.note(*(line.model_copy(update={"removed": True}) for line in gone))
             cluster.update(state="removed", removed_at=now())

@@ -1,4 +1,4 @@
-"""Telling how a run is going: a live bar in a terminal, plain lines in a log. It only reads the run folder."""
+"""Telling how a run is going, from its folder: a bar in a terminal, plain lines in a log."""
 
 import sys
 import threading
@@ -15,22 +15,34 @@ from kafkabench.store.records import Trial, now
 
 
 def describe(trial: Trial) -> str:
-    what = " ".join(filter(None, [trial.workload, trial.point]))
+    what = " ".join(filter(None, [trial.workload, trial.topic, trial.point]))
     what += "" if trial.purpose == "measure" else f" ({trial.purpose})"
-    rates = ", ".join(f"{r.role} {r.records_per_s:,.0f} records/s" for r in trial.roles if r.records_per_s is not None)
+    rates = ", ".join(
+        f"{r.role} {r.records_per_s:,.0f} records/s"
+        for r in trial.roles
+        if r.records_per_s is not None
+    )
     remark = f"{trial.status}: {trial.reason}" if trial.reason else ""
     return f"{what}: {'; '.join(filter(None, [rates, remark]))}"
 
 
 class Reporter:
-    def __init__(self, trials: int) -> None:
-        self.console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-        columns = [TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()]
+    def __init__(self) -> None:
+        self.console = Console(
+            stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
+        columns = [
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+        ]
         timing = [TimeElapsedColumn(), TextColumn("{task.fields[left]}")]
         self.live = sys.stderr.isatty()
-        self.bar = Progress(*columns, *timing, console=self.console, transient=True, refresh_per_second=1)
-        self.task = self.bar.add_task("starting", total=trials, left="")
-        self.total, self.done, self.began = trials, 0, time.monotonic()
+        self.bar = Progress(
+            *columns, *timing, console=self.console, transient=True, refresh_per_second=1
+        )
+        self.task = self.bar.add_task("starting", total=0, left="")
+        self.total, self.done, self.began = 0, 0, time.monotonic()
         self.seen: dict[str, tuple[ClusterFolder, set[str]]] = {}
         self.lock, self.over = threading.RLock(), threading.Event()
         self.thread = threading.Thread(target=self._follow, daemon=True)
@@ -47,6 +59,11 @@ class Reporter:
         if self.live:
             with suppress(OSError):
                 self.bar.stop()
+
+    def expect(self, trials: int) -> None:
+        """Add trials to those that are to come."""
+        self.total += trials
+        self.bar.update(self.task, total=self.total)
 
     def say(self, text: str) -> None:
         # A closed terminal or pipe must not stop a teardown.
@@ -76,7 +93,10 @@ class Reporter:
                     continue
                 for trial in (trial for trial in cluster.trials() if trial.id not in seen):
                     seen.add(trial.id)
-                    self.done += trial.purpose in ("measure", "warmup") and not trial.interrupted
+                    self.done += trial.purpose in ("measure", "warmup") and not (
+                        trial.interrupted or trial.follows
+                    )
+                    self.expect(max(self.done - self.total, 0))  # a warm-up that was repeated
                     left = self._time_left()
                     self.bar.update(self.task, completed=self.done, left=left)
                     count = "" if self.live else f" [{self.done}/{self.total}{left and ', '}{left}]"

@@ -1,0 +1,1 @@
+"""Running a study: papermill over the phases, resuming, signals, teardown, status, doctor."""

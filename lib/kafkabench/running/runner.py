@@ -1,0 +1,225 @@
+"""Running a study: papermill over the phases of each cluster, and a teardown whatever happens."""
+
+import signal
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from types import FrameType
+
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.errors import CredentialsError, KafkabenchError
+from kafkabench.hosts.registry import provider_for
+from kafkabench.load.planned import PlannedTrial
+from kafkabench.planning import order
+from kafkabench.running import racing, runs
+from kafkabench.running.kernel import Kernels
+from kafkabench.running.progress import Reporter
+from kafkabench.running.spending import spent_usd
+from kafkabench.running.status import tally
+from kafkabench.running.teardown import teardown
+from kafkabench.store.folders import ClusterFolder, RunFolder
+
+PHASE_NOTEBOOKS = {"produce": "03_produce", "consume": "04_consume", "storage": "05_storage"}
+COST_CHECK_S = 5
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@contextmanager
+def signals_go_to(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    # nohup asks for SIGHUP to be ignored, so that a run outlives its terminal.
+    caught = [n for n in _SIGNALS if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handler) for number in caught}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
+def tear_down_run(run: RunFolder, say: Callable[[str], None]) -> list[str]:
+    """Remove every cluster of a run that is still up, and return what went wrong."""
+    problems = [
+        f"Cluster {folder.id} may still be up, and cannot be torn down without its cluster.json. "
+        "Find and remove it with: kafkabench leftovers --delete --unexpired"
+        for folder in run.unreadable_clusters()
+        if not all(line.removed for line in folder.ledger())
+    ]
+    for folder in run.clusters():
+        if folder.record.state != "removed":
+            say(f"Tearing down cluster {folder.id}")
+            try:
+                teardown(Deployment(run, folder))
+            except KafkabenchError as error:
+                problems.append(f"Teardown of cluster {folder.id} is not complete. {error}")
+    return problems
+
+
+class Runner:
+    def __init__(
+        self, run: RunFolder, kernels: Kernels, parallel: int = 1, skipped: Collection[str] = ()
+    ) -> None:
+        self.run = run
+        self.study = run.study()
+        self.parallel = parallel
+        self.skipped = set(skipped)  # candidates that cannot run now
+        self.stopped: str | None = None
+        self.halted: str | None = None  # why no further cluster is started, while those up go on
+        self.problems: list[str] = []  # after one, no further cluster is started
+        self.kernels = kernels
+        self.steps: dict[str, str] = {}  # the notebook that each cluster has got to
+        self.last_failure: tuple[str, str] | None = None  # its candidate and step, before any trial
+
+    def stop(self, why: str) -> None:
+        """End the run, by killing its kernels.
+
+        No exception is thrown into this process, so none can cut a teardown short.
+        """
+        self.stopped = self.stopped or why
+        self.kernels.kill()
+
+    def _mind_the_cost(self) -> None:
+        cap = self.study.max_cost_usd
+        if cap is None:
+            return
+        spent = sum(spent_usd(self.run, folder) or 0 for folder in self.run.clusters())
+        if spent > cap:
+            self.stop(
+                f"Stopped: the run has cost about {spent:,.2f} USD, which is above "
+                f"max_cost_usd ({cap:g}). To go on, resume with --max-cost-usd."
+            )
+
+    def carry_on(self) -> None:
+        """Measure all that the run still lacks."""
+        with (
+            self.run.held(),
+            signals_go_to(
+                lambda number, _: self.stop(f"Stopped by {signal.Signals(number).name}.")
+            ),
+            Reporter() as reporter,
+            ThreadPoolExecutor(self.parallel) as pool,
+        ):
+            self.problems += tear_down_run(self.run, reporter.say)
+            try:
+                self._rounds(pool, reporter)
+            except BaseException:  # the other clusters must not run on unwatched
+                self.stop("Stopped by an error.")
+                raise
+            if why := self.stopped or self.halted:
+                reporter.say(why)
+
+    def _is_over(self) -> bool:
+        return bool(self.stopped or self.halted or self.problems)
+
+    def _rounds(self, pool: ThreadPoolExecutor, reporter: Reporter) -> None:
+        """Try each unfinished slot once, and in a race those of each further round."""
+        tried: set[order.Slot] = set()
+        while True:
+            todo = {
+                slot: trials
+                for slot, trials in order.unfinished_slots(self.run, self.study).items()
+                if slot.candidate not in self.skipped and slot not in tried
+            }
+            failed = {
+                order.slot_of(each.record) for each in self.run.clusters() if each.record.error
+            }
+            todo = dict(sorted(todo.items(), key=lambda item: item[0] in failed))
+            tried.update(todo)
+            reporter.expect(sum(map(len, todo.values())))
+            before = tally(self.run).left
+            self._schedule(todo, pool, reporter)
+            fruitless = before and todo and tally(self.run).left == before
+            if self._is_over() or fruitless or not self._race_on(reporter):
+                return
+
+    def _race_on(self, reporter: Reporter) -> bool:
+        """Plan a race's next round, if it needs one and can pay for it."""
+        heat = racing.next_heat(self.run, self.study)
+        if heat and not racing.is_affordable(self.run, self.study, heat):
+            reporter.say(
+                f"Another round would pass max_cost_usd ({self.study.max_cost_usd:g}), so the "
+                "race ends here. To go on, resume with --max-cost-usd."
+            )
+            return False
+        if heat:
+            racing.add_heat(self.run, self.study, heat)
+            reporter.say(racing.round_in_words(self.run, self.study))
+        return bool(heat)
+
+    def _schedule(
+        self,
+        todo: dict[order.Slot, list[PlannedTrial]],
+        pool: ThreadPoolExecutor,
+        reporter: Reporter,
+    ) -> None:
+        """Start clusters in order, as many at once as are allowed and share no machine."""
+        claims = {
+            candidate.name: provider_for(self.study, candidate).claims()
+            for candidate in self.study.candidates
+        }
+        busy: dict[Future[None], set[str]] = {}
+        while True:
+            self._mind_the_cost()
+            for slot in list(todo):
+                free = len(busy) < self.parallel and not any(
+                    claims[slot.candidate] & held for held in busy.values()
+                )
+                if free and not (self._is_over() or slot.candidate in self.skipped):
+                    phases = {trial.point.phase for trial in todo.pop(slot)}
+                    busy[pool.submit(self._one_cluster, slot, phases, reporter)] = claims[
+                        slot.candidate
+                    ]
+            if not busy:
+                return
+            for future in wait(busy, COST_CHECK_S, FIRST_COMPLETED).done:
+                del busy[future]
+                future.result()
+
+    def _one_cluster(self, slot: order.Slot, phases: Collection[str], reporter: Reporter) -> None:
+        folder = runs.add_cluster(self.run, slot)
+        most = f"{'at most ' if self.study.race else ''}{self.study.most_clusters}"
+        reporter.say(f"{slot.candidate}: cluster {slot.round} of {most} ({folder.id})")
+        measuring = [notebook for phase, notebook in PHASE_NOTEBOOKS.items() if phase in phases]
+        try:
+            self._execute(folder, ["01_provision", "02_tune", *measuring, "06_teardown"], reporter)
+            self.last_failure = None
+        except KafkabenchError as error:
+            reporter.catch_up()
+            if isinstance(error, CredentialsError):
+                self.problems.append(str(error))
+            if not self.stopped:
+                reporter.say(str(error))
+                folder.update(error=str(error))
+                self._heed_failure(folder, reporter)
+        finally:
+            try:
+                if folder.record.state != "removed":
+                    reporter.step(folder, "tearing down")
+                teardown(Deployment(self.run, folder))
+            except KafkabenchError as error:
+                self.problems.append(f"Teardown of cluster {folder.id} is not complete. {error}")
+            reporter.leave(folder)
+
+    def _heed_failure(self, folder: ClusterFolder, reporter: Reporter) -> None:
+        """Two clusters in a row that fail alike before any trial share a mistake."""
+        name, step = folder.record.candidate, self.steps.get(folder.id, "")
+        earlier, self.last_failure = self.last_failure, None if folder.trials() else (name, step)
+        if not (earlier and self.last_failure and earlier[1] == step):
+            return
+        said = f"Two clusters in a row failed in {step} before any trial"
+        if earlier[0] == name and len(self.study.candidates) > 1:
+            self.skipped.add(name)
+            reporter.say(f'{said}, so "{name}" is left out for now.')
+        else:
+            self.halted = f"{said}, so no more are started. Mend the cause first."
+
+    def _execute(self, folder: ClusterFolder, notebooks: list[str], reporter: Reporter) -> None:
+        with self.kernels.lend() as kernel:
+            for name in notebooks:
+                if self.stopped:
+                    return
+                reporter.step(folder, name)
+                self.steps[folder.id] = name
+                parameters = {"run": str(self.run.path), "cluster": folder.id}
+                if name == "01_provision":
+                    parameters["study"] = str(self.run.path / "study.yml")
+                kernel.execute(name, folder.path / "notebooks" / f"{name}.ipynb", parameters)
