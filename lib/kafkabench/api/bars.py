@@ -3,10 +3,12 @@
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
+
+from kafkabench.errors import Stopped
 
 
 @contextmanager
@@ -19,7 +21,8 @@ def ticking(**options: Any) -> Iterator[Any]:
             bar.refresh()
 
     with tqdm(file=sys.stdout, **options) as bar:  # Jupyter paints stderr as a warning
-        (clock := threading.Thread(target=tick, daemon=True)).start()
+        clock = threading.Thread(target=tick, daemon=True)
+        clock.start()
         try:
             yield bar
         finally:
@@ -27,6 +30,11 @@ def ticking(**options: Any) -> Iterator[Any]:
             clock.join()
 
 
-def working(what: str) -> AbstractContextManager[Any]:
+@contextmanager
+def working(what: str) -> Iterator[None]:
     """For a step that cannot tell how far it has got."""
-    return ticking(desc=what, bar_format="{desc}: {elapsed}")
+    try:
+        with ticking(desc=what, bar_format="{desc}: {elapsed}"):
+            yield
+    except KeyboardInterrupt:
+        raise Stopped("Stopped. Run this cell again, or 06_teardown to remove it all.") from None

@@ -1,0 +1,1 @@
+"""What notebooks and programs hold: thin classes over the packages below."""

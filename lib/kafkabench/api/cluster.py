@@ -1,0 +1,323 @@
+"""`Cluster`: what the phase notebooks hold. Each method is one step, and shows what it did."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import pandas as pd
+
+from kafkabench.analysis.bottleneck import with_limits
+from kafkabench.api.bars import ticking, working
+from kafkabench.api.showing import in_a_notebook, widen_tables
+from kafkabench.cluster import configs, provision, servers, software, sysctls, volumes
+from kafkabench.cluster.deployment import Deployment
+from kafkabench.errors import InputError, Stopped, one_of
+from kafkabench.load.admin import Admin
+from kafkabench.load.drivers.own_jvms import start_early
+from kafkabench.load.measure import measure
+from kafkabench.load.planned import PlannedTrial
+from kafkabench.places import in_workspace
+from kafkabench.planning import by_hand, order
+from kafkabench.planning.by_hand import Overrides
+from kafkabench.report.words import count
+from kafkabench.running.choosing import cluster_to_provision, existing_cluster, run_for
+from kafkabench.running.spending import spent_usd
+from kafkabench.running.status import state_and_expiry
+from kafkabench.running.teardown import teardown
+from kafkabench.store.chosen import choose, chosen
+from kafkabench.store.entries import Entry, read_entries
+from kafkabench.store.labels import Labels
+from kafkabench.store.records import Record
+from kafkabench.store.series import sample_table, window_table
+from kafkabench.store.trial_table import trial_table
+from kafkabench.study.values import GIB, parse_seconds
+from kafkabench.study.workloads import PHASES
+
+if TYPE_CHECKING:
+    from kafkabench.report.charts.canvas import Chart
+
+_SHOWN = [
+    *("sequence", "workload", "point", "purpose", "role", "status", "records_per_s", "mib_per_s"),
+    *("p50_ms", "p99_ms", "bottleneck", "reason"),
+]
+
+
+def _table(records: Sequence[Record], *columns: str) -> pd.DataFrame:
+    return pd.DataFrame([record.model_dump() for record in records], columns=list(columns))
+
+
+class Trials(list[PlannedTrial]):
+    """Trials still to be measured, in order."""
+
+    def _repr_html_(self) -> str:
+        rows = [(t.point.workload, t.point.label, t.purpose, t.block or "") for t in self]
+        table = pd.DataFrame(rows, columns=["workload", "point", "purpose", "block"])
+        return str(table.to_html()) if self else "<p>Nothing is left to measure.</p>"
+
+    def progress(self) -> Iterator[PlannedTrial]:
+        """Each trial in turn, under a progress bar."""
+        layout = "{percentage:3.0f}%|{bar:20}| {n} of {total} trials, {elapsed}{postfix}"
+        with ticking(total=len(self), bar_format=layout, disable=not self) as bar:
+            for trial in self:
+                bar.set_postfix_str(f"now {trial.point.workload} {trial.point.label}")
+                yield trial
+                bar.update()
+            bar.set_postfix_str("")
+
+
+class Cluster:
+    """One deployment of a candidate. Get one from `new` or `open`.
+
+    All of its state is in the run folder, so it outlives the kernel.
+    """
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._it = deployment
+        widen_tables()
+
+    @classmethod
+    def new(
+        cls,
+        study: str | Path,
+        run: str | Path | None,
+        cluster: str = "",
+        overrides: Overrides | None = None,
+    ) -> Self:
+        """The cluster to provision: the one named, one that is still up, or the study's next.
+
+        Args:
+            study: The study file.
+            run: The run folder. If it does not exist, it is made from the study. With None, each
+                study gets a folder of its own. The other notebooks then follow this run.
+            cluster: A cluster's id, or a candidate's name.
+            overrides: Changes to the study, by the keys of --set, as in {"cluster.brokers": 3}.
+        """
+        study = in_workspace(study)
+        changes = by_hand.checked(overrides, '{"cluster.brokers": 3}')
+        path = run_for(study, changes) if run is None else in_workspace(run)
+        found = cluster_to_provision(study, path, cluster, changes)
+        if run is None or (in_a_notebook() and cluster != found.id):  # the runner gives the id
+            choose(run=path, runs=[path])
+        return cls(found)
+
+    @classmethod
+    def open(cls, run: str | Path | None, cluster: str = "") -> Self:
+        """A cluster of a run folder, by its id or its candidate's name; by default the newest.
+
+        None stands for the run that 01_provision last chose.
+        """
+        return cls(existing_cluster(in_workspace(chosen().run if run is None else run), cluster))
+
+    @property
+    def id(self) -> str:
+        """The name of its folder in the run."""
+        return self._it.id
+
+    def status(self) -> pd.DataFrame:
+        """Its state, its expiry, its number of trials and its cost so far."""
+        record = self._it.folder.record
+        state, expiry = state_and_expiry(self._it.run, self._it.folder)
+        spent = spent_usd(self._it.run, self._it.folder)
+        facts = {
+            "cluster": record.id,
+            "candidate": record.candidate,
+            "state": state,
+            "ends itself at": expiry,
+            "trials": len(self._it.folder.trials()),
+            "cost so far": "no price" if spent is None else f"about {spent:,.2f} USD",
+            "run": self._it.run.path.name,
+        }
+        return pd.Series(facts).to_frame("")
+
+    def _repr_html_(self) -> str:
+        return str(self.status().to_html(header=False))
+
+    def __repr__(self) -> str:
+        return str(self.status().to_string(header=False))
+
+    def study(self) -> pd.DataFrame:
+        """Each point that this cluster's candidate runs, with its settings."""
+        points = self._it.study.all_points(self._it.candidate)
+        rows = [{"workload": p.workload, "phase": p.phase} | p.load.settings() for p in points]
+        return pd.DataFrame(rows).fillna("")
+
+    def needs(self) -> pd.DataFrame:
+        """The machines that the candidate asks for, by role."""
+        return pd.DataFrame(self._it.provider.groups()).fillna("")
+
+    def provision(self) -> pd.DataFrame:
+        """Get the machines and arm their expiry.
+
+        On a cloud, billing starts here. Returns `hosts`.
+        """
+        with working("Getting the machines"):
+            provision.provision(self._it)
+        return self.hosts()
+
+    def hosts(self) -> pd.DataFrame:
+        """Each machine with its roles and address, and what it says of itself."""
+        return pd.DataFrame(
+            {"machine": machine.name, "roles": ", ".join(machine.slots), "address": machine.address}
+            | machine.facts.model_dump(exclude={"memory_bytes"})
+            | {"memory_gib": round((machine.facts.memory_bytes or 0) / GIB, 1)}
+            for machine in self._it.record.machines
+        )
+
+    def extend(self, duration: str) -> pd.DataFrame:
+        """Keep the cluster for at least this long from now, such as "4h". Returns `status`."""
+        self._it.require("provisioned", "running")
+        try:
+            self._it.extend(parse_seconds(duration))
+        except ValueError as error:
+            raise InputError(f"{error}.") from None
+        return self.status()
+
+    def apply_sysctls(self) -> pd.DataFrame:
+        """Apply the study's kernel settings where that is allowed, and show what is in force."""
+        if not self._it.candidate.is_built:
+            print("Tuning does not apply to an existing cluster: only its load hosts are prepared.")
+        sysctls.apply_sysctls(self._it)
+        columns = "machine", "name", "wanted", "before", "after", "outcome"
+        return _table(self._it.record.sysctls, *columns)
+
+    def prepare_volumes(self) -> pd.DataFrame:
+        """Give each broker a folder on each volume, and show how much it may hold."""
+        with working("Preparing the volumes"):
+            volumes.prepare_volumes(self._it)
+        columns = "volume", "slot", "kind", "filesystem", "path", "budget_bytes"
+        table = _table(self._it.record.mounts, *columns)
+        return table.assign(may_hold=table.pop("budget_bytes").map(volumes.size_text))
+
+    def install(self) -> pd.DataFrame:
+        """Put Kafka and a JDK on each machine, and show the versions that are really there."""
+        with working("Installing"):
+            software.install(self._it)
+        return _table(self._it.record.software, "machine", "use", "kafka", "jdk")
+
+    def configure(self) -> pd.DataFrame:
+        """Choose ports and write each server's properties, which it shows side by side."""
+        configs.configure(self._it)
+        nodes = self._it.record.nodes
+        settings = {node.name: configs.node_settings(self._it, node) for node in nodes}
+        return pd.DataFrame(settings, dtype=object).fillna("")
+
+    def start(self) -> pd.DataFrame:
+        """Start the servers, and wait until every broker answers a client. Returns `health`."""
+        with working("Starting Kafka"):
+            admin = Admin(self._it)
+            servers.start(self._it, meanwhile=[admin.start, lambda: start_early(self._it)])
+            admin.brokers()
+        return self.health()
+
+    def health(self) -> pd.DataFrame:
+        """Each server, and whether it is running."""
+        self._it.require("running")
+        stopped = {node.name for node in servers.stopped_nodes(self._it)}
+        table = _table(self._it.record.nodes, "name", "machine", "roles", "ports")
+        return table.assign(
+            roles=table["roles"].map(", ".join),
+            ports=table["ports"].map(lambda ports: ", ".join(map(str, ports.values()))),
+            running=~table["name"].isin(stopped),
+        )
+
+    def pending(self, phase: str, overrides: Overrides | None = None) -> Trials:
+        """The trials of a phase that are still to be measured, warm-up first.
+
+        What is left of a `repeat` that was stopped comes before the study's own.
+
+        Args:
+            phase: "produce", "consume" or "storage".
+            overrides: Changes by the names of a sweep, such as {"acks": 1}. With them it gives the
+                phase's points so changed, once each, as `explore`.
+        """
+        it = self._it
+        it.require("running")
+        if one_of("phase", phase, PHASES) == "storage" and not it.candidate.is_built:
+            print(
+                "The storage phase does not apply to an existing cluster: its volumes are its own."
+            )
+        if overrides := by_hand.checked(overrides):
+            return Trials(by_hand.explored(it, phase, overrides))
+        todo = order.remaining(it.run, it.study, it.folder)
+        planned = [trial for trial in todo if trial.point.phase == phase]
+        return Trials([*by_hand.left_to_repeat(it, phase), *planned])
+
+    def repeat(self, phase: str, choices: Sequence[Overrides], times: int = 3) -> Trials:
+        """Trials that compare settings fairly, and so count as measured.
+
+        After a stop, the same call lists what is left of them.
+
+        Args:
+            phase: "produce", "consume" or "storage".
+            choices: The overrides of each side; {} is the study's own setting.
+            times: How many shuffled blocks follow the warm-up, each with every choice once.
+        """
+        self._it.require("running")
+        return Trials(by_hand.repeated(self._it, one_of("phase", phase, PHASES), choices, times))
+
+    def measure(self, trial: PlannedTrial) -> None:
+        """Run a trial from `pending` or `repeat`, and save it, whether or not it fails.
+
+        A planned trial that has been measured already is run again as `explore`.
+        """
+        if not isinstance(trial, PlannedTrial):
+            raise InputError("measure takes one trial of those that pending or repeat lists.")
+        try:
+            measure(self._it, by_hand.unless_done(self._it, trial))
+        except KeyboardInterrupt:
+            kept = count(sum(not each.interrupted for each in self._it.folder.trials()), "trial")
+            raise Stopped(
+                f"Stopped, with {kept} finished and kept. To go on, list the trials again."
+            ) from None
+
+    def _entries(self, phase: str | None) -> list[Entry]:
+        phases = [one_of("phase", phase, PHASES)] if phase else PHASES
+        entries = read_entries(self._it.run, self._it.folder)
+        return [entry for entry in entries if entry.trial.phase in phases]
+
+    def _results(self, entries: list[Entry]) -> pd.DataFrame:
+        return with_limits(trial_table(entries, Labels([self._it.run.record], entries)), entries)
+
+    def trials(self, phase: str | None = None) -> pd.DataFrame:
+        """This cluster's trials in brief: those of one phase, or all.
+
+        Those of the storage phase also give their `volume`, and whether they reached its device.
+        """
+        entries = self._entries(phase)
+        table = self._results(entries)
+        if phase != "storage":
+            return table[_SHOWN].round(2)
+        table["volume"] = [e.trial.settings.get("volume") for e in entries for _ in e.trial.roles]
+        return table[[*_SHOWN, "page_cache", "device_share_pct", "volume"]].round(2)
+
+    def samples(self, phase: str | None = None) -> pd.DataFrame:
+        """What its brokers and their machines were doing in each second of those trials.
+
+        The columns are the trial's `sequence`, `time_s`, `host`, `metric` and `value`.
+        """
+        entries = self._entries(phase)
+        table = sample_table(entries)
+        places = {entry.trial_name: entry.trial.sequence for entry in entries}
+        table.insert(0, "sequence", table.pop("trial").map(places).astype(int))
+        load_only = [m.name for m in self._it.record.machines if set(m.roles) == {"load"}]
+        return table[~table["host"].isin(load_only)]
+
+    def plot(self, phase: str | None = None) -> "Chart | None":
+        """A figure of each trial's throughput, and of its course over time where it has one."""
+        from kafkabench.report.charts.cluster import trial_chart  # matplotlib is slow to import
+
+        entries = self._entries(phase)
+        return trial_chart(self._results(entries), window_table(entries))
+
+    def ledger(self) -> pd.DataFrame:
+        """All that was made for this cluster, and whether it is gone."""
+        return _table(self._it.folder.ledger(), "kind", "name", "id", "removed").fillna("")
+
+    def teardown(self) -> pd.DataFrame:
+        """Save the logs, and remove all that was made.
+
+        It is safe at any stage. Returns `status`.
+        """
+        with working("Tearing down"):
+            teardown(self._it)
+        return self.status()
