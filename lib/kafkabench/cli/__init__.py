@@ -2,13 +2,14 @@
 
 import io
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
-from kafkabench.cli import preparing, reading, running
+from kafkabench.cli import billing, deciding, importing, preparing, reading, running
 from kafkabench.cli.common import say
-from kafkabench.errors import KafkabenchError
+from kafkabench.errors import DamageWarning, KafkabenchError
 
 app = typer.Typer(
     help="Find which machines and settings run Apache Kafka cheapest, and how sure you can be.",
@@ -21,7 +22,8 @@ app = typer.Typer(
 for _command in (
     *(preparing.init, preparing.plan, preparing.doctor),
     *(running.run, running.status, running.resume, running.teardown, running.leftovers),
-    *(reading.import_, reading.results, reading.compare, reading.report),
+    *(importing.import_, reading.results, reading.compare, deciding.rank),
+    *(deciding.gate, billing.bill, reading.report),
 ):
     app.command(_command.__name__.rstrip("_"))(_command)
 
@@ -37,17 +39,24 @@ def _print_version(wanted: bool) -> None:
 @app.callback()
 def _options(
     _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Show the version and exit."
+        ),
     ] = False,
 ) -> None:
     pass
 
 
 def main() -> None:
+    # nbformat's jsonschema takes two seconds to import this, for a check that no notebook needs.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        app()
+        with warnings.catch_warnings(action="always", category=DamageWarning):
+            warnings.showwarning = lambda message, *_: say(str(message))
+            app()
     except KafkabenchError as error:
         say(str(error))
         sys.exit(error.exit_status)

@@ -14,7 +14,8 @@ from kafkabench.errors import InputError
 StudyFile = Annotated[Path, Argument(metavar="STUDY", help="A study file.")]
 Run = Annotated[Path, Argument(metavar="RUN", help="A run folder.")]
 Sets = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a value, as in cluster.brokers=3.")
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a value, as in cluster.brokers=3."),
 ]
 
 
@@ -27,7 +28,9 @@ def pairs(texts: Iterable[str] | None, option: str) -> dict[str, str]:
     parts = [text.partition("=") for text in texts or []]
     for key, equals, value in parts:
         if not (key and equals):
-            raise InputError(f'{option} needs two parts with "=" between them, not "{key}{equals}{value}".')
+            raise InputError(
+                f'{option} needs two parts with "=" between them, not "{key}{equals}{value}".'
+            )
     return {key.strip(): value for key, _, value in parts}
 
 

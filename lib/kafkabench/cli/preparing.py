@@ -10,6 +10,7 @@ import typer
 from typer import Argument, Option
 
 from kafkabench.cli.common import Sets, StudyFile, pairs, say
+from kafkabench.cli.plans import describe
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
@@ -17,7 +18,10 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     from kafkabench.places import copy_bundled
 
     added, kept = copy_bundled(folder)
-    say(f"Added {added} files to {folder}" + (f", and left {kept} that were there as they are." if kept else "."))
+    say(
+        f"Added {added} files to {folder}"
+        + (f", and left {kept} that were there as they are." if kept else ".")
+    )
     say(f"Next: cd {shlex.quote(str(folder))} && kafkabench run params/smoke.yml")
 
 
@@ -27,23 +31,30 @@ def plan(
     form: Annotated[Literal["table", "json"], Option("--format")] = "table",
 ) -> None:
     """Estimate a study's clusters, trials, hours and dollars. It starts nothing."""
-    from kafkabench import estimate
+    from kafkabench.planning import estimate
     from kafkabench.study.loading import load_study
 
     loaded = load_study(study, pairs(sets, "--set"))
     expected = estimate.estimate(loaded, estimate.bills(loaded))
-    print(json.dumps(asdict(expected), indent=1) if form == "json" else estimate.describe(expected))
+    print(json.dumps(asdict(expected), indent=1) if form == "json" else describe(expected))
     estimate.require_affordable(loaded, expected)
 
 
-def doctor(study: Annotated[Path | None, Argument(metavar="[STUDY]")] = None, sets: Sets = None) -> None:
+def doctor(
+    study: Annotated[Path | None, Argument(metavar="[STUDY]")] = None, sets: Sets = None
+) -> None:
     """Say what would stop a run."""
-    from kafkabench.doctor import checks
-    from kafkabench.runs import without_missing_volumes
+    from kafkabench.running.doctor import Check, checks, logins
+    from kafkabench.running.runs import without_missing_volumes
     from kafkabench.study.loading import load_study
 
-    worst = 0
-    for check in checks(without_missing_volumes(load_study(study, pairs(sets, "--set")))[0] if study else None):
+    def shown(check: Check) -> Check:
         print(f"{'PROBLEM' if check.error else 'ok':8}{check.what}: {check.detail}")
-        worst = max(worst, check.error.exit_status if check.error else 0)
-    raise typer.Exit(worst)
+        return check
+
+    loaded = without_missing_volumes(load_study(study, pairs(sets, "--set")))[0] if study else None
+    failed = [check for check in map(shown, checks(loaded)) if check.error]
+    blocked = [check.candidate for check in failed]
+    if study and loaded and all(blocked):
+        failed += map(shown, logins(loaded, study, blocked))
+    raise typer.Exit(max((check.error.exit_status for check in failed if check.error), default=0))

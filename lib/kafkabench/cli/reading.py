@@ -2,12 +2,16 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from kafkabench.cli.common import command, pairs, say
-from kafkabench.errors import InputError
+from kafkabench.cli.common import pairs, say
+
+if TYPE_CHECKING:
+    from kafkabench.analysis.dataset import Choices
+    from kafkabench.running.kernel import Kernels
+    from kafkabench.running.reporting import Report
 
 
 class Format(StrEnum):
@@ -16,50 +20,71 @@ class Format(StrEnum):
     json = "json"
 
 
-Runs = Annotated[list[Path], Argument(metavar="RUN...", help="Run folders, or folders of data/published.")]
+Runs = Annotated[
+    list[Path], Argument(metavar="RUN...", help="Run folders, or folders of data/published.")
+]
 Form = Annotated[Format, Option("--format", case_sensitive=False)]
 Explore = Annotated[bool, Option("--explore", help="Count the trials that were run by hand.")]
+LeaveOut = Annotated[
+    list[str] | None,
+    Option(metavar="ID=REASON", help="A cluster or trial not to count, by id or imported name."),
+]
+Baseline = Annotated[str | None, Option(metavar="NAME", help="A candidate, or SETTING=VALUE.")]
 
 
-def build_report(runs: list[Path], out: Path | None, author: Path | None = None, *, explore: bool = False) -> Path:
-    from kafkabench.opening import find_run
-    from kafkabench.publish import publish
+def build_report(
+    runs: list[Path],
+    kernels: "Kernels",
+    out: Path | None = None,
+    author: Path | None = None,
+    choices: "Choices | None" = None,
+) -> "Report":
+    """Build a report, and print its findings."""
+    from kafkabench.analysis.dataset import Choices
+    from kafkabench.importing.opening import find_run
+    from kafkabench.running.reporting import Request, publish
 
     paths = [find_run(run) for run in runs]
+    out = out or Path("reports", paths[0].resolve().name)
     say("Building the report")
-    built = publish(paths, out or Path("reports", paths[0].resolve().name), author=author, explore=explore)
+    built = publish(Request(paths, out, choices or Choices(), author), kernels, say)
     print("", *built.findings, "", f"Whitepaper: {built.page}", sep="\n")
-    return built.page
+    return built
 
 
 def results(runs: Runs, form: Form = Format.table) -> None:
     """Print one row for each trial and role."""
-    from kafkabench.printing import print_table
-    from kafkabench.results import Results
+    from kafkabench.api.results import Results
+    from kafkabench.cli.printing import print_table
 
-    brief = (
-        "candidate workload point cluster role purpose status records_per_s mib_per_s p50_ms p99_ms bottleneck reason"
-    )
+    brief = [
+        *("candidate", "workload", "point", "cluster", "trial", "role", "purpose", "status"),
+        *("records_per_s", "mib_per_s", "p50_ms", "p99_ms", "bottleneck", "reason"),
+    ]
     print_table(Results(runs).trials, form, brief)
 
 
 def compare(
     runs: Runs,
-    baseline: Annotated[str | None, Option(metavar="NAME", help="A candidate, or SETTING=VALUE.")] = None,
+    baseline: Baseline = None,
     metric: Annotated[
         str | None, Option(metavar="NAME", help="Such as records_per_s, records_per_usd, p99_ms.")
     ] = None,
     form: Form = Format.table,
     explore: Explore = False,
+    leave_out: LeaveOut = None,
 ) -> None:
     """Print percent improvements, with intervals and verdicts."""
-    from kafkabench.printing import print_table
-    from kafkabench.results import Results
+    from kafkabench.api.results import Results
+    from kafkabench.cli.printing import print_table
 
-    table = Results(runs, explore=explore).compare(metric, baseline)
-    print_table(
-        table, form, "workload role point metric candidate baseline improvement_pct low_pct high_pct verdict note"
-    )
+    opened = Results(runs, explore=explore, leave_out=pairs(leave_out, "--leave-out"))
+    table = opened.compare(metric, baseline)
+    brief = [
+        *("workload", "role", "point", "metric", "candidate", "baseline"),
+        *("improvement_pct", "low_pct", "high_pct", "verdict", "note"),
+    ]
+    print_table(table, form, brief)
     if table.empty:
         say("Nothing to compare: that takes two candidates or points which both have the metric.")
 
@@ -72,29 +97,31 @@ def report(
         Path | None, Option(metavar="DIR", help="Your own text and figures. Default: RUN/author.")
     ] = None,
     explore: Explore = False,
+    leave_out: LeaveOut = None,
+    baseline: Baseline = None,
+    bundle: Annotated[
+        bool, Option("--bundle", help="Also pack the paper and its runs as bundle.zip.")
+    ] = False,
 ) -> None:
-    """Build the whitepaper, with its tables as CSV and its figures as SVG."""
-    from kafkabench.publish import print_pdf
+    """Build the whitepaper of runs, or of a bundle, with its tables and figures as files."""
+    from kafkabench.analysis.dataset import Choices
+    from kafkabench.importing.opening import find_run
+    from kafkabench.report.bundle import Contents, is_bundle, open_bundle, write_bundle
+    from kafkabench.report.publishing import print_pdf
+    from kafkabench.running.kernel import Kernels
 
-    page = build_report(runs, out, author, explore=explore)
-    if pdf:
-        print(f"PDF: {print_pdf(page)}")
-
-
-def import_(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Logs, tables, a manifest, or folders of them.")],
-    out: Annotated[Path, Option(metavar="RUN", help="The run folder to make or add to.")],
-    candidate: Annotated[str | None, Option(metavar="NAME", help="For files that do not name one.")] = None,
-    price: Annotated[float | None, Option(metavar="USD_PER_HOUR", min=0, max=1e9, help="Of the whole cluster.")] = None,
-    column: Annotated[list[str] | None, Option(metavar="THEIRS=OURS", help="What a table's column means.")] = None,
-    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark, where a table leaves doubt.")] = None,
-) -> None:
-    """Read results that you already have into a run folder."""
-    from kafkabench.importer import Options, import_files
-
-    if decimal not in (None, ".", ","):
-        raise InputError('--decimal is "." or ",".')
-    summary = import_files(files, out, Options(candidate, price, pairs(column, "--column"), decimal))
-    for note in summary.notes:
-        say(note)
-    say(f"Imported {summary.trials} trials ({summary.failed} failed). Next: {command('report', out)}")
+    reasons = pairs(leave_out, "--leave-out")
+    choices = Choices(explore=explore, leave_out=reasons, baseline=baseline or "")
+    if len(runs) == 1 and is_bundle(runs[0]):
+        packed = open_bundle(runs[0])
+        runs, author = packed.runs, author or packed.author
+        choices = packed.choices.model_copy(update=choices.model_dump(exclude_defaults=True))
+    with Kernels() as kernels:
+        built = build_report(runs, kernels, out, author, choices)
+    try:
+        if pdf:
+            print(f"PDF: {print_pdf(built.page)}")
+    finally:
+        if bundle:
+            made_of = Contents(runs=list(map(find_run, runs)), choices=built.choices, author=author)
+            print(f"Bundle: {write_bundle(built.page.parent, made_of)}")

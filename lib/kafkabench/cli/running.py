@@ -9,40 +9,63 @@ import typer
 from typer import Option
 
 from kafkabench.cli.common import Run, Sets, StudyFile, command, pairs, say
+from kafkabench.cli.plans import describe, footprint_lines
 from kafkabench.cli.reading import build_report
 from kafkabench.errors import InputError, KafkabenchError
 
 if TYPE_CHECKING:
     from kafkabench.store.folders import RunFolder
 
-Parallel = Annotated[int, Option(min=1, max=64, metavar="N", help="Clusters at once, if they share no machine.")]
+Parallel = Annotated[
+    int, Option(min=1, max=64, metavar="N", help="Clusters at once, if they share no machine.")
+]
+NoReport = Annotated[bool, Option("--no-report", help="Measure, and build no report afterwards.")]
 
 
-def _carry_on(folder: "RunFolder", shown: Path, parallel: int, blocked: dict[str, str]) -> None:
-    from kafkabench.runner import Runner
-    from kafkabench.status import tally
+def _carry_on(
+    folder: "RunFolder", shown: Path, parallel: int, blocked: dict[str, str], *, report: bool
+) -> None:
+    from kafkabench.running.kernel import Kernels
+    from kafkabench.running.racing import race_status
+    from kafkabench.running.runner import Runner
+    from kafkabench.running.status import tally
 
     for name, why in blocked.items():
         say(f'Leaving out "{name}" for now. {why}')
-    runner = Runner(folder, parallel, blocked)
-    runner.carry_on()
-    counts = tally(folder)
-    say(f"Run folder: {shown}")
-    reported = True
-    if not runner.stopped and counts.left < counts.planned:
-        try:
-            build_report([folder.path], None)
-        except KafkabenchError as error:  # what follows matters more
-            say(str(error))
-            reported = False
+    with Kernels() as kernels:
+        runner = Runner(folder, kernels, parallel, blocked)
+        runner.carry_on()
+        counts = tally(folder)
+        say(f"Run folder: {shown}")
+        if folder.record.race and not (report or runner.stopped):
+            say(race_status(folder).text)
+        reported = True
+        if report and not runner.stopped and counts.left < counts.planned:
+            try:
+                build_report([folder.path], kernels)
+            except KafkabenchError as error:  # what follows matters more
+                say(str(error))
+                reported = False
     if runner.problems:
-        say("\n".join([*dict.fromkeys(runner.problems), f"Then clean up with: {command('teardown', shown)}"]))
+        say(
+            "\n".join(
+                [
+                    *dict.fromkeys(runner.problems),
+                    f"Then clean up with: {command('teardown', shown)}",
+                ]
+            )
+        )
     if counts.failed:
-        say(f"{counts.failed} of {counts.planned} trials failed. See why with: {command('results', shown)}")
+        say(
+            f"{counts.failed} of {counts.planned} trials failed. See why with: "
+            f"{command('results', shown)}"
+        )
     if counts.left:
         say(f"{counts.left} of {counts.planned} trials are not measured yet.")
+    unfinished = counts.left or (runner.stopped and folder.record.race)
+    if unfinished:
         say(f"Finished trials are saved. Carry on with: {command('resume', shown)}")
-    raise typer.Exit(int(bool(counts.failed or counts.left or runner.problems or not reported)))
+    raise typer.Exit(int(bool(counts.failed or unfinished or runner.problems or not reported)))
 
 
 def _agree_to(summary: str) -> None:
@@ -56,12 +79,16 @@ def _agree_to(summary: str) -> None:
 def run(
     study: StudyFile,
     out: Annotated[
-        Path | None, Option(metavar="RUN", help="The run folder to make. Default: under data/runs/.")
+        Path | None,
+        Option(metavar="RUN", help="The run folder to make. Default: under data/runs/."),
     ] = None,
     sets: Sets = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Start a paid run without asking.")] = False,
     parallel: Parallel = 1,
-    rehearse: Annotated[bool, Option("--rehearse", help="Run the study shrunk, on this machine, for nothing.")] = False,
+    rehearse: Annotated[
+        bool, Option("--rehearse", help="Run the study shrunk, on this machine, for nothing.")
+    ] = False,
+    no_report: NoReport = False,
 ) -> None:
     """Run every phase on every cluster of a study, then build the report."""
     from kafkabench.study.loading import load_study
@@ -69,30 +96,41 @@ def run(
     overrides = pairs(sets, "--set")
     loaded = load_study(study, overrides)
 
-    from kafkabench import doctor, estimate, rehearsal, runs
+    from kafkabench.planning import estimate, rehearsal
+    from kafkabench.running import doctor, runs
 
     if rehearse:
         whole, loaded = loaded, rehearsal.shrunk(loaded)
-        say(f"Rehearsing {len(loaded.candidates)} of {len(whole.candidates)} candidates on this machine.")
+        say(
+            f"Rehearsing {len(loaded.candidates)} of {len(whole.candidates)} "
+            "candidates on this machine."
+        )
     loaded, dropped = runs.without_missing_volumes(loaded)
     if dropped:
         say(f"Leaving out optional volumes that this machine lacks: {', '.join(dropped)}")
     billed = estimate.bills(loaded)
     expected = estimate.estimate(loaded, billed)
     estimate.require_affordable(loaded, expected)
-    if expected.paid and not yes:
-        _agree_to(estimate.describe(expected))
+    floods = any(each.unthrottled for each in expected.existing) and sys.stdin.isatty()
+    if (expected.paid or floods) and not yes:
+        _agree_to(describe(expected))
+    elif expected.existing:
+        say("\n".join(footprint_lines(expected)))
     say("Checking the set-up. The first use of a Kafka version downloads it.")
     blocked = doctor.blocked_candidates(loaded)
-    name = "".join(char if char.isalnum() else "-" for char in loaded.name[:60]) + "-rehearsal" * rehearse
+    name = runs.folder_name(loaded) + ("-rehearsal" if rehearse else "")
     out = out or Path("data/runs", f"{name}-{datetime.now(UTC):%Y%m%d-%H%M%S}")
-    _carry_on(runs.create_run(out, loaded, study, overrides, billed, rehearsal=rehearse), out, parallel, blocked)
+    folder = runs.create_run(out, loaded, study, overrides, billed, rehearsal=rehearse)
+    _carry_on(folder, out, parallel, blocked, report=not no_report)
 
 
 def resume(
     run: Run,
     parallel: Parallel = 1,
-    max_cost_usd: Annotated[float | None, Option(min=0, metavar="USD", help="A new cap for the whole run.")] = None,
+    max_cost_usd: Annotated[
+        float | None, Option(min=0, metavar="USD", help="A new cap for the whole run.")
+    ] = None,
+    no_report: NoReport = False,
 ) -> None:
     """Clean up after an interrupted run, and measure what it still lacks."""
     from kafkabench.store.folders import RunFolder
@@ -100,13 +138,14 @@ def resume(
     folder = RunFolder(run)
     if max_cost_usd is not None and folder.record.study:
         folder.update(study=folder.record.study | {"max_cost_usd": max_cost_usd})
-    _carry_on(folder, run, parallel, {})
+    _carry_on(folder, run, parallel, {}, report=not no_report)
 
 
 def status(run: Run) -> None:
     """Show a run's clusters, and how many trials are done."""
-    from kafkabench.printing import print_table
-    from kafkabench.status import cluster_table, tally
+    from kafkabench.cli.printing import print_table
+    from kafkabench.running.racing import race_status
+    from kafkabench.running.status import cluster_table, tally
     from kafkabench.store.folders import RunFolder
 
     folder = RunFolder(run)
@@ -117,18 +156,24 @@ def status(run: Run) -> None:
             f"{counts.planned} trials planned: {counts.ok} ok, {counts.suspect} suspect, "
             f"{counts.failed} failed, {counts.left} to go"
         )
+    race = race_status(folder) if folder.record.race else None
+    if race:
+        print(race.text)
     if folder.has_runner():
         print("A runner is at work.")
         return
     if (clusters["state"] != "removed").any():
-        print(f"No runner is at work, but a cluster is not torn down. Remove it with: {command('teardown', run)}")
-    if counts.left:
+        print(
+            "No runner is at work, but a cluster is not torn down. Remove it with: "
+            f"{command('teardown', run)}"
+        )
+    if counts.left or (race and race.goes_on):
         print(f"Carry on with: {command('resume', run)}")
 
 
 def teardown(run: Run) -> None:
     """Remove everything that a run made, except its results."""
-    from kafkabench.runner import signals_go_to, tear_down_run
+    from kafkabench.running.runner import signals_go_to, tear_down_run
     from kafkabench.store.folders import RunFolder
 
     folder = RunFolder(run)
@@ -140,20 +185,26 @@ def teardown(run: Run) -> None:
 
 def leftovers(
     delete: Annotated[bool, Option("--delete", help="Remove those that have expired.")] = False,
-    unexpired: Annotated[bool, Option("--unexpired", help="With --delete: those that may be in use, too.")] = False,
-    region: Annotated[list[str] | None, Option(metavar="NAME", help="Default: every AWS region.")] = None,
+    unexpired: Annotated[
+        bool, Option("--unexpired", help="With --delete: those that may be in use, too.")
+    ] = False,
+    region: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Default: every AWS region.")
+    ] = None,
     profile: Annotated[str | None, Option(metavar="NAME", help="An AWS profile.")] = None,
 ) -> None:
     """Find what any run left behind: here, on SSH hosts, and in AWS by its tags."""
-    from kafkabench.hosts.leftovers import find_leftovers
+    from kafkabench.hosts.leftovers import Search
+    from kafkabench.hosts.registry import find_leftovers
 
-    found, problems = find_leftovers(region or [], profile, say)
+    search = Search(region or [], profile, say)
+    found, problems = find_leftovers(search), search.problems
     for item in found:
-        expiry = (
-            f"{'expired' if item.expired else 'expires'} {item.expires_at:%Y-%m-%d %H:%M} UTC"
-            if item.expires_at
-            else "expiry unknown"
-        )
+        expiry = "expiry unknown"
+        if item.expires_at:
+            expiry = (
+                f"{'expired' if item.expired else 'expires'} {item.expires_at:%Y-%m-%d %H:%M} UTC"
+            )
         outcome = ""
         if delete and (item.expired or unexpired):
             try:
@@ -165,6 +216,6 @@ def leftovers(
             outcome = ": spared, as it may be in use (see --unexpired)"
         print(f"{item.cluster} at {item.where} ({item.what}), {expiry}{outcome}")
     if problems:
-        raise KafkabenchError("\n".join(problems))
+        raise KafkabenchError("\n".join(dict.fromkeys(problems)))
     if not found:
         say("Nothing was found.")

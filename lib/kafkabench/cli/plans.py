@@ -1,0 +1,60 @@
+"""An estimate in words, for `plan` and for the question before a paid run."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from kafkabench.planning.estimate import Estimate
+
+
+def footprint_lines(found: "Estimate") -> Iterator[str]:
+    for each in found.existing:
+        written = f"at most {each.written_gib:,g} GiB"
+        if each.unthrottled:
+            written = (
+                f"{each.written_gib:,g} GiB at {found.assumed_mib_per_s:g} MiB/s, unthrottled,"
+            )
+        yield f'Writes    {written} to "{each.candidate}"'
+        yield (
+            f"Keeps     at most {each.kept_gib:,g} GiB there, with all replicas. "
+            "A trial that outruns retention is stopped (provider.most_kept)."
+        )
+        if each.filled_gib:
+            yield f"Fills     a topic of {each.filled_gib:,g} GiB to be read, which is never cut"
+
+
+def _lines(found: "Estimate") -> Iterator[str]:
+    raced = found.least_clusters < found.clusters
+
+    def between(least: float | None, most: float, form: str) -> str:
+        return f"at least {least:{form}} and at most {most:{form}}" if raced else f"{most:{form}}"
+
+    race, at_most = (", in a race", "at most ") if raced else ("", "")
+    yield f"Clusters  {between(found.least_clusters, found.clusters, 'd')}{race}"
+    yield f"Trials    {at_most}{found.trials}, and {found.warmup_trials} for warm-up"
+    yield (
+        f"Hours     {between(found.least_hours, found.hours, '.2f')}, one cluster at a time, "
+        f"with unthrottled load taken as {found.assumed_mib_per_s:g} MiB/s"
+    )
+    if found.detectable_pct:
+        yield (
+            f"Detects   a difference of {found.detectable_pct:g}% between candidates, "
+            f"if clusters vary by {found.assumed_noise_pct:g}%"
+        )
+    else:
+        yield "Detects   no difference with certainty: one cluster gives no interval"
+    if found.cost_usd is None:
+        yield "Cost      left out: there is no price in dollars"
+    else:
+        yield f"Cost      {between(found.least_cost_usd, found.cost_usd, ',.2f')} USD"
+    totals: dict[str, float] = defaultdict(float)
+    for line in found.items:
+        totals[f"{line.currency}  {line.item} ({line.source})"] += line.cost
+    yield from (f"  {cost:10,.2f} {what}" for what, cost in totals.items())
+    yield from footprint_lines(found)
+    yield from (f"Warning: {warning}" for warning in found.warnings)
+
+
+def describe(found: "Estimate") -> str:
+    return "\n".join(_lines(found))
