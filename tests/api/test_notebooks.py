@@ -1,8 +1,7 @@
-"""The notebooks as a researcher meets them: by plain papermill, and in JupyterLab in a real browser."""
+"""The notebooks as a researcher meets them: by plain papermill, and in a real JupyterLab."""
 
 import os
 import secrets
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,11 +10,19 @@ from pathlib import Path
 import psutil
 import pytest
 
-from helpers import assert_nothing_left, clusters_of, quickly, rows_of, wait_for
+import kafkabench as kb
+from helpers import (
+    BROWSER,
+    assert_nothing_left,
+    clusters_of,
+    quickly,
+    rows_of,
+    server_process,
+    wait_for,
+)
 from machines import free_port
 
 BIN = Path(sys.executable).parent
-BROWSER = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 
 
 def papermill(name, *options):
@@ -23,35 +30,85 @@ def papermill(name, *options):
     return subprocess.run(command, capture_output=True, text=True, timeout=300)
 
 
+def provision():
+    small = "overrides: {workloads: [{name: w, records: 1000}]}"
+    assert papermill("01_provision", "-y", small).returncode == 0
+
+
+def test_a_phase_out_of_order_says_what_comes_first(work):
+    quickly("init", ".")
+    assert "Run 01_provision first" in papermill("03_produce").stderr
+    provision()
+    assert "Run 02_tune first" in papermill("03_produce").stderr
+
+
+def test_every_notebook_follows_the_study_that_was_provisioned_last(work):
+    quickly("init", ".")
+    first = kb.Cluster.new("params/smoke.yml", None)
+    with pytest.raises(kb.KafkabenchError, match=r"different study.*still up"):
+        kb.Cluster.new("params/latency.yml", None)
+    first.teardown()
+    second = kb.Cluster.new("params/latency.yml", None)
+    assert [each.id for each in clusters_of("data/runs/latency")] == [second.id]
+    assert kb.Cluster.open(None).id == second.id != first.id
+    assert "of latency" in kb.Draft.open("variance", None)._repr_html_()
+
+    published = "runs: [data/published/aiven-plans]"
+    assert papermill("analysis/select", "-y", published).returncode == 0
+    assert "of aiven-plans" in kb.Draft.open("warmup", None)._repr_html_()
+    assert kb.Cluster.open(None).id == second.id
+
+
 @pytest.mark.kafka
 def test_each_phase_alone_in_a_kernel_of_its_own(work):
     quickly("init", ".")
-    assert "Run 01_provision first" in papermill("03_produce").stderr
-    assert papermill("01_provision", "-y", "overrides: {workloads: [{name: w, records: 1000}]}").returncode == 0
-    assert "Run 02_tune first" in papermill("03_produce").stderr
+    provision()
     assert papermill("02_tune").returncode == 0
-    assert papermill("03_produce", "-p", "run", "data/runs/lab", "-y", "overrides: {acks: 1}").returncode == 0
+    assert (
+        papermill(
+            "03_produce", "-p", "run", "data/runs/lab", "-y", "overrides: {acks: 1}"
+        ).returncode
+        == 0
+    )
+    (cluster,) = clusters_of("data/runs/lab")
+    server_process(cluster.id, "broker-1").kill()
+    wait_for(lambda: "broker-1 stopped" in repr(kb.Cluster.open(None)), 10)
+    assert "running" not in quickly("status", "data/runs/lab").stdout
     assert papermill("06_teardown").returncode == 0
-    assert [(row["purpose"], row["point"], row["status"]) for row in rows_of("results", "data/runs/lab")] == [
-        ("explore", "acks=1", "ok")
-    ]
+    assert [
+        (row["purpose"], row["point"], row["status"]) for row in rows_of("results", "data/runs/lab")
+    ] == [("explore", "acks=1", "ok")]
     assert_nothing_left("data/runs/lab")
     assert len(clusters_of("data/runs/lab")) == 1
 
 
 @contextmanager
 def jupyterlab(folder):
-    """Gives a function that opens a notebook in the browser, runs all its cells, and returns the page."""
+    """Gives a function that opens a notebook in the browser, runs it, and returns the page."""
     from playwright.sync_api import sync_playwright
 
     port, token = free_port(), secrets.token_hex(8)
-    options = [f"--port={port}", "--ip=127.0.0.1", "--no-browser", "--allow-root", f"--IdentityProvider.token={token}"]
-    options += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly", "--LabApp.expose_app_in_browser=True"]
+    options = [
+        f"--port={port}",
+        "--ip=127.0.0.1",
+        "--no-browser",
+        "--allow-root",
+        f"--IdentityProvider.token={token}",
+    ]
+    options += [
+        "--LabApp.news_url=None",
+        "--LabApp.extension_manager=readonly",
+        "--LabApp.expose_app_in_browser=True",
+    ]
     options += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    private = {f"JUPYTER{part}_DIR": str(folder / ".jupyter") for part in ("_CONFIG", "_RUNTIME", "_DATA")}
+    private = {
+        f"JUPYTER{part}_DIR": str(folder / ".jupyter") for part in ("_CONFIG", "_RUNTIME", "_DATA")
+    }
     log = folder / "lab.log"
     with log.open("w") as file:
-        server = psutil.Popen([BIN / "jupyter-lab", *options], cwd=folder, env=os.environ | private, stderr=file)
+        server = psutil.Popen(
+            [BIN / "jupyter-lab", *options], cwd=folder, env=os.environ | private, stderr=file
+        )
     try:
         wait_for(lambda: "is running at" in log.read_text(), 60)
         with sync_playwright() as playwright:
