@@ -10,16 +10,19 @@ cluster:
   jdk: openjdk-21
   heap: 6GiB
   volumes: {name: logs, kind: ebs, type: gp3, size: 500GiB, mib_per_s: 250}
-load_generators: {count: 1, instance_type: c5n.2xlarge, heap: 4GiB}
+load_generators: {count: 1, instance_type: c6in.4xlarge, heap: 8GiB}
 candidates:
   matrix: {instance_type: [r6g.xlarge, r5.xlarge]}
 clusters: 3
-warmup: {duration: 30m, unthrottled: true}   # uses up the burst allowances
+warmup: {duration: 2m}
 workloads:
   - name: ingest
-    duration: 10m
+    duration: 1m
+    # Using up these machines' burst credit would take two hours a cluster, so the search stays below it.
+    search: {find: rate, start: 50k, within_baseline: true, precision_pct: 3, hold: 10m, time_limit: 40m}
     topic: {partitions: 48}
-    producers: {count: 4, payload: json, record_bytes: 1000, settings: {compression.type: lz4, batch.size: 128KiB}}
+    producers: {count: 6, payload: json, record_bytes: 1000, settings: {compression.type: lz4, batch.size: 128KiB}}
+    consumers: {count: 4, group: shared, reads: live}
 baseline: r5.xlarge
 target: {mib_per_s: 80, headroom_pct: 30}
 max_cost_usd: 20
