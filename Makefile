@@ -1,17 +1,21 @@
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: quickstart lab test check env
+.PHONY: quickstart lab test pytest check env
 
 quickstart: env
-	@$(BIN)/kafkabench report data/published/arm-graviton2
 	@$(BIN)/kafkabench run params/quickstart.yml
+	@echo 'These records were made up. For the bill of your own, one on each line of a file:'
+	@echo '  $(BIN)/kafkabench run params/quickstart.yml --set workloads.ingest.producers.files="$$PWD/messages.jsonl"'
 
 lab: env
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_start.ipynb --allow-root
 
-test: check
-	$(BIN)/pytest
+test: env
+	@$(MAKE) --no-print-directory -j2 check pytest
+
+pytest: env
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 check: env
 	$(BIN)/ruff check .

@@ -1,6 +1,8 @@
-"""moto's server on loopback, with what moto lacks: host keys on the console, and refusals to delete what is in use.
+"""moto's server on loopback, with what moto lacks: host keys on the console, and refusals to delete
+what is in use.
 
-Run as a program inside a hub namespace, it also gives each instance a namespace at its private address.
+Run as a program inside a hub namespace, it also gives each instance a namespace at its private
+address.
 """
 
 import base64
@@ -18,7 +20,11 @@ from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
 REGION = "us-east-1"
-CREDENTIALS = {"AWS_ACCESS_KEY_ID": "testing", "AWS_SECRET_ACCESS_KEY": "testing", "AWS_EC2_METADATA_DISABLED": "true"}
+CREDENTIALS = {
+    "AWS_ACCESS_KEY_ID": "testing",
+    "AWS_SECRET_ACCESS_KEY": "testing",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
 ANY_KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 
 
@@ -41,13 +47,27 @@ def serve(boot=lambda instance: ANY_KEY, port=0):
         with lock:
             if request.get("Action") == "GetConsoleOutput":
                 key = boot(backend().get_instance(request["InstanceId"]))
-                console = f"-----BEGIN SSH HOST KEY KEYS-----\n{key} root@x\n-----END SSH HOST KEY KEYS-----\n"
+                console = (
+                    f"-----BEGIN SSH HOST KEY KEYS-----\n{key} root@x\n"
+                    "-----END SSH HOST KEY KEYS-----\n"
+                )
                 output = base64.b64encode(console.encode()).decode()
                 return answer(start, "200 OK", f"<Response><output>{output}</output></Response>")
-            live = [instance for instance in backend().all_instances() if instance._state.name != "terminated"]
-            used = {name for i in live for name in (i.subnet_id, *(group.id for group in i.dynamic_group_list))}
+            live = [
+                instance
+                for instance in backend().all_instances()
+                if instance._state.name != "terminated"
+            ]
+            used = {
+                name
+                for i in live
+                for name in (i.subnet_id, *(group.id for group in i.dynamic_group_list))
+            }
             if request.get("Action", "").startswith("Delete") and used & set(request.values()):
-                error = "<Response><Errors><Error><Code>DependencyViolation</Code></Error></Errors></Response>"
+                error = (
+                    "<Response><Errors><Error><Code>DependencyViolation</Code>"
+                    "</Error></Errors></Response>"
+                )
                 return answer(start, "400 Bad Request", error)
             return list(moto(environ, start))
 
@@ -65,7 +85,9 @@ if __name__ == "__main__":
     def boot(instance):
         if instance.id not in keys:
             settings = json.loads(instance.user_data.decode().partition("\n")[2])
-            keys[instance.id] = network.host(instance.private_ip, settings["ssh_authorized_keys"][0]).key
+            keys[instance.id] = network.host(
+                instance.private_ip, settings["ssh_authorized_keys"][0]
+            ).key
         return keys[instance.id]
 
     serve(boot, 5000)
@@ -76,5 +98,7 @@ if __name__ == "__main__":
     print(subnet.id, image.id, flush=True)
     sys.stdin.read()
     live = [i.id for i in backend().all_instances() if i._state.name != "terminated"]
-    Path(sys.argv[1], "left.json").write_text(json.dumps({"booted": len(keys), "live": live, "subnet": subnet.state}))
+    Path(sys.argv[1], "left.json").write_text(
+        json.dumps({"booted": len(keys), "live": live, "subnet": subnet.state})
+    )
     network.close()

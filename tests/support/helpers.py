@@ -1,7 +1,10 @@
 """What several test files share."""
 
 import csv
+import html
 import io
+import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -15,14 +18,21 @@ from kafkabench import cli
 from kafkabench.store.folders import RunFolder
 from kafkabench.waiting import polls
 
-ROOT = Path(__file__).parents[1]
-FIXTURES = Path(__file__).with_name("fixtures")
+ROOT = Path(__file__).parents[2]
+FIXTURES = ROOT / "tests/fixtures"
 PROGRAM = str(Path(sys.executable).with_name("kafkabench"))
+BROWSER = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+# JVMs live too briefly here to repay a second compiler, or the verifier.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 
 
 def kafkabench(*arguments, status=0):
     """The real command, in a process of its own."""
-    done = subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=900)
+    done = subprocess.run(
+        [PROGRAM, *map(str, arguments)], capture_output=True, text=True, timeout=900
+    )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
@@ -31,7 +41,11 @@ def kafkabench(*arguments, status=0):
 def quickly(*arguments, status=0):
     """The same, without the cost of starting Python."""
     out, err, code = io.StringIO(), io.StringIO(), None
-    with patch.object(sys, "argv", ["kafkabench", *map(str, arguments)]), redirect_stdout(out), redirect_stderr(err):
+    with (
+        patch.object(sys, "argv", ["kafkabench", *map(str, arguments)]),
+        redirect_stdout(out),
+        redirect_stderr(err),
+    ):
         try:
             cli.main()
         except SystemExit as exit:
@@ -47,7 +61,9 @@ def in_background(*arguments):
 
 
 def rows_of(*arguments):
-    return list(csv.DictReader(io.StringIO(quickly(*arguments, "--format", "csv").stdout, newline="")))
+    return list(
+        csv.DictReader(io.StringIO(quickly(*arguments, "--format", "csv").stdout, newline=""))
+    )
 
 
 def write(path, text):
@@ -80,7 +96,11 @@ def processes_of(cluster_id, *words):
 
 
 def server_process(cluster_id, name):
-    return next(p for p in processes_of(cluster_id, "kafka.Kafka") if p.cmdline()[-1].endswith(f"/{name}.properties"))
+    return next(
+        p
+        for p in processes_of(cluster_id, "kafka.Kafka")
+        if p.cmdline()[-1].endswith(f"/{name}.properties")
+    )
 
 
 def assert_nothing_left(run):
@@ -94,3 +114,7 @@ def assert_nothing_left(run):
             for path in (*(m.path for m in record.mounts), *(m.folder for m in record.machines))
             if Path(path).exists()
         ]
+
+
+def text_of(page):
+    return html.unescape(re.sub(r"<[^>]+>", "", str(page)))

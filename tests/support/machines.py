@@ -50,20 +50,44 @@ class Sshd:
         self.key = new_key(folder / "key")
         self.known = f"{address if port == 22 else f'[{address}]:{port}'} {self.key}\n"
         (folder / "authorized").write_text(authorized + "\n")
-        settings = [f"ListenAddress {address}:{port}", f'HostKey "{folder}/key"', "PidFile none", "StrictModes no"]
-        settings += [f'AuthorizedKeysFile "{folder}/authorized"', "PasswordAuthentication no", "PermitUserRC no"]
+        settings = [
+            f"ListenAddress {address}:{port}",
+            f'HostKey "{folder}/key"',
+            "PidFile none",
+            "StrictModes no",
+        ]
+        settings += [
+            f'AuthorizedKeysFile "{folder}/authorized"',
+            "PasswordAuthentication no",
+            "PermitUserRC no",
+            f'SetEnv "HOME={folder}"',  # away from the user's own start-up files
+        ]
         (folder / "config").write_text("\n".join(settings) + "\n")
         if os.geteuid() == 0:
             for needed in ("/run/sshd", "/var/empty"):
                 Path(needed).mkdir(mode=0o755, exist_ok=True)
         log = folder / "log"
-        self.process = psutil.Popen([*within, SSHD, "-D", "-f", folder / "config", "-E", log], stdin=subprocess.DEVNULL)
-        wait_for(lambda: self.process.poll() is not None or (log.exists() and "listening" in log.read_text()), 20)
+        self.process = psutil.Popen(
+            [*within, SSHD, "-D", "-f", folder / "config", "-E", log], stdin=subprocess.DEVNULL
+        )
+        wait_for(
+            lambda: (
+                self.process.poll() is not None or (log.exists() and "listening" in log.read_text())
+            ),
+            20,
+        )
         assert self.process.poll() is None, log.read_text()
 
     def cut(self):
-        """End every connection, as a network fault would. Returns how many processes served them."""
-        sessions = [child for child in self.process.children(recursive=True) if child.name().startswith("sshd")]
+        """End every connection, as a network fault would.
+
+        Returns how many processes served them.
+        """
+        sessions = [
+            child
+            for child in self.process.children(recursive=True)
+            if child.name().startswith("sshd")
+        ]
         for session in sessions:
             with suppress(psutil.Error):
                 session.kill()
@@ -84,7 +108,10 @@ class Network:
         if not name:
             self.namespace("hub")
             self.ip(
-                "hub", "link add bridge0 type bridge", "address add 10.99.0.1/24 dev bridge0", "link set bridge0 up"
+                "hub",
+                "link add bridge0 type bridge",
+                "address add 10.99.0.1/24 dev bridge0",
+                "link set bridge0 up",
             )
 
     def within(self, name):
@@ -120,7 +147,9 @@ class Network:
         for server in self.servers:
             server.close()
         for name in self.made:
-            for pid in sh("ip", "netns", "pids", name).split():  # only what this test started can be in there
+            for pid in sh(
+                "ip", "netns", "pids", name
+            ).split():  # only what this test started can be in there
                 with suppress(OSError):
                     os.kill(int(pid), 9)
             sh("ip", "netns", "delete", name)
