@@ -1,7 +1,11 @@
-"""What the benchmarks share: timing a command with its memory, and a cluster that is always torn down."""
+"""What the benchmarks share: timing a command with its memory, and a scratch folder."""
 
+import compileall
+import io
+import os
 import subprocess
 import sys
+import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,18 +15,52 @@ from pathlib import Path
 import psutil
 
 ROOT = Path(__file__).parents[1]
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests/support"))
 PROGRAM = Path(sys.executable).with_name("kafkabench")
 
 
-def timed(*arguments: object) -> tuple[float, float]:
+def environment(tree: Path) -> dict[str, str]:
+    """The environment in which `PROGRAM` is the kafkabench of this tree."""
+    return os.environ | {"PYTHONPATH": str(tree / "lib")}
+
+
+@contextmanager
+def trees() -> Iterator[dict[str, Path]]:
+    """This checkout, and before it that of any commit that the command line names."""
+    with scratch() as folder:
+        found = {}
+        for number, commit in enumerate(sys.argv[1:]):
+            packed = subprocess.run(["git", "archive", commit], cwd=ROOT, capture_output=True)
+            if packed.returncode:
+                sys.exit(packed.stderr.decode())
+            found[commit] = folder / str(number)
+            with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
+                archive.extractall(found[commit], filter="data")
+        found["this checkout"] = ROOT
+        for tree in found.values():
+            compileall.compile_dir(tree / "lib", quiet=1)
+        yield found
+
+
+def timed(*arguments: object, tree: Path = ROOT, within: Path | None = None) -> tuple[float, float]:
     """Seconds, and the peak memory in MB of a kafkabench command with all its children."""
     start, peak = time.monotonic(), 0
-    process = psutil.Popen([PROGRAM, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    process = psutil.Popen(
+        [PROGRAM, *map(str, arguments)],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        cwd=within or tree,
+        env=environment(tree),
+    )
     while process.poll() is None:
         with suppress(psutil.Error):
-            peak = max(peak, sum(part.memory_info().rss for part in [process, *process.children(recursive=True)]))
-        time.sleep(0.02)
+            peak = max(
+                peak,
+                sum(
+                    part.memory_info().rss for part in [process, *process.children(recursive=True)]
+                ),
+            )
+        time.sleep(0.02 if time.monotonic() - start < 5 else 0.25)
     if process.returncode:
         sys.exit(process.stderr.read().decode())
     return time.monotonic() - start, peak / 1e6
