@@ -1,19 +1,32 @@
-"""Where the quickstart's time goes: runs its two commands, and holds their length against what the run recorded."""
+"""Where the quickstart's time goes: its whole length against what its run recorded.
 
-import os
+Name a commit to measure it beside this checkout.
+"""
+
+from pathlib import Path
 
 import nbformat
-from measuring import ROOT, scratch, timed
+from measuring import scratch, timed, trees
 
 from kafkabench.store.folders import RunFolder
 
-with scratch() as folder:
-    os.chdir(folder)
-    whole = timed("report", "data/published/arm-graviton2")[0]
-    whole += timed("run", ROOT / "params/quickstart.yml", "--out", "run")[0]
-    clusters = RunFolder(folder / "run").clusters()
-    load = sum(trial.duration_s or 0 for cluster in clusters for trial in cluster.trials())
-    cells = (cell for c in clusters for cell in nbformat.read(c.path / "notebooks/02_tune.ipynb", 4).cells)
-    start_up = sum(cell.metadata.papermill.duration for cell in cells if cell.source == "bench.start()")
-    for name, seconds in {"load": load, "Kafka's start-up": start_up, "all else": whole - load - start_up}.items():
-        print(f"{name}: {seconds:.0f} s, {seconds / whole:.0%} of {whole:.0f} s")
+
+def spent(run: Path) -> dict[str, float]:
+    clusters = RunFolder(run).clusters()
+    notebooks = (nbformat.read(c.path / "notebooks/02_tune.ipynb", 4) for c in clusters)
+    starts = [cell for each in notebooks for cell in each.cells if cell.source == "bench.start()"]
+    return {
+        "load": sum(trial.duration_s or 0 for cluster in clusters for trial in cluster.trials()),
+        "Kafka's start-up": sum(cell.metadata.papermill.duration for cell in starts),
+    }
+
+
+with trees() as versions:
+    for name, tree in versions.items():
+        with scratch() as folder:
+            study = tree / "params/quickstart.yml"
+            whole = timed("run", study, "--out", "run", tree=tree, within=folder)[0]
+            parts = spent(folder / "run")
+        parts["all else"] = whole - sum(parts.values())
+        shares = (f"{part} {took:.0f} s ({took / whole:.1%})" for part, took in parts.items())
+        print(f"{name}: {whole:.0f} s: {', '.join(shares)}", flush=True)

@@ -1,4 +1,7 @@
-"""The share of one core that the host sampler and the JMX sampler take during a trial. Linux only."""
+"""The share of one core that the host sampler and the JMX sampler take during a trial.
+
+Linux only.
+"""
 
 import time
 from pathlib import Path
