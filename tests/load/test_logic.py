@@ -82,6 +82,14 @@ def test_clients_are_added_until_throughput_stops_rising():
     assert "not stopped rising" in run(lambda count: count)[1].doubt
 
 
+@pytest.mark.parametrize(
+    ("records", "per_s", "held"), [(2000, 951, True), (2000, 949, False), (1890, 1000, False)]
+)
+def test_a_rate_is_held_from_95_percent_of_it(records, per_s, held):
+    role = Role(role="producer", records=records, records_per_s=per_s, offered_per_s=1000)
+    assert checks.is_held([role], [], 2, None) == held
+
+
 def test_a_growing_queue_is_not_held():
     role = Role(
         role="producer",
