@@ -151,7 +151,7 @@ def test_signals_and_a_kill_in_mid_fault_lose_no_trial_and_leave_no_process(work
 expiry: 10s
 cluster: {{brokers: 2, heap: 300m}}
 workloads:
-  - {{name: w, repeats: 2, driver: stock, duration: 2s, producers: {{rate: 1000}}}}
+  - {{name: w, repeats: 2, driver: stock, records: 50k}}
   - {{name: fault, duration: 3s, producers: {{rate: 100}}, events: {{at: 1s, stop: broker}}}}
 """)  # fmt: skip
 
@@ -187,7 +187,12 @@ workloads:
     assert_nothing_left("run")
     rows = rows_of("results", "run")
     assert first.trials()[0] == saved
-    assert [row["status"] for row in rows if row["interrupted"] == "false"] == ["ok"] * 3
+    finished = [row for row in rows if row["interrupted"] == "false"]
+    assert [(row["status"], row["reason"], row["stored_records"]) for row in finished] == [
+        ("ok", "", "50000"),
+        ("ok", "", "50000"),
+        ("ok", "", "300"),
+    ]
     assert (len({row["cluster"] for row in rows}), len({row["replicate"] for row in rows})) == (
         3,
         1,
