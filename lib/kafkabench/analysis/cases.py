@@ -90,6 +90,12 @@ def typical(trials: pd.DataFrame, columns: Sequence[str], by: By = KEY) -> pd.Da
     return geometric.mask(least == most, least)  # equal values stay exact
 
 
+def load_cpu_s_per_gib(trials: pd.DataFrame) -> pd.Series:
+    """The CPU seconds that the load generator took for each GiB of each row."""
+    cores = trials["records_per_s"] / trials["records_per_load_cpu_s"]
+    return cores * 1024 / trials["mib_per_s"]
+
+
 def is_rate_search(trials: pd.DataFrame) -> pd.Series:
     """Which trials end a search for the highest rate. An imported one may give only its bracket."""
     return (trials["search"] == "rate") | (trials["search"].isna() & trials["search_low"].notna())

@@ -3,7 +3,15 @@
 import pandas as pd
 
 from kafkabench.analysis.bursts import burst_kinds
-from kafkabench.analysis.cases import KEY, count, distinct, interval, succeeded, typical
+from kafkabench.analysis.cases import (
+    KEY,
+    count,
+    distinct,
+    interval,
+    load_cpu_s_per_gib,
+    succeeded,
+    typical,
+)
 from kafkabench.store.columns import price_currency
 from kafkabench.study.prices import HOURS_PER_MONTH
 
@@ -101,7 +109,7 @@ def bottlenecks(trials: pd.DataFrame) -> pd.DataFrame:
     rows = succeeded(trials)
     rows = rows.assign(
         votes=rows.groupby([*KEY, "bottleneck"], dropna=False)["bottleneck"].transform("count"),
-        load_cpu=rows["records_per_s"] / rows["records_per_load_cpu_s"] * 1024 / rows["mib_per_s"],
+        load_cpu=load_cpu_s_per_gib(rows),
     )
     cases = rows.groupby(KEY, sort=False)
     examples = rows.loc[cases["votes"].idxmax()].set_index(KEY)

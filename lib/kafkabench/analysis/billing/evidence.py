@@ -13,6 +13,7 @@ from kafkabench.analysis.cases import (
     describe,
     interval,
     is_rate_search,
+    load_cpu_s_per_gib,
     measured,
     succeeded,
     typical,
@@ -84,8 +85,7 @@ def _brokers_limited(rows: pd.DataFrame) -> bool:
 
 def _figures(trials: pd.DataFrame, ends: Ends) -> pd.DataFrame:
     """Each case's means and intervals. Its p99 is its consumers', if they have one."""
-    load_cpu = trials["records_per_s"] / trials["records_per_load_cpu_s"]
-    trials = trials.assign(load_cpu_s_per_gib=load_cpu * 1024 / trials["mib_per_s"])
+    trials = trials.assign(load_cpu_s_per_gib=load_cpu_s_per_gib(trials))
     table = describe(trials).join(typical(trials, _MEANS))
     for name in ("mib_per_s", "compression_ratio"):
         table = table.join(ends(trials, name).add_prefix(f"{name}_"))
