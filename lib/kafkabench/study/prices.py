@@ -1,5 +1,6 @@
 """What a cluster costs, as a list of items."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -64,6 +65,11 @@ class PriceItem(Model):
     def charge(self, use: Use, brokers: int | None) -> float:
         """What all its units cost for this use, on a cluster of so many brokers."""
         return self.unit_price(use) * self.units(brokers)
+
+
+def followers_in_other_zones(replicas: int, zones: int) -> int:
+    """How many copies of each record leave their leader's zone, and so are paid for as traffic."""
+    return replicas - math.ceil(replicas / zones)
 
 
 def in_one_currency(items: Sequence[PriceItem], usd_per: Mapping[str, float]) -> list[PriceItem]:

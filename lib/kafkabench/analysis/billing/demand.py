@@ -1,9 +1,8 @@
 """A target as bytes: what crosses zones, what is stored, and what one broker can take."""
 
-import math
 from dataclasses import dataclass
 
-from kafkabench.study.prices import HOURS_PER_MONTH
+from kafkabench.study.prices import HOURS_PER_MONTH, followers_in_other_zones
 from kafkabench.study.target import Target
 
 _GIB_A_MONTH = 3600 * HOURS_PER_MONTH / 1024  # at one MiB/s
@@ -48,8 +47,7 @@ class Demand:
     @property
     def replication_across_zones(self) -> float:
         """MiB/s to the followers that are not in their leader's zone."""
-        replicas = self.target.replicas
-        return self.average_mib_per_s * (replicas - math.ceil(replicas / self.zones))
+        return self.average_mib_per_s * followers_in_other_zones(self.target.replicas, self.zones)
 
     @property
     def clients_across_zones(self) -> float:

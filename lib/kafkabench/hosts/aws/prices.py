@@ -1,7 +1,6 @@
 """What AWS charges: from the study, else the Price List API, else the table that ships."""
 
 import json
-import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -20,7 +19,7 @@ from kafkabench.study.list_prices import (
     TO_INTERNET_GIB,
     ebs_extras_month,
 )
-from kafkabench.study.prices import PriceItem
+from kafkabench.study.prices import PriceItem, followers_in_other_zones
 from kafkabench.study.providers import Aws
 from kafkabench.study.values import GIB
 
@@ -122,7 +121,7 @@ def traffic(zones: int, replicas: int) -> Iterator[PriceItem]:
     """
     if zones > 1:
         elsewhere = 1 - 1 / zones
-        copies = replicas - math.ceil(replicas / zones)
+        copies = followers_in_other_zones(replicas, zones)
         for direction, count in (("produced", elsewhere + copies), ("consumed", elsewhere)):
             given = {
                 "count": round(count, 4),
