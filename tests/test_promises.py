@@ -51,6 +51,13 @@ def test_a_stored_run_gives_the_same_tables(path):
     found = found.iloc[:, : len(released.columns)]
     if path.stem == "bottlenecks":  # a sentence may say more
         assert all(map(str.startswith, found.pop("evidence"), released.pop("evidence")))
+    if path.stem == "summary":  # corrected: the ratio counts all the bytes that were sent
+        known = released["compression_ratio"].notna()
+        ratios = (released["mib_per_s"] / released["network_mib_per_s"]).where(known)
+        assert found["compression_ratio"].where(known).tolist() == pytest.approx(
+            ratios.tolist(), rel=1e-3, nan_ok=True
+        )
+        released["compression_ratio"] = found["compression_ratio"]
     if path.stem == "compare":  # corrected: no new run would settle an unthrottled latency
         corrected = found["note"].fillna("").str.contains("own queue")
         assert set(found.loc[corrected, "metric"]) == {"p99_ms"}

@@ -101,7 +101,8 @@ def test_an_ordinary_consumer_reads_back_what_wire_sent(lab, codec):
     assert (row["status"], row["latency_kind"]) == ("ok", "request")
     assert (records, size, objects) == (row["records"], 300 * row["records"], 4500)
     assert span_ms > 1000
-    assert row["compression_ratio"] == 1 if codec == "none" else 1.2 < row["compression_ratio"] < 5
+    least, most = (0.95, 0.99) if codec == "none" else (1.15, 5)
+    assert least < row["compression_ratio"] < most
 
 
 @pytest.mark.parametrize("batch", ["4KiB", "128KiB"], ids=["copied", "from a file"])
@@ -138,7 +139,7 @@ def test_the_users_own_files(lab, tmp_path):
     (row,) = lab.measure(
         records=3000, producers={"files": str(tmp_path), "settings": {"compression.type": "zstd"}}
     )
-    assert (row["status"], "flatters" in row["reason"]) == ("suspect", True)
+    assert (row["status"], "repeat within a batch" in row["reason"]) == ("suspect", True)
 
 
 def test_the_users_own_lines_with_their_keys(lab, tmp_path):

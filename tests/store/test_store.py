@@ -28,11 +28,12 @@ def edit(path, change):
 def test_format_1_opens_whole(run):
     """Beside the folder stand its results as the first release gave them.
 
-    Only judgements may be corrected.
+    Only judgements and the compression ratio may be corrected.
     """
     with FORMAT_1.with_suffix(".csv").open() as file:
         released = list(csv.DictReader(file))
-    facts = [name for name in released[0] if name not in ("bottleneck", "evidence", "burst")]
+    corrected = ("bottleneck", "evidence", "burst", "compression_ratio")
+    facts = [name for name in released[0] if name not in corrected]
     assert len(released) == 18
     assert [[row[name] for name in facts] for row in rows_of("results", run)] == [
         [row[name] for name in facts] for row in released
@@ -115,3 +116,14 @@ def test_a_run_is_read_again_once_any_of_its_files_has_changed(work):
     file.write_text(file.read_text().replace('"ok"', '"failed"'))
     failed = [(each.trials["status"] == "failed").sum() for each in (before, kb.Results(run))]
     assert failed[1] > failed[0]
+
+
+def test_a_stored_ratio_is_corrected_when_it_is_read_and_its_file_is_not(work):
+    run = shutil.copytree(FIXTURES / "four-codecs", work / "run")
+    before = {file: file.read_bytes() for file in run.rglob("trial.json")}
+    trials = kb.Results(run).trials
+    assert set(trials["ratio_basis"]) == {"network bytes"}
+    expected = trials["mib_per_s"] / trials["network_mib_per_s"]
+    assert trials["compression_ratio"].tolist() == pytest.approx(expected.tolist(), rel=1e-3)
+    assert (trials.query("point == 'compression.type=none'")["compression_ratio"] < 1).all()
+    assert {file: file.read_bytes() for file in run.rglob("trial.json")} == before

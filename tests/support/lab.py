@@ -10,10 +10,12 @@ from unittest.mock import patch
 import kafkabench as kb
 from helpers import QUICK_JVM, wait_for, write
 from kafkabench.cluster.supply import cached, program, supply_kafka
+from kafkabench.load.admin import Admin
 from kafkabench.load.planned import PlannedTrial
 from kafkabench.store.spreadsheets import plain_rows
 from kafkabench.study.model import fingerprint
 from kafkabench.study.workloads import Workload
+from segments import read_log
 
 
 def outside_admin():
@@ -41,6 +43,14 @@ class Lab:
         return [
             row for row in plain_rows(kb.Results(self.run).trials) if row["trial"] not in before
         ]
+
+    def measure_with_log(self, **workload):
+        """The producers' row, and the segment files that the first broker wrote for it."""
+        with patch.object(Admin, "delete_all"):
+            rows = self.measure(**workload)
+        log = read_log(self.inner.record.mounts[0].path, self.topic)
+        Admin(self.inner).delete_all()
+        return rows[0], log
 
     @contextmanager
     def in_background(self, **workload):

@@ -1,9 +1,10 @@
 """What a tool's own output says against its summary, when nothing else can check it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 
-from kafkabench.store.records import Client
+from kafkabench.store.records import Client, RatioBasis
 from kafkabench.study.values import MIB
 from kafkabench.tool_output import consumer
 from kafkabench.tool_output.tool_run import ToolRun
@@ -12,10 +13,25 @@ HELD_SHARE = 0.95
 MOST_HONEST_COMPRESSION = 20
 
 
-def compression_ratio(run: ToolRun) -> float | None:
-    """Bytes before compression, for each byte after. The metric is printed to three decimals."""
+def _batch_shrinkage(run: ToolRun) -> float | None:
+    """How many times a codec shrank the mean batch. The metric is printed to three decimals."""
     rate = run.metrics.get("compression-rate-avg")
     return None if rate is None else round(1 / max(rate, 0.0005), 3)
+
+
+def compression(runs: Sequence[ToolRun]) -> dict[str, float | str]:
+    """Return the `compression_ratio` of producers that printed their metrics, with its basis."""
+    sent = [run.metrics.get("outgoing-byte-total", 0) for run in runs]
+    values = [
+        run.metrics.get("record-send-total", 0) * fmean(run.record_bytes or [0]) for run in runs
+    ]
+    if all(sent) and all(values):
+        ratio, basis = sum(values) / sum(sent), RatioBasis.NETWORK
+    elif shrinkages := list(filter(None, map(_batch_shrinkage, runs))):
+        ratio, basis = fmean(shrinkages), RatioBasis.PRODUCER_METRIC
+    else:
+        return {}
+    return {"compression_ratio": round(ratio, 4), "ratio_basis": basis.value}
 
 
 def throttle_ms(run: ToolRun) -> float | None:
@@ -64,8 +80,8 @@ def _doubts(run: ToolRun) -> Iterator[str]:
         yield f"it kept up {rate:,.0f} of the {offered_per_s(run):,} records/s that it offered"
     if throttle_ms(run):
         yield f"the brokers throttled it by {throttle_ms(run):g} ms a request: its rate is a quota"
-    if (compression_ratio(run) or 1) > MOST_HONEST_COMPRESSION:
-        yield f"its records shrank {compression_ratio(run):.0f} times, as one repeated payload does"
+    if (_batch_shrinkage(run) or 1) > MOST_HONEST_COMPRESSION:
+        yield f"its records shrank {_batch_shrinkage(run):.0f} times, as one repeated payload does"
     if run.warms_up and not run.steady:
         yield "its steady-state line is missing, so its figures include its warm-up"
     seconds = records / rate

@@ -56,7 +56,7 @@ def _role(runs: Sequence[ToolRun]) -> Role:
     further = {
         "offered_per_s": total(map(evidence.offered_per_s, runs)),
         "throttle_ms": _mean(map(evidence.throttle_ms, runs)),
-        "compression_ratio": _mean(map(evidence.compression_ratio, runs)),
+        **evidence.compression(runs),
     }
     return summed_role(name, clients, latency_kind=runs[0].latency_kind).model_copy(update=further)
 

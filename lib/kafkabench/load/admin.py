@@ -128,6 +128,13 @@ class Admin:
         reply = self._ask("size", {"topic": topic.name})
         return int(reply["bytes"]) or int(reply["records"]) * record_bytes * topic.replicas
 
+    def written_bytes(self, topic: TopicPlan) -> int | None:
+        """The bytes of one replica of all that a topic was sent, if the brokers will tell."""
+        try:
+            return int(self._ask("written", {"topic": topic.name})["bytes"]) or None
+        except HelperError:
+            return None
+
     def attempt(self, action: str, topic: TopicPlan) -> None:
         """Do as a trial would, to see whether that is allowed: write, read or forget the group."""
         self._ask(action, {"topic": topic.name, "group": topic.groups[0]})

@@ -71,6 +71,7 @@ class Outcome:
     length_s: float | None = None  # how long the load itself ran, where the driver can tell
     start_spread_ms: float | None = None
     markers: int = 0  # of transactions, which take up offsets too
+    sent_bytes_per_record: float | None = None  # in the producers' batches, after compression
     # For a trial with events or a backlog: each role's histogram in each second.
     seconds: Mapping[tuple[str, int], Counter[int]] = field(default_factory=dict)
 

@@ -9,6 +9,7 @@ from kafkabench.load import footprint
 from kafkabench.load.admin import Admin, TopicPlan
 from kafkabench.load.aftermath import with_aftermath
 from kafkabench.load.checks import check_counts, check_rate
+from kafkabench.load.compression import with_compression_ratio
 from kafkabench.load.drivers import drive
 from kafkabench.load.faults import make_whole
 from kafkabench.load.job import Job, Outcome, Watcher, doubt, failure
@@ -91,7 +92,7 @@ def _checked(
         make_whole(admin)
     except KafkabenchError as error:
         result = result.finding(failure(error))
-    result = check_counts(admin, job, outcome, result)
+    result = with_compression_ratio(admin, job, outcome, check_counts(admin, job, outcome, result))
     return with_aftermath(job, outcome, check_rate(job, result, search))
 
 

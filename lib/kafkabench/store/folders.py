@@ -17,6 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from kafkabench.errors import InputError, KafkabenchError
 from kafkabench.store.completeness import WINDOWS, line_counts
 from kafkabench.store.damage import Damage, Loss
+from kafkabench.store.migrations import migrated
 from kafkabench.store.records import (
     FORMAT,
     ClusterRecord,
@@ -111,7 +112,7 @@ class ClusterFolder:
 
     def _trial(self, path: Path) -> Trial | None:
         try:
-            return _read(path, Trial)
+            return migrated(_read(path, Trial))
         except (InputError, FileNotFoundError):
             self.damage.note(path, Loss.TRIAL)
             return None

@@ -5,6 +5,7 @@ Stored runs must open for ever: add optional fields, and never change a meaning.
 
 import secrets
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -202,6 +203,15 @@ class Client(Record):
     cpu_s: float | None = None
 
 
+class RatioBasis(StrEnum):
+    """Where the stored bytes behind a `compression_ratio` came from."""
+
+    LOG_SIZE = "log size"
+    BATCHES_SENT = "batches sent"
+    NETWORK = "network bytes"  # these include the headers of requests
+    PRODUCER_METRIC = "compression-rate-avg"  # which can be twice the real ratio, or half of it
+
+
 class Role(Record):
     """What all producers, or all consumers, of a trial did.
 
@@ -227,7 +237,7 @@ class Role(Record):
     client_count: int | None = None
     load_cpu_s: float | None = None
     network_mib_per_s: float | None = None
-    compression_ratio: float | None = None
+    compression_ratio: float | None = None  # value bytes divided by stored bytes
     throttle_ms: float | None = None  # on average, for each request
     lost_records: int | None = None
     duplicate_records: int | None = None
@@ -249,6 +259,8 @@ class Role(Record):
     commit_p50_ms: float | None = None
     commit_p99_ms: float | None = None
     mean_ms: float | None = None  # as a tool or a table gave it
+    records_per_batch: float | None = None
+    ratio_basis: str | None = None  # a RatioBasis
     percentiles_ms: dict[str, float | None] = {}  # latency metrics with no field, by column
     clients: list[Client] = []
 

@@ -42,7 +42,7 @@ class Target(Model):
     disk_fill_pct: _Share = 80
     survive: Annotated[Literal["nothing", "broker", "zone"], AnyCase] = "nothing"
     follower_fetch: bool = False
-    compression_ratio: Annotated[float, Field(ge=0.5, le=1000)] | None = None
+    compression_ratio: Annotated[float, Field(ge=0.01, le=1000)] | None = None
 
     instance_type: str | None = None  # to bill in place of each candidate's own machines
     managed: Managed | None = None

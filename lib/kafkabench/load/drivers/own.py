@@ -312,6 +312,7 @@ def _outcome(
         length_s=max(worker["end_s"] for worker in workers[job.roles[0]]),
         start_spread_ms=own_results.start_spread_ms([w for its in workers.values() for w in its]),
         markers=round(sum(worker["markers"] for worker in workers.get("producer", []))),
+        sent_bytes_per_record=own_results.sent_bytes_per_record(workers.get("producer", [])),
         seconds=own_results.by_second(part.fetch("seconds") for part in parts if job.is_disrupted),
     )
 

@@ -60,6 +60,18 @@ def _average(workers: Sequence[Worker], name: str) -> float | None:
     return fmean(values) if values else None
 
 
+def _records_per_batch(workers: Sequence[Worker]) -> float | None:
+    sending = [worker for worker in workers if worker["mean_batch_bytes"]]
+    batches = sum(worker["batches_bytes"] / worker["mean_batch_bytes"] for worker in sending)
+    return round(sum(w["records_sent"] for w in sending) / batches, 2) if batches else None
+
+
+def sent_bytes_per_record(workers: Sequence[Worker]) -> float | None:
+    """The bytes of the producers' record batches, divided by the records in them."""
+    records = sum(worker["records_sent"] for worker in workers)
+    return sum(worker["batches_bytes"] for worker in workers) / records if records else None
+
+
 def _own_rack_pct(workers: Sequence[Worker]) -> float | None:
     """The share of fetched bytes that came from a broker in the consumer's own rack."""
     fetched = sum(worker["fetched_bytes"] for worker in workers)
@@ -131,7 +143,7 @@ def combined(
         own_windows[window.client].append(window)
     counted = sum(records_by(together_s, w["end_s"], own_windows[w.name]) for w in active)
     rates = {worker.name: round(worker["records"] / worker["end_s"], 3) for worker in active}
-    rate, share = counted / together_s, _average(workers, "compressed_share")
+    rate = counted / together_s
     clients = [
         Client(
             name=worker.name,
@@ -157,7 +169,7 @@ def combined(
         network_mib_per_s=round(
             rate * sum(worker["network_bytes"] for worker in workers) / records / MIB, 6
         ),
-        compression_ratio=round(1 / share, 3) if share else None,
+        records_per_batch=_records_per_batch(workers),
         throttle_ms=None if throttle is None else round(throttle, 3),
         own_rack_pct=_own_rack_pct(workers),
         waiting_pct=_waiting_pct(load, role, active),
@@ -211,15 +223,15 @@ def producer_findings(
         findings.append(
             doubt(f"the offered rate was not held: {short}, so the latency is understated")
         )
-    share, batch = _average(workers, "compressed_share"), _average(workers, "batch_bytes")
-    if (
-        load.producers.settings.get("compression.type", "none") != "none"
-        and share
-        and batch
-        and batch / share > 1.1 * payload_bytes
-    ):
+    mean_bytes = sum(worker["bytes"] for worker in workers) / max(acknowledged, 1)
+    batch_bytes = (_records_per_batch(workers) or 0) * mean_bytes
+    compressed = load.producers.settings.get("compression.type", "none") != "none"
+    if compressed and batch_bytes > 1.1 * max(payload_bytes, mean_bytes):
         findings.append(
-            doubt("payloads repeat within a batch, which flatters the codec: give more messages")
+            doubt(
+                "messages repeat within a batch, so the compression ratio is too high: "
+                "give more messages"
+            )
         )
     return findings
 

@@ -57,6 +57,8 @@ public final class AdminHelper {
                 return Map.of();
             case "size":
                 return size(topic);
+            case "written":
+                return Map.of("bytes", written(topic));
             case "write":
                 Rights.write(settings, topic);
                 return Map.of();
@@ -140,38 +142,89 @@ public final class AdminHelper {
                 "placed", placed);
     }
 
-    /** The bytes of all its replicas, or 0 if the brokers will not tell; and its records. */
-    private Map<String, Object> size(String topic) throws Exception {
+    /** The bytes of each partition on each broker. It is empty if the brokers refuse to tell. */
+    private Map<TopicPartitionReplica, Long> logSizes(
+            String topic, List<TopicPartitionInfo> partitions) {
         Set<Integer> brokers = new HashSet<>();
-        Set<TopicPartition> partitions = new HashSet<>();
-        for (TopicPartitionInfo info : partitionsOf(topic)) {
-            partitions.add(new TopicPartition(topic, info.partition()));
-            info.replicas().forEach(replica -> brokers.add(replica.id()));
-        }
-        long bytes =
+        partitions.forEach(info -> info.replicas().forEach(replica -> brokers.add(replica.id())));
+        Map<Integer, Map<String, LogDirDescription>> described =
                 admin.describeLogDirs(brokers)
                         .allDescriptions()
                         .toCompletionStage()
                         .toCompletableFuture()
                         .exceptionally(refused -> Map.of())
-                        .join()
-                        .values()
-                        .stream()
-                        .flatMap(folders -> folders.values().stream())
-                        .flatMap(folder -> folder.replicaInfos().entrySet().stream())
-                        .filter(replica -> partitions.contains(replica.getKey()))
-                        .mapToLong(replica -> replica.getValue().size())
-                        .sum();
-        long first = offsets(partitions, OffsetSpec.earliest());
-        return Map.of("bytes", bytes, "records", offsets(partitions, OffsetSpec.latest()) - first);
+                        .join();
+        Map<TopicPartitionReplica, Long> sizes = new HashMap<>();
+        for (int broker : described.keySet()) {
+            for (LogDirDescription folder : described.get(broker).values()) {
+                for (var replica : folder.replicaInfos().entrySet()) {
+                    if (replica.getKey().topic().equals(topic)) {
+                        int partition = replica.getKey().partition();
+                        sizes.merge(
+                                new TopicPartitionReplica(topic, partition, broker),
+                                replica.getValue().size(),
+                                Math::max);
+                    }
+                }
+            }
+        }
+        return sizes;
     }
 
-    private long offsets(Set<TopicPartition> partitions, OffsetSpec which) throws Exception {
+    /** The bytes of all its replicas, or 0 if the brokers will not tell; and its records. */
+    private Map<String, Object> size(String topic) throws Exception {
+        List<TopicPartitionInfo> partitions = partitionsOf(topic);
+        long bytes = sum(logSizes(topic, partitions));
+        long first = sum(offsets(topic, partitions, OffsetSpec.earliest()));
+        long last = sum(offsets(topic, partitions, OffsetSpec.latest()));
+        return Map.of("bytes", bytes, "records", last - first);
+    }
+
+    /**
+     * The bytes that were appended to the leaders' logs, or 0 if that cannot be told. Where
+     * retention has deleted the start of a partition, the rest is scaled up by its offsets.
+     */
+    private long written(String topic) throws Exception {
+        List<TopicPartitionInfo> partitions = partitionsOf(topic);
+        Map<Integer, Long> starts = offsets(topic, partitions, OffsetSpec.earliest());
+        Map<TopicPartitionReplica, Long> sizes = logSizes(topic, partitions);
+        Map<Integer, Long> ends = offsets(topic, partitions, OffsetSpec.latest());
+        if (!starts.equals(offsets(topic, partitions, OffsetSpec.earliest()))) {
+            return written(topic); // retention deleted a segment meanwhile
+        }
+        double bytes = 0;
+        for (TopicPartitionInfo info : partitions) {
+            long end = ends.get(info.partition());
+            long kept = end - starts.get(info.partition());
+            if (end == 0) {
+                continue;
+            }
+            int leader = info.leader() == null ? -1 : info.leader().id();
+            long size =
+                    sizes.getOrDefault(
+                            new TopicPartitionReplica(topic, info.partition(), leader), 0L);
+            if (kept == 0 || size == 0) {
+                return 0;
+            }
+            bytes += (double) size * end / kept;
+        }
+        return Math.round(bytes);
+    }
+
+    private Map<Integer, Long> offsets(
+            String topic, List<TopicPartitionInfo> partitions, OffsetSpec which) throws Exception {
         Map<TopicPartition, OffsetSpec> wanted = new HashMap<>();
-        partitions.forEach(partition -> wanted.put(partition, which));
-        return admin.listOffsets(wanted).all().get().values().stream()
-                .mapToLong(found -> found.offset())
-                .sum();
+        partitions.forEach(info -> wanted.put(new TopicPartition(topic, info.partition()), which));
+        Map<Integer, Long> offsets = new HashMap<>();
+        admin.listOffsets(wanted)
+                .all()
+                .get()
+                .forEach((partition, found) -> offsets.put(partition.partition(), found.offset()));
+        return offsets;
+    }
+
+    private static long sum(Map<?, Long> values) {
+        return values.values().stream().mapToLong(Long::longValue).sum();
     }
 
     /** With KRaft, the controller that a broker names to clients is any broker at all. */

@@ -21,8 +21,8 @@ final class ClientProducer extends Worker {
     private static final Map<String, String> METRICS =
             Map.of(
                     "outgoing-byte-total", "network_bytes",
-                    "compression-rate-avg", "compressed_share",
-                    "batch-size-avg", "batch_bytes",
+                    "record-send-total", "records_sent",
+                    "batch-size-avg", "mean_batch_bytes",
                     "produce-throttle-time-avg", "throttle_ms");
 
     private volatile KafkaProducer<byte[], byte[]> producer;
@@ -163,6 +163,11 @@ final class ClientProducer extends Worker {
         figures.put("stall_s", stallNanos / 1e9);
         if (producer != null) {
             ClientDriver.copyMetrics(producer.metrics(), METRICS, this);
+            // Only the topic's metrics count the bytes of its batches, without their requests.
+            double sent = metric(producer.metrics(), "byte-total");
+            if (Double.isFinite(sent)) {
+                figures.putIfAbsent("batches_bytes", sent);
+            }
             producer.close(Duration.ZERO);
         }
     }

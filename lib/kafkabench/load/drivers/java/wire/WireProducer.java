@@ -43,6 +43,7 @@ final class WireProducer extends Worker {
     private long metadataDue;
     private long dispatched;
     private long networkBytes;
+    private long batches;
     private long resent;
 
     WireProducer(Trial trial, int index) {
@@ -74,16 +75,11 @@ final class WireProducer extends Worker {
                 }
             }
         }
-        long payload = free.stream().mapToLong(batch -> batch.payloadBytes).sum();
         long encoded = free.stream().mapToLong(batch -> batch.size).sum();
         boolean encrypted = config.getString("security.protocol").toUpperCase().endsWith("SSL");
         if (!encrypted && encoded / free.size() >= Spool.LEAST_BATCH_BYTES) {
             spool = Spool.of(free);
         }
-        figures.put("batch_bytes", encoded / free.size());
-        figures.put(
-                "compressed_share",
-                compression == Compression.NONE ? 1 : encoded / (double) Math.max(payload, 1));
     }
 
     private Compression compression() {
@@ -220,6 +216,7 @@ final class WireProducer extends Worker {
             if (accepted.get(batch.partition)) {
                 count(batch.records, batch.payloadBytes, now);
                 networkBytes += batch.size;
+                batches++;
             } else {
                 dispatched -= batch.records;
                 resent += batch.records;
@@ -235,6 +232,9 @@ final class WireProducer extends Worker {
     @Override
     void close() {
         figures.put("network_bytes", networkBytes);
+        figures.put("batches_bytes", networkBytes);
+        figures.put("records_sent", records.get());
+        figures.put("mean_batch_bytes", networkBytes / (double) Math.max(batches, 1));
         figures.put("resent", resent);
         if (links != null) {
             links.close();

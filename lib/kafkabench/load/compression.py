@@ -1,0 +1,50 @@
+"""A trial's compression ratio: the bytes of its values, divided by the bytes that were stored."""
+
+from kafkabench.load.admin import Admin
+from kafkabench.load.job import Job, Outcome
+from kafkabench.load.result import Result
+from kafkabench.store.records import RatioBasis
+
+MARKER_BYTES = 78  # the control batch that ends a transaction in one partition
+
+
+def _setting(job: Job, of_topic: str, of_broker: str) -> str:
+    return job.topic.settings.get(of_topic, job.cluster.candidate.settings.get(of_broker, ""))
+
+
+def _log_shows_what_was_written(job: Job) -> bool:
+    """Compaction and tiered storage shrink a local log without moving its start offset."""
+    compacted = "compact" in _setting(job, "cleanup.policy", "log.cleanup.policy")
+    return not (compacted or _setting(job, "remote.storage.enable", "").lower() == "true")
+
+
+def _stores_batches_as_sent(job: Job) -> bool:
+    sent = job.load.producers.settings.get("compression.type", "none")
+    stored = _setting(job, "compression.type", "compression.type")
+    return stored.replace("uncompressed", "none") in ("", "producer", sent)
+
+
+def with_compression_ratio(admin: Admin, job: Job, outcome: Outcome, result: Result) -> Result:
+    """Return the result with the producers' `compression_ratio`, if it can be measured.
+
+    The stored bytes are the size of the brokers' logs. Where those cannot be read, they are the
+    bytes of the batches that were sent, which a broker stores unchanged unless it recompresses.
+    """
+    records = result.trial.stored_records
+    if result.failed or not records:
+        return result
+    producers, *consumers = result.trial.roles
+    stored_bytes: float | None = None
+    basis = RatioBasis.LOG_SIZE
+    if _log_shows_what_was_written(job):
+        stored_bytes = admin.written_bytes(job.topic)
+    if not stored_bytes and outcome.sent_bytes_per_record and _stores_batches_as_sent(job):
+        stored_bytes = records * outcome.sent_bytes_per_record + outcome.markers * MARKER_BYTES
+        basis = RatioBasis.BATCHES_SENT
+    if not (stored_bytes and producers.mean_bytes):
+        return result
+    ratio = round(records * producers.mean_bytes / stored_bytes, 4)
+    producers = producers.model_copy(
+        update={"compression_ratio": ratio, "ratio_basis": basis.value}
+    )
+    return result.noting(roles=[producers, *consumers])
