@@ -2,11 +2,13 @@
 
 import json
 import random
+import re
 import uuid
 from unittest.mock import patch
 
 import pytest
 
+import kafkabench as kb
 from helpers import write
 from kafkabench.load.admin import Admin
 from lab import running
@@ -108,3 +110,35 @@ def test_retention_during_the_trial_does_not_change_the_ratio(lab):
     assert (log.records < 0.8 * row["records"], row["ratio_basis"]) == (True, "log size")
     stored_bytes = 50 + 8 + 8 + 61 / row["records_per_batch"]  # value, key, framing, batch header
     assert row["compression_ratio"] == pytest.approx(50 / stored_bytes, rel=0.03)
+
+
+@pytest.mark.parametrize("record_bytes", [42, 231])
+def test_live_consumers_do_not_change_the_ratio(lab, record_bytes):
+    # Only full batches are sent, so that the machine's speed does not decide their size.
+    settings = ZSTD | {"linger.ms": 1000, "batch.size": 4096}
+    producers = JSON | {"record_bytes": record_bytes, "rate": 10_000, "settings": settings}
+    (alone,) = lab.measure(records=10_000, producers=producers)
+    beside, read = lab.measure(records=10_000, producers=producers, consumers={"reads": "live"})
+    assert beside["compression_ratio"] == pytest.approx(alone["compression_ratio"], rel=0.01)
+    assert (read["lost_records"], read["duplicate_records"], read["p99_ms"] > 0) == (0, 0, True)
+
+
+@pytest.mark.parametrize(
+    ("acks", "timestamps"), [("all", "CreateTime"), ("0", "CreateTime"), ("1", "LogAppendTime")]
+)
+def test_messages_that_are_read_live_are_stored_unchanged_and_all_timed(
+    lab, tmp_path, acks, timestamps
+):
+    file = write(tmp_path / "short.txt", "\n".join(f"<{n:04}>" for n in range(2000)))
+    row, log = lab.measure_with_log(
+        records=2000,
+        topic={"settings": {"message.timestamp.type": timestamps}},
+        producers={"files": str(file), "rate": 2000, "settings": {"acks": acks, "linger.ms": 40}},
+        consumers={"reads": "live"},
+    )
+    assert sorted(re.findall(rb"<\d{4}>", log.content)) == file.read_bytes().split()
+    table = kb.Results(lab.run).latencies
+    timed = table[(table["trial"] == row["trial"]) & (table["role"] == "consumer")]
+    assert timed["count"].sum() == 2000
+    # A record waits for half of linger.ms on average, before the broker appends it.
+    assert (timed["latency_us"] * timed["count"]).sum() / 2000 > 15_000

@@ -1,7 +1,9 @@
 """The searches, histograms and overlap sums, on made-up inputs whose right answers are known."""
 
+import gzip
 import math
 import random
+import struct
 import subprocess
 from collections import Counter
 from unittest.mock import MagicMock, patch
@@ -15,6 +17,7 @@ from helpers import ROOT, quickly, write
 from kafkabench.cluster.supply import program, supply_kafka
 from kafkabench.load import checks, footprint, search
 from kafkabench.load.drivers import own_results
+from kafkabench.load.drivers.deliveries import check_deliveries, delivered_records
 from kafkabench.load.drivers.own_results import Worker
 from kafkabench.load.faults import Faults
 from kafkabench.store.histograms import merged, percentile_ms
@@ -160,11 +163,32 @@ def test_paced_producers_whose_one_batch_spans_the_trial_held_their_rate():
     )
 
 
-def test_lost_and_duplicated_records_are_told_apart():
-    read = [Worker("a", "h", {"records": "100", "duplicates": "7"})]
-    counts, findings = own_results.receipts(read, 100, probing=False)
-    assert (counts, findings[0].status) == ({"lost_records": 7, "duplicate_records": 7}, "failed")
-    assert own_results.receipts(read, 93, probing=False)[1][0].status == "suspect"
+def offsets_file(**owners):
+    """As Offsets.java writes it for one partition: `acked` by producers, `gN` read by a group."""
+    pages = b""
+    for name, offsets in owners.items():
+        bits = sum(1 << offset for offset in set(offsets)).to_bytes(32, "little")
+        pages += struct.pack(">iiii", -1 if name == "acked" else int(name[1:]), 0, 0, 32) + bits
+    return gzip.compress(pages)
+
+
+def test_lost_and_duplicated_records_do_not_cancel_across_hosts():
+    # A new leader truncated 7 records of the first host, and gave their offsets to the second.
+    # The last 7 offsets hold second copies, which nobody was told of.
+    files = [
+        offsets_file(acked=range(50), g0=range(100)),
+        offsets_file(acked=range(43, 93), g1=range(100)),
+    ]
+    counts, findings = check_deliveries(2 * 100, 2 * 100, delivered_records(files))
+    assert (counts, findings[0].status) == ({"lost_records": 14, "duplicate_records": 14}, "failed")
+    assert check_deliveries(93, 100, 93)[1][0].status == "suspect"
+
+
+def test_without_every_hosts_offsets_only_a_shortfall_is_counted():
+    whole = offsets_file(acked=range(50), g0=range(50))
+    assert delivered_records([whole]) == 50
+    assert delivered_records([whole, b""]) is delivered_records([whole[:-9]]) is None
+    assert check_deliveries(50, 48, None)[0] == {"lost_records": 2}
 
 
 @given(st.integers(1, 64), st.integers(1, 5), st.integers(2**30, 2**42))
@@ -185,7 +209,6 @@ def test_retention_keeps_the_fullest_broker_within_its_budget(partitions, broker
         ),
         ("driver: wire, producers: {settings: {acks: 0}}", "wire driver cannot honour acks=0"),
         ("driver: stock, producers: {payload: json}", "stock driver cannot honour payload"),
-        ("producers: {record_bytes: 8}, consumers: {reads: live}", "need 16 bytes"),
         ("search: rate", "a search needs a duration"),
         ("producers: {files: nowhere}", "not a folder with files"),
     ],

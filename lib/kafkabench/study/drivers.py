@@ -13,7 +13,6 @@ from kafkabench.study.values import GIB, MIB
 if TYPE_CHECKING:
     from kafkabench.study.loads import Load
 
-STAMP_BYTES = 16
 STOCK_LEAST_S = 10
 _WIRE_SETTINGS = {
     *("acks", "batch.size", "max.request.size", "max.in.flight.requests.per.connection"),
@@ -29,7 +28,8 @@ class Driver:
     """One way to make load."""
 
     module: str  # of load/drivers, whose `run` drives a trial
-    check: Callable[["Load"], None]  # raises a Problem for what it cannot honour
+    # Raises a Problem for what the driver cannot honour.
+    check: Callable[["Load"], None] = lambda _: None
     stays_warm: bool = (
         True  # one JVM on each host serves all trials; else a new one for each client
     )
@@ -62,13 +62,6 @@ def _refuse_disturbances(load: "Load") -> None:
         raise _refuse(load, "transactions. Use driver: client", "producers", "transaction_records")
     if load.consumers and load.consumers.backlog:
         raise _refuse(load, "a backlog. Use driver: client", "consumers", "backlog")
-
-
-def _check_client(load: "Load") -> None:
-    sizes = load.producers.file_sizes() or [load.producers.record_bytes]
-    if load.is_live and min(sizes) < STAMP_BYTES:
-        why = f"records that are read live need {STAMP_BYTES} bytes, for their time and number"
-        raise Problem(why, "producers")
 
 
 def _check_stock(load: "Load") -> None:
@@ -106,7 +99,7 @@ def _check_wire(load: "Load") -> None:
 
 
 DRIVERS = {
-    "client": Driver("own", _check_client),
+    "client": Driver("own"),
     "stock": Driver(
         "stock",
         _check_stock,

@@ -13,6 +13,7 @@ from kafkabench.cluster.configs import properties_text
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.load.drivers import own_results
+from kafkabench.load.drivers.deliveries import check_deliveries, delivered_records
 from kafkabench.load.drivers.own_jvms import require_jvm
 from kafkabench.load.drivers.own_results import Worker
 from kafkabench.load.helpers import Helper
@@ -128,6 +129,8 @@ class _Part:
             "by_second": job.is_disrupted,
             "synchronous": load.producers.synchronous,
             "live": load.is_live,
+            "tracks_offsets": load.is_live and load.traits.like_an_application,
+            "probing": job.probing,
             "shared": bool(load.consumers and load.consumers.group == "shared"),
             "racks": "\n".join(dict.fromkeys(job.cluster.racks.values())),
             "follower_fetch": load.reads_followers,
@@ -263,6 +266,17 @@ def _histograms(job: Job, parts: list[_Part]) -> dict[str, Counter[int]]:
     return merged
 
 
+def _deliveries(
+    job: Job, parts: list[_Part], written: Role, consumers: list[Worker]
+) -> tuple[dict[str, int], list[Finding]]:
+    if job.probing:  # stopped with records still on their way
+        return {}, []
+    files = (part.host.get(f"processes/{part.process}/offsets") for part in parts)
+    read = round(sum(worker["records"] for worker in consumers))
+    expected = (written.records or 0) * job.load.groups
+    return check_deliveries(expected, read, delivered_records(files))
+
+
 def _outcome(
     job: Job, parts: list[_Part], windows: list[Window], troubles: list[Finding]
 ) -> Outcome:
@@ -293,8 +307,7 @@ def _outcome(
             job.load, workers["producer"], pool, probing=job.probing
         )
     if "consumer" in job.roles:
-        expected = (written.records or 0) * job.load.groups
-        counts, more = own_results.receipts(workers["consumer"], expected, probing=job.probing)
+        counts, more = _deliveries(job, parts, written, workers["consumer"])
         roles.append(
             combined("consumer", written.mean_bytes).model_copy(
                 update=counts | own_results.drain(workers["consumer"])

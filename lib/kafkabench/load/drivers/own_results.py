@@ -234,19 +234,3 @@ def producer_findings(
             )
         )
     return findings
-
-
-def receipts(
-    workers: Sequence[Worker], expected: int, *, probing: bool
-) -> tuple[dict[str, int], list[Finding]]:
-    """The counts of lost and duplicated records: each group must have read each record once."""
-    duplicates = round(sum(worker["duplicates"] for worker in workers))
-    distinct = round(sum(worker["records"] for worker in workers)) - duplicates
-    if probing:  # stopped with records still on their way
-        return {}, []
-    counts = {"lost_records": max(expected - distinct, 0)}
-    if any("duplicates" in worker.figures for worker in workers):
-        counts["duplicate_records"] = duplicates
-    if distinct < expected:
-        return counts, [failure(f"the consumers read {distinct:,} of {expected:,} records")]
-    return counts, [doubt(f"the consumers read {duplicates:,} records twice")] if duplicates else []

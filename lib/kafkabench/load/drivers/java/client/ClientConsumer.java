@@ -9,7 +9,6 @@ import org.apache.kafka.common.PartitionInfo;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -25,13 +24,18 @@ final class ClientConsumer extends Worker {
                     "fetch-throttle-time-avg",
                     "throttle_ms");
     private static final Duration POLL = Duration.ofMillis(100);
+    private static final long LAST_READS_NANOS = 1_000_000_000;
 
     /** For each broker, by its name in the client's metrics. Empty if brokers have no racks. */
     private final Map<String, Boolean> inOwnRack = new HashMap<>();
 
     private KafkaConsumer<byte[], byte[]> consumer;
-    private Receipts receipts;
-    private boolean[] sameClock;
+
+    /** The offsets that it has read, if it reads live. */
+    private Offsets read;
+
+    /** Null unless it reads live, on a host that has producers too. */
+    private EndToEnd endToEnd;
 
     /** Of a topic that was filled beforehand: the end offset of each partition that is not read. */
     private Map<TopicPartition, Long> ends;
@@ -43,9 +47,9 @@ final class ClientConsumer extends Worker {
     @Override
     void prepare() throws Exception {
         String topic = trial.text("topic");
-        String group = topic + "-" + (trial.flag("shared") ? 0 : index);
+        int group = trial.flag("shared") ? 0 : index;
         Properties settings = trial.settings(role);
-        settings.setProperty("group.id", group);
+        settings.setProperty("group.id", topic + "-" + group);
         String[] racks = trial.text("racks").split("\n");
         String rack = racks[index % racks.length];
         if (trial.flag("follower_fetch")) {
@@ -74,11 +78,10 @@ final class ClientConsumer extends Worker {
             ends = new HashMap<>(stored);
             return;
         }
-        int producers = (int) trial.number("producer.count");
-        receipts = trial.receipts.computeIfAbsent(group, name -> new Receipts(producers));
-        sameClock = new boolean[producers];
-        for (int producer : trial.indexes("producer")) {
-            sameClock[producer] = true;
+        read = new Offsets(group, (int) trial.number("partitions"));
+        trial.offsets.add(read);
+        if (trial.sendTimes != null) {
+            endToEnd = new EndToEnd(this, trial.sendTimes);
         }
         if (trial.number("pause_s") == 0) {
             consumer.poll(POLL); // the topic is still empty: this only sets a fetch waiting
@@ -103,37 +106,46 @@ final class ClientConsumer extends Worker {
     void work() {
         Backlog backlog = trial.number("pause_s") > 0 ? new Backlog(this, consumer) : null;
         while (hasMore() && !trial.stopping) {
-            ConsumerRecords<byte[], byte[]> polled = consumer.poll(POLL);
-            if (!polled.isEmpty()) {
-                long now = System.nanoTime();
-                long size = 0;
-                for (ConsumerRecord<byte[], byte[]> record : polled) {
-                    size += record.serializedValueSize();
-                }
-                if (receipts != null) {
-                    check(polled, now);
-                }
-                count(polled.count(), size, now);
-            }
+            poll();
             if (backlog != null && backlog.isOver()) {
                 backlog = null;
             }
         }
+        // The trial stops once as many records were read as were acknowledged. If some were
+        // duplicates, as many others are still to come.
+        boolean more = read != null && !trial.flag("probing");
+        for (long from = System.nanoTime(); more && System.nanoTime() - from < LAST_READS_NANOS; ) {
+            more = poll();
+        }
+        if (endToEnd != null) {
+            endToEnd.settle(System.nanoTime(), true);
+        }
     }
 
-    private void check(ConsumerRecords<byte[], byte[]> polled, long now) {
-        synchronized (receipts) {
-            for (ConsumerRecord<byte[], byte[]> record : polled) {
-                ByteBuffer stamp = ByteBuffer.wrap(record.value());
-                long mark = stamp.getLong();
-                int producer = (int) (mark >>> ClientDriver.NUMBER_BITS);
-                if (!receipts.add(producer, mark & ((1L << ClientDriver.NUMBER_BITS) - 1))) {
-                    duplicates.incrementAndGet();
-                } else if (sameClock[producer]) {
-                    time(stamp.getLong(), now);
+    /** Counts the records of one poll, and returns whether it had any. */
+    private boolean poll() {
+        ConsumerRecords<byte[], byte[]> polled = consumer.poll(POLL);
+        long now = System.nanoTime();
+        long size = 0;
+        for (TopicPartition partition : polled.partitions()) {
+            List<ConsumerRecord<byte[], byte[]>> records = polled.records(partition);
+            for (ConsumerRecord<byte[], byte[]> record : records) {
+                size += record.serializedValueSize();
+                if (read != null) {
+                    read.add(record.partition(), record.offset());
                 }
             }
+            if (endToEnd != null) {
+                endToEnd.arrived(records, now);
+            }
         }
+        if (endToEnd != null) {
+            endToEnd.settle(now, false);
+        }
+        if (!polled.isEmpty()) {
+            count(polled.count(), size, now);
+        }
+        return !polled.isEmpty();
     }
 
     @Override
@@ -143,9 +155,6 @@ final class ClientConsumer extends Worker {
 
     @Override
     void close() {
-        if (receipts != null) {
-            figures.put("duplicates", duplicates.get());
-        }
         if (consumer != null) {
             ClientDriver.copyMetrics(consumer.metrics(), METRICS, this);
             countBytesByRack();

@@ -7,12 +7,6 @@ import java.util.Map;
 
 /** The `client` driver: the official producer and consumer, as an application would use them. */
 public final class ClientDriver {
-    /**
-     * When consumers read live, a value starts with its producer and number, then the time at which
-     * it was due.
-     */
-    static final int NUMBER_BITS = 48;
-
     private ClientDriver() {}
 
     public static void main(String[] arguments) throws Exception {

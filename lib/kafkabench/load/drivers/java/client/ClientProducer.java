@@ -6,7 +6,6 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
-import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Map;
@@ -63,7 +62,9 @@ final class ClientProducer extends Worker {
     void work() throws Exception {
         Schedule schedule = new Schedule(trial, index);
         String topic = trial.text("topic");
-        boolean stamped = trial.flag("live");
+        SendTimes sendTimes = trial.sendTimes;
+        // Otherwise a record is due now, which is the timestamp that the producer gives it.
+        boolean setsTimestamps = schedule.paced || sendTimes != null;
         boolean synchronous = trial.flag("synchronous");
         SplittableRandom random = new SplittableRandom(index);
         byte[][] payloads = trial.payloads;
@@ -83,13 +84,7 @@ final class ClientProducer extends Worker {
             byte[] value = payloads[next];
             byte[] ownKey = trial.ownKeys.isEmpty() ? null : trial.ownKeys.get(next);
             next = next + 1 == payloads.length ? 0 : next + 1;
-            if (stamped) {
-                value =
-                        ByteBuffer.wrap(value.clone())
-                                .putLong((long) index << ClientDriver.NUMBER_BITS | sent)
-                                .putLong(from)
-                                .array();
-            }
+            Long timestamp = setsTimestamps ? Long.valueOf(SendTimes.timestamp(from)) : null;
             byte[] key = trial.keys.count == 0 ? ownKey : trial.keys.next(random);
             int size = value.length;
             long sentNanos = now;
@@ -98,7 +93,7 @@ final class ClientProducer extends Worker {
             }
             Future<RecordMetadata> answer =
                     producer.send(
-                            new ProducerRecord<>(topic, key, value),
+                            new ProducerRecord<>(topic, null, timestamp, key, value),
                             (where, failure) -> {
                                 if (failure != null) {
                                     fail(failure);
@@ -107,6 +102,9 @@ final class ClientProducer extends Worker {
                                     time(from, acknowledged);
                                     count(1, size, acknowledged);
                                     note(where.partition(), sentNanos, acknowledged);
+                                    if (sendTimes != null) {
+                                        sendTimes.put(where.partition(), where.offset(), from);
+                                    }
                                 }
                             });
             if (synchronous) {

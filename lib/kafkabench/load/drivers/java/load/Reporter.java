@@ -113,13 +113,13 @@ final class Reporter {
         }
     }
 
-    /** For each role: how many workers are still at work, and their distinct records. */
+    /** For each role: how many workers are still at work, and their records. */
     void status() throws IOException {
         long[] status = new long[4];
         for (Worker worker : workers) {
             int at = worker.role.equals("producer") ? 0 : 2;
             status[at] += worker.done ? 0 : 1;
-            status[at + 1] += worker.records.get() - worker.duplicates.get();
+            status[at + 1] += worker.records.get();
         }
         replace("status", status[0] + " " + status[1] + " " + status[2] + " " + status[3]);
     }

@@ -5,17 +5,22 @@ import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.slf4j.LoggerFactory;
 
+import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.zip.GZIPOutputStream;
 
 /**
  * This host's part of one trial: workers that get ready, start together, and are reported on until
@@ -29,7 +34,12 @@ final class Trial {
     private static final long SECOND = 1_000_000_000L;
     private static final Map<String, Trial> BY_TOPIC = new HashMap<>();
 
-    final Map<String, Receipts> receipts = new java.util.concurrent.ConcurrentHashMap<>();
+    /** With live consumers: the offsets that were acknowledged, and those that each has read. */
+    final Queue<Offsets> offsets = new ConcurrentLinkedQueue<>();
+
+    /** Null unless this host has producers, and consumers read record by record as they write. */
+    SendTimes sendTimes;
+
     byte[][] payloads;
     Keys keys;
 
@@ -102,6 +112,11 @@ final class Trial {
         if (indexes("producer").length > 0) {
             payloads = Payloads.make(this);
             keys = new Keys((long) number("keys"), number("skew"));
+            if (flag("tracks_offsets")) {
+                boolean allLocal = indexes("producer").length == number("producer.count");
+                sendTimes = new SendTimes((int) number("partitions"), allLocal);
+                offsets.add(sendTimes.acknowledged);
+            }
         }
         for (String role : List.of("producer", "consumer")) {
             for (int index : indexes(role)) {
@@ -183,13 +198,16 @@ final class Trial {
         }
     }
 
-    private Map<String, Object> stop() throws InterruptedException {
+    private Map<String, Object> stop() throws InterruptedException, IOException {
         stopping = true;
         workers.stream().filter(worker -> !worker.done).forEach(Worker::wake);
         for (Thread thread : threads) {
             thread.join();
         }
         reporting.join();
+        if (flag("tracks_offsets") && (sendTimes == null || sendTimes.hasAllOffsets)) {
+            writeOffsets(Path.of(text("folder"), "offsets"));
+        }
         Map<String, Object> reply = new HashMap<>();
         reply.put("cpu_s", cpuNanos / 1e9);
         reply.put(
@@ -202,6 +220,14 @@ final class Trial {
             worker.figures.forEach((name, value) -> reply.put(worker.name() + "." + name, value));
         }
         return reply;
+    }
+
+    private void writeOffsets(Path file) throws IOException {
+        try (var out = new DataOutputStream(new GZIPOutputStream(Files.newOutputStream(file)))) {
+            for (Offsets each : offsets) {
+                each.writeTo(out);
+            }
+        }
     }
 
     private static long cpuNanos() {

@@ -17,7 +17,6 @@ abstract class Worker {
     final String role;
     final int index;
     final SingleWriterRecorder latency = new SingleWriterRecorder(3);
-    final AtomicLong duplicates = new AtomicLong();
     final AtomicLong records = new AtomicLong();
     final AtomicLong bytes = new AtomicLong();
     final AtomicLong lastNanos = new AtomicLong();
