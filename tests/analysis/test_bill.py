@@ -215,7 +215,7 @@ def test_a_published_plan_that_was_too_slow_has_no_bill():
 
 def test_a_given_ratio_is_not_that_of_a_point_with_no_codec():
     table = kb.Results(FIXTURES / "four-codecs").bill(compression_ratio=5)
-    assert table["compression_ratio"].tolist() == [5, 5, 5, 1]
+    assert table["compression_ratio"].tolist() == pytest.approx([5, 5, 5, 0.9915], abs=1e-4)
 
 
 def test_a_volumes_own_price_is_scaled_with_it():
@@ -292,7 +292,7 @@ def test_a_run_on_one_machine_sizes_no_cloud_and_answers_what_if():
     sets = [word for key, value in keys.items() for word in ("--set", f"target.{key}={value}")]
     printed = rows_of("bill", RUN, *sets, "--set", "target.follower_fetch=true")
     saved = table["cross_zone_mib_per_s"][0] - float(printed[0]["cross_zone_mib_per_s"])
-    assert saved == pytest.approx(50 * 2 / 3)
+    assert saved == pytest.approx(50 * 2 / 3 / table["compression_ratio"][0])
     assert "only target.KEY" in quickly("bill", RUN, "--set", "clusters=2", status=2).stderr
 
 
@@ -306,10 +306,10 @@ def test_a_target_that_is_only_a_rate_keeps_its_decision_beside_the_bill():
 @pytest.mark.parametrize(
     ("left_out", "claim"),
     [
-        ("gzip", "zstd is the cheapest, at $2,735 a month (95% interval $2,695"),
+        ("gzip", "zstd is the cheapest, at $2,696 a month (95% interval $2,650"),
         (
             "lz4",
-            "63% less than the baseline, no compression, at $7,389. Not beaten, but at most 3%",
+            "64% less than the baseline, no compression, at $7,449. Not beaten, but at most 3%",
         ),
     ],
 )
@@ -320,14 +320,15 @@ def test_a_codec_is_called_cheapest_only_if_its_interval_is_clear_of_the_rest(le
     opening = text_of(kb.Whitepaper(results).findings().html)
     assert claim in opening
     assert ("is the cheapest" in opening) == (left_out == "gzip")
-    assert "the clients took 50.7 (40.6 to 63.4) CPU seconds a GiB against 53.4" in opening
+    cpu = "50.7 (40.6 to 63.4)" if left_out == "gzip" else "92.9 (54.8 to 157)"
+    assert f"the clients took {cpu} CPU seconds a GiB against 53.4" in opening
 
 
 def test_the_paper_opens_with_the_bill(work):
     target = Target(mib_per_s=50, zones=3, retention="2d", instance_type="m7g.large")
     RunFolder(shutil.copytree(RUN, work / "run")).update(target=target)
     with pytest.warns(UserWarning, match="is memory"):
-        cheapest = kb.Results("run").bill()["usd_per_month"][0]
+        cheapest = kb.Results("run").bill().query("workload == 'write'")["usd_per_month"].min()
     said = quickly("report", "run").stdout.strip()
     assert f"${cheapest:,.0f} a month" in said.split("\n\n")[-2]
     page = (work / "reports/run/whitepaper.html").read_text()

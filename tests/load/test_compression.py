@@ -10,6 +10,7 @@ import pytest
 
 import kafkabench as kb
 from helpers import write
+from kafkabench.analysis.billing.batches import batching
 from kafkabench.load.admin import Admin
 from lab import running
 
@@ -142,3 +143,24 @@ def test_messages_that_are_read_live_are_stored_unchanged_and_all_timed(
     assert timed["count"].sum() == 2000
     # A record waits for half of linger.ms on average, before the broker appends it.
     assert (timed["latency_us"] * timed["count"]).sum() / 2000 > 15_000
+
+
+@pytest.mark.parametrize("keys", [None, 10_000])
+def test_a_slow_trial_predicts_the_batches_of_a_faster_one(lab, keys):
+    settings = {"linger.ms": 100, "batch.size": "256KiB"}
+    slow, fast = (
+        lab.measure(
+            duration="2s", producers=JSON | {"rate": rate, "keys": keys, "settings": settings}
+        )[0]
+        for rate in (100, 3000)
+    )
+    predicted = batching(
+        {"linger.ms": "100", "batch.size": "262144"},
+        records_per_s=100,
+        records_per_batch=slow["records_per_batch"],
+        stored_bytes=231 / slow["compression_ratio"],
+        keyed_partitions=6 if keys else 1,
+        default_linger_ms=5,
+    ).records_at(3000)
+    assert fast["records_per_batch"] > 10 * slow["records_per_batch"]
+    assert 0.6 < predicted / fast["records_per_batch"] < 1.6

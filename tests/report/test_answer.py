@@ -180,17 +180,17 @@ def test_the_leader_opens_the_paper_and_all_that_it_names_exists(
 
 def test_the_leaders_settings_and_the_studys_own_words(work):
     run = RunFolder(shutil.copytree(FIXTURES / "four-codecs", work / "run"))
-    run.update(authors=["The platform team"], display_names={"compression.type=zstd": "Zstandard"})
+    run.update(authors=["The platform team"], display_names={"compression.type=gzip": "GNU zip"})
     results = kb.Results("run")
     page = page_of(results, "out")
-    assert page.strong.get_text().startswith("Zstandard")
+    assert page.strong.get_text().startswith("GNU zip")
     assert "The platform team" in page.select_one(".origin").get_text()
     assert text_of(kb.Whitepaper(results).citation().html).count("The platform team") == 1
     assert javaproperties.loads((work / "out/producer.properties").read_text()) == {
         "acks": "1",
         "batch.size": "131072",
         "linger.ms": "20",
-        "compression.type": "zstd",
+        "compression.type": "gzip",
     }
     assert {"broker", "consumer"} < {file.stem for file in work.glob("out/*.properties")}
 

@@ -27,6 +27,7 @@ class Remark(StrEnum):
     NEVER_DRAINS = "never_drains"
     SLOW = "slow"
     MAY_BE_SLOW = "may_be_slow"
+    BATCH_SIZE = "batch_size"
 
 
 NOTES = {
@@ -50,6 +51,7 @@ NOTES = {
     Remark.FIXED_RATE: "it kept up the rate that it was given, which shows no limit",
     Remark.NO_BILL: "it has no bill",
     Remark.FALLS_SHORT: "it cannot meet the demand",
+    Remark.BATCH_SIZE: "compression was measured on batches unlike those at the target's rate",
     Remark.NEVER_DRAINS: "its backlog did not always drain",
     Remark.SLOW: "its p99 is above the target's limit",
     Remark.MAY_BE_SLOW: "its p99 was above the target's limit, though not surely",

@@ -54,6 +54,7 @@ def summary(trials: pd.DataFrame) -> pd.DataFrame:
         rates.agg(["min", "max"]).add_suffix("_per_s"),
         typical(trials, _RATES),
         latency(trials),
+        typical(trials, ["records_per_batch"]),
     ]
     counts = count(trials)
     return counts.join([part.reindex(counts.index) for part in parts]).reset_index()

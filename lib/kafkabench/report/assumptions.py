@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from kafkabench.analysis.billing.bill import Bill
+from kafkabench.analysis.billing.ratio import RatioSource
 from kafkabench.report.words import count, listed
 from kafkabench.study import list_prices
 from kafkabench.study.instances import instance_types
@@ -83,8 +84,10 @@ def notes(table: pd.DataFrame) -> list[str]:
 
 def assumptions(bill: Bill) -> list[str]:
     """A sentence for each thing that the figures take for granted."""
-    left_out = (
+    left_out = [
         "A month is 730 hours. Left out: clients' machines, root volumes, public addresses, "
-        "record keys and framing, discounts, tax and people's time."
-    )
-    return [*_demand(bill), *_prices(bill), left_out]
+        "discounts, tax and people's time."
+    ]
+    if (bill.table["ratio_source"] == RatioSource.ASSUMED).any():
+        left_out.append("Without a measured ratio, record keys, headers and framing are left out.")
+    return [*_demand(bill), *_prices(bill), *left_out]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from kafkabench.analysis.billing.batches import Batching
 from kafkabench.study.candidates import Candidate, Volume
 from kafkabench.study.schema import Study
 
@@ -37,6 +38,8 @@ class Seen:
     down: str | None = None  # "broker" or "zone", if a rate search ran without one
     brokers_down: int = 0
     beside_other_topics: bool = False
+    batching: Batching | None = None
+    sent_ratio: float | None = None  # value bytes divided by the bytes that producers sent
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,26 @@ class Choice:
         return next(named, self.candidate.volumes[0])
 
     @property
+    def sent_codec(self) -> str:
+        return self.settings.get("compression.type", "none").lower()
+
+    @property
+    def stored_codec(self) -> str:
+        """The producer's codec, unless the topic or the brokers name one."""
+        of_brokers = self.candidate.settings.get("compression.type", "producer")
+        named = self.settings.get("topic.compression.type", of_brokers).lower()
+        return {"producer": self.sent_codec, "uncompressed": "none"}.get(named, named)
+
+    @property
     def is_compressed(self) -> bool:
-        return self.settings.get("compression.type", "none").lower() != "none"
+        return self.stored_codec != "none"
+
+    @property
+    def sent_ratio(self) -> float | None:
+        """The producers' own ratio, where the brokers recompress what they send."""
+        if self.sent_codec == self.stored_codec:
+            return None
+        return (self.seen and self.seen.sent_ratio) or 1
 
 
 def of_study(study: Study) -> Iterator[Choice]:

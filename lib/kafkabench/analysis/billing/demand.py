@@ -20,6 +20,11 @@ class Demand:
     zones: int
     payload_mib_per_s: float  # at the peak, before compression
     compression_ratio: float
+    sent_ratio: float | None = None  # of the producers, if the brokers recompress
+
+    @property
+    def sent_per_stored_byte(self) -> float:
+        return self.compression_ratio / self.sent_ratio if self.sent_ratio else 1
 
     @property
     def sized_for_mib_per_s(self) -> float:
@@ -53,7 +58,7 @@ class Demand:
     def clients_across_zones(self) -> float:
         """MiB/s of producers and consumers that find no broker to serve them in their own zone."""
         serving = min(self.target.replicas, self.zones) if self.target.follower_fetch else 1
-        producers = (self.zones - 1) / self.zones
+        producers = self.sent_per_stored_byte * (self.zones - 1) / self.zones
         consumers = self.target.consumer_groups * (self.zones - serving) / self.zones
         return self.average_mib_per_s * (producers + consumers)
 
@@ -63,4 +68,5 @@ class Demand:
 
     def through_network(self, mib_per_s: float) -> float:
         """The same, if its link carries this much each way. With no consumers, more comes in."""
-        return mib_per_s / (max(self.target.consumer_groups, 1) + self.target.replicas - 1)
+        clients = max(self.target.consumer_groups, self.sent_per_stored_byte)
+        return mib_per_s / (clients + self.target.replicas - 1)

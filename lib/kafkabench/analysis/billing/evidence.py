@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from kafkabench.analysis.billing.batches import Batching, batching
 from kafkabench.analysis.billing.choices import Choice, Estimate, Seen, of_study
 from kafkabench.analysis.bottleneck import Bottleneck
 from kafkabench.analysis.cases import (
@@ -20,8 +21,8 @@ from kafkabench.analysis.cases import (
 )
 from kafkabench.analysis.dataset import Dataset
 from kafkabench.store.entries import Entry
-from kafkabench.store.records import CandidateRecord, ClusterRecord, RunRecord
-from kafkabench.study.candidates import Candidate
+from kafkabench.store.records import CandidateRecord, ClusterRecord, RatioBasis, RunRecord
+from kafkabench.study.candidates import Candidate, version_of
 from kafkabench.study.drivers import driver_of
 from kafkabench.study.instances import instance_types
 from kafkabench.study.prices import PriceItem
@@ -32,7 +33,7 @@ from kafkabench.study.values import MIB
 _OF_BROKERS = [Bottleneck.BROKER_CPU, Bottleneck.DISK, Bottleneck.NETWORK]
 _NOT_OF_BROKERS = [Bottleneck.QUOTA, Bottleneck.LOAD_GENERATOR, Bottleneck.SHARED_CPU]
 _MEANS = ["records_per_s", "mib_per_s", "compression_ratio", "p99_ms"]
-_MEANS += ["load_cpu_s_per_gib", "broker_cpu_s_per_gib"]
+_MEANS += ["load_cpu_s_per_gib", "broker_cpu_s_per_gib", "records_per_batch", "network_mib_per_s"]
 Ends = Callable[[pd.DataFrame, str], pd.DataFrame]  # as `interval`
 
 
@@ -97,9 +98,39 @@ def _estimate(figures: pd.Series, name: str) -> Estimate:
     return Estimate(*(float(figures[name + end]) for end in ("", "_low", "_high")))
 
 
+def _batching(
+    good: pd.DataFrame, figures: pd.Series, entry: Entry, brokers: int
+) -> Batching | None:
+    rate, settings = figures["records_per_s"], entry.trial.settings
+    stored_bytes = figures["mib_per_s"] * MIB / rate / figures["compression_ratio"]
+    if not stored_bytes > 0:
+        return None
+    keyed = "keys" in settings or good["busiest_partition_pct"].notna().any()
+    partitions = settings.get("partitions", "")
+    clients = [version_of(item.kafka) for item in entry.cluster.software if item.use == "load"]
+    return batching(
+        settings,
+        records_per_s=rate,
+        records_per_batch=figures["records_per_batch"],
+        stored_bytes=stored_bytes,
+        keyed_partitions=(int(partitions) if partitions.isdecimal() else brokers) if keyed else 1,
+        default_linger_ms=0 if any(each and each < (4,) for each in clients) else 5,
+    )
+
+
+def _without_unfit_ratio(choice: Choice, rows: pd.DataFrame) -> Choice:
+    """Drop a ratio that does not show what the brokers would store of real records."""
+    bases = set(rows["ratio_basis"].dropna())
+    made_up = choice.is_compressed and not driver_of(rows["driver"].iloc[0]).real_payloads
+    as_sent = RatioBasis.NETWORK in bases and choice.sent_codec != choice.stored_codec
+    if choice.seen and (made_up or as_sent or RatioBasis.PRODUCER_METRIC in bases):
+        return replace(choice, seen=replace(choice.seen, compression_ratio=None))
+    return choice
+
+
 def _seen(rows: pd.DataFrame, figures: pd.Series, entries: list[Entry], brokers: int) -> Seen:
     good, settings = succeeded(rows), entries[0].trial.settings
-    ratio = _estimate(figures, "compression_ratio")
+    ratio, sent = _estimate(figures, "compression_ratio"), figures["network_mib_per_s"]
     is_ours = entries[0].run.study is not None and entries[0].trial.source is None
     degraded = bool((is_rate_search(good) & good["down"].notna()).all())
     return Seen(
@@ -119,6 +150,8 @@ def _seen(rows: pd.DataFrame, figures: pd.Series, entries: list[Entry], brokers:
         down=good["down"].iloc[0] if degraded else None,
         brokers_down=int(good["brokers_down"].min()) if degraded else 0,
         beside_other_topics=bool(entries[0].trial.topic),
+        batching=_batching(good, figures, entries[0], brokers),
+        sent_ratio=figures["mib_per_s"] / sent if sent > 0 else None,
     )
 
 
@@ -148,7 +181,7 @@ def of_trials(data: Dataset, ends: Ends = interval) -> Iterator[Choice]:
         in_study = study and any(first.candidate.name == each.name for each in study.candidates)
         candidate = _specified(first.candidate, study) if study and in_study else _imported(first)
         brokers = candidate.brokers if candidate.is_built else 3
-        yield Choice(
+        choice = Choice(
             candidate.model_copy(update={"name": label}),
             workload,
             point,
@@ -158,3 +191,4 @@ def of_trials(data: Dataset, ends: Ends = interval) -> Iterator[Choice]:
             _seen(rows, figures, entries, brokers) if figures["trials"] else None,
             all_failed=not figures["trials"],
         )
+        yield _without_unfit_ratio(choice, rows)

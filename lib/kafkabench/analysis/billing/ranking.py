@@ -12,6 +12,7 @@ import pandas as pd
 
 from kafkabench.analysis.billing.bill import bill
 from kafkabench.analysis.billing.evidence import of_trials
+from kafkabench.analysis.billing.ratio import RatioSource
 from kafkabench.analysis.borrowing import among_sides
 from kafkabench.analysis.cases import KEY, bracket, ends_of, interval, per_cluster
 from kafkabench.analysis.dataset import Dataset
@@ -46,7 +47,8 @@ def _sides(data: Dataset, target: Target) -> pd.DataFrame:
     trials = data.counted
     sides = described_sides(trials[trials["role"] == "producer"]).reset_index()
     sides = sides[sides["workload"].isin(found.table["workload"])]
-    figures = found.table[[*_CHOICE, BILL.column, "low_usd", "high_usd", "within_p99"]]
+    columns = [BILL.column, "low_usd", "high_usd", "within_p99", "ratio_source"]
+    figures = found.table[[*_CHOICE, *columns]]
     sides = sides.merge(figures, how="left").join(_surely_slow(trials, target), on=_CHOICE)
 
     short = [(each.workload, each.candidate.name, each.point) for each in found.falling_short]
@@ -56,7 +58,8 @@ def _sides(data: Dataset, target: Target) -> pd.DataFrame:
     sides = sides.round(dict.fromkeys([BILL.column, "low_usd", "high_usd"], 2))
     value = sides[BILL.column]
     # With clusters enough and still no bounds, nothing that was measured entered the bill.
-    exact = sides["low_usd"].isna() & (sides["clusters"] > 1)
+    only_a_limit = sides["ratio_source"] == RatioSource.OTHER_BATCH_SIZE
+    exact = sides["low_usd"].isna() & (sides["clusters"] > 1) & ~only_a_limit
     unbounded = sides["low_usd"].notna() & sides["high_usd"].isna()
     out = sides["out"].mask(falls_short, Remark.FALLS_SHORT)
     return sides.assign(
@@ -65,7 +68,8 @@ def _sides(data: Dataset, target: Target) -> pd.DataFrame:
         merit=-np.log(value).mask(slow),
         down=np.log(value / sides["low_usd"]).mask(exact, 0),
         up=np.log(sides["high_usd"] / value).mask(exact, 0).mask(unbounded, np.inf),
-        bar=sides["bar"].mask(slow, Remark.MAY_BE_SLOW),
+        only_a_limit=only_a_limit,
+        bar=sides["bar"].mask(only_a_limit, Remark.BATCH_SIZE).mask(slow, Remark.MAY_BE_SLOW),
         out=out.mask(slow & sides["surely_slow"].eq(True), Remark.SLOW),
     )
 
@@ -73,12 +77,16 @@ def _sides(data: Dataset, target: Target) -> pd.DataFrame:
 def _gaps(sides: pd.DataFrame, rivals: pd.Series) -> pd.DataFrame:
     ours, theirs = sides.loc[rivals.index], sides.loc[rivals].set_axis(rivals.index)
     gap = np.log(ours["value"] / theirs["value"])
+    obstacles = [
+        (gap.isna(), Remark.NO_BILL),
+        (ours["only_a_limit"] | theirs["only_a_limit"], Remark.BATCH_SIZE),
+    ]
     return pd.DataFrame(
         {
             "gap": gap,
             "low": gap - np.hypot(ours["down"], theirs["up"]),
             "high": gap + np.hypot(ours["up"], theirs["down"]),
-            "obstacle": pd.Series(Remark.NO_BILL, gap.index, object).where(gap.isna()),
+            "obstacle": pd.Series(None, gap.index, object).case_when(obstacles),
             "about_client": ours["candidate"] == theirs["candidate"],
         }
     )

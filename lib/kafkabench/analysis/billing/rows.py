@@ -9,6 +9,7 @@ import pandas as pd
 from kafkabench.analysis.billing.choices import Choice, Estimate, Seen
 from kafkabench.analysis.billing.demand import Demand
 from kafkabench.analysis.billing.offers import FallsShortError, Offer, UnbillableError
+from kafkabench.analysis.billing.ratio import Ratio, RatioSource, ratio_for
 from kafkabench.analysis.billing.sizing import SAME_RATE, Basis, Capacity, Month, month
 from kafkabench.study.target import Target
 from kafkabench.study.values import MIB
@@ -18,7 +19,8 @@ _FIGURES = ["cross_zone_mib_per_s", "stored_gib", *PARTS, "usd_per_month", "low_
 _MEASURED = ["sustained_mib_per_s", "p99_ms", "load_cpu_s_per_gib", "broker_cpu_s_per_gib"]
 MAIN_COLUMNS = ["candidate", "point", "brokers", "limited_by", "basis", *_FIGURES]
 COLUMNS = [*MAIN_COLUMNS, "workload", "instance_type", "volume", "zones", "compression_ratio"]
-COLUMNS += [*_MEASURED, "within_p99", "note"]
+_BATCHES = ["records_per_batch", "target_records_per_batch"]
+COLUMNS += [*_MEASURED, "within_p99", "note", "ratio_source", *_BATCHES]
 
 
 def _obstacles(seen: Seen, offer: Offer, target: Target) -> Iterator[str]:
@@ -57,8 +59,22 @@ def _workload_to_run(target: Target) -> str:
     return f"{{{keys}}}"
 
 
-def _notes(choice: Choice, offer: Offer, basis: Basis, target: Target) -> Iterator[str]:
+def _other_batch_size(choice: Choice, ratio: Ratio) -> str:
+    in_trials, at_target = ratio.records_per_batch, ratio.target_records_per_batch
+    return (
+        f"The {choice.stored_codec} compression ratio is not measured for this target: the trials "
+        f"had {in_trials:,.1f} records per batch, and the target's average rate would give about "
+        f"{at_target:,.0f}. The real bill is {'lower' if at_target > in_trials else 'higher'}. "
+        f"To measure it, set producers.rate to {math.ceil(ratio.target_records_per_s)}."
+    )
+
+
+def _notes(
+    choice: Choice, offer: Offer, basis: Basis, ratio: Ratio, target: Target
+) -> Iterator[str]:
     seen = choice.seen
+    if ratio.source is RatioSource.OTHER_BATCH_SIZE:
+        yield _other_batch_size(choice, ratio)
     if basis in (Basis.ALLOWANCES, Basis.STUDY):
         why = "CPU and latency are unmeasured."
         if seen:
@@ -74,8 +90,7 @@ def _notes(choice: Choice, offer: Offer, basis: Basis, target: Target) -> Iterat
         yield "The throughput of instance storage is left out, though d3 and d3en have hard disks."
     if offer.is_managed:
         yield "MSK's prices are assumed, and its allowances taken for those of the EC2 type."
-    measured_ratio = seen and seen.compression_ratio
-    if choice.is_compressed and not (target.compression_ratio or measured_ratio):
+    if choice.is_compressed and ratio.source is RatioSource.ASSUMED:
         yield "The compression ratio is unmeasured, and taken as 1."
     if target.retention is None and not offer.disk.usd_as_in_study and offer.disk.usd_per_gib_month:
         yield "A volume with no price of its own is left out: set target.retention."
@@ -96,19 +111,21 @@ def _payload_mib_per_s(choice: Choice, target: Target) -> float:
     return rate
 
 
-def _months(choice: Choice, offer: Offer, target: Target) -> tuple[float, Month, float, float]:
-    """The compression ratio, the bill, and its totals at the best and worst ends of the trials."""
+def _months(
+    choice: Choice, offer: Offer, ratio: Ratio, target: Target
+) -> tuple[Month, float, float]:
+    """The bill, and its totals at the best and worst ends of the trials."""
     seen, payload = choice.seen, _payload_mib_per_s(choice, target)
-    measured_ratio = seen.compression_ratio if seen and choice.is_compressed else None
+    in_trials = (seen and seen.compression_ratio) or Estimate(1)
     usable = seen if seen and not any(_obstacles(seen, offer, target)) else None
 
-    def at(end: Callable[[Estimate], float]) -> tuple[float, Month]:
-        as_measured = end(measured_ratio) if measured_ratio else 1
-        ratio = target.compression_ratio or as_measured
+    def at(end: Callable[[Estimate], float]) -> Month:
+        billed = end(ratio.estimate) if ratio.is_from_trials else ratio.estimate.value
+        as_measured = end(in_trials) if ratio.is_from_trials else in_trials.value
         capacity = None
         if usable:
             # Better compression than was measured is not taken to let a broker carry more records.
-            rate = end(usable.mib_per_s) / max(ratio, as_measured)
+            rate = end(usable.mib_per_s) / max(billed, as_measured)
             capacity = Capacity(
                 rate,
                 offer.own_brokers or 1,
@@ -116,21 +133,22 @@ def _months(choice: Choice, offer: Offer, target: Target) -> tuple[float, Month,
                 usable.down,
                 usable.brokers_down,
             )
-        return ratio, month(offer, Demand(target, offer.zones, payload, ratio), capacity)
+        demand = Demand(target, offer.zones, payload, billed, choice.sent_ratio)
+        return month(offer, demand, capacity)
 
     def total_at(end: Callable[[Estimate], float]) -> float:
         with suppress(UnbillableError):
-            return at(end)[1].usd
+            return at(end).usd
         return math.nan
 
-    ratio, expected = at(lambda estimate: estimate.value)
+    expected = at(lambda estimate: estimate.value)
     used = [usable.mib_per_s] if usable else []
-    if seen and seen.compression_ratio and not target.compression_ratio:
-        used.append(seen.compression_ratio)
+    if ratio.is_from_trials:
+        used.append(ratio.estimate)
     if not used or any(math.isnan(estimate.low) for estimate in used):
-        return ratio, expected, math.nan, math.nan
+        return expected, math.nan, math.nan
     best, worst = total_at(lambda e: e.high), total_at(lambda e: e.low)
-    return ratio, expected, min(best, expected.usd), max(worst, expected.usd)
+    return expected, min(best, expected.usd), max(worst, expected.usd)
 
 
 def _require_reached(choice: Choice, offer: Offer, target: Target) -> None:
@@ -145,7 +163,8 @@ def _require_reached(choice: Choice, offer: Offer, target: Target) -> None:
 
 def row_of(choice: Choice, offer: Offer, target: Target) -> dict[str, object]:
     """The bill of one choice on one offer, under the names in `COLUMNS`."""
-    ratio, expected, low, high = _months(choice, offer, target)
+    ratio = ratio_for(choice, target, _payload_mib_per_s(choice, target))
+    expected, low, high = _months(choice, offer, ratio, target)
     _require_reached(choice, offer, target)
     if not expected.usd:
         raise UnbillableError("its price is nothing. Give the candidate a price")
@@ -165,8 +184,10 @@ def row_of(choice: Choice, offer: Offer, target: Target) -> dict[str, object]:
         "instance_type": offer.kind and offer.kind.name,
         "volume": offer.disk.kind,
         "zones": offer.zones,
-        "compression_ratio": ratio,
-        "note": "\n".join(_notes(choice, offer, expected.size.basis, target)),
+        "compression_ratio": ratio.estimate.value,
+        "ratio_source": ratio.source.value,
+        **{name: getattr(ratio, name) for name in _BATCHES},
+        "note": "\n".join(_notes(choice, offer, expected.size.basis, ratio, target)),
     }
     seen = choice.seen
     if seen and offer.name == choice.candidate.name:
@@ -179,7 +200,7 @@ def row_of(choice: Choice, offer: Offer, target: Target) -> dict[str, object]:
 
 def table_of(rows: Sequence[dict[str, object]]) -> pd.DataFrame:
     """Rows as a table, cheapest first."""
-    types = dict.fromkeys([*_FIGURES, *_MEASURED, "compression_ratio"], "float")
+    types = dict.fromkeys([*_FIGURES, *_MEASURED, *_BATCHES, "compression_ratio"], "float")
     types |= {"brokers": "Int64", "zones": "Int64"}
     table = pd.DataFrame(rows, columns=COLUMNS).astype(types)
     return table.sort_values("usd_per_month", kind="stable", ignore_index=True)

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from kafkabench.analysis.billing.bill import bill
 from kafkabench.analysis.billing.evidence import of_trials
+from kafkabench.analysis.billing.ratio import RatioSource
 from kafkabench.analysis.billing.rows import COLUMNS
 from kafkabench.analysis.billing.sizing import Basis, Limit
 from kafkabench.report.assumptions import assumptions, notes
@@ -26,6 +27,7 @@ _COUNTED_FROM = {basis: basis.value for basis in Basis} | {
     Basis.STUDY: "not shown to carry the demand",
 }
 _SET_BY = {limit: f"the {limit}" for limit in Limit} | {Limit.EBS: "the EBS allowance"}
+_SAME_BILL = 1.005  # a few more batch headers are no reason to choose a setting
 _PRICES = "Prices that the study does not give are assumed."
 _SIDE_EFFECTS = {
     "load_cpu_s_per_gib": "the clients took {} CPU seconds a GiB",
@@ -40,7 +42,8 @@ def _interval(row: Any) -> str:
 
 
 def _all_alike(billed: pd.DataFrame) -> bool:
-    return len(billed[["candidate", "usd_per_month"]].round().drop_duplicates()) == 1
+    usd = billed["usd_per_month"]
+    return bool(billed["candidate"].nunique() == 1 and usd.max() <= usd.min() * _SAME_BILL)
 
 
 def _billed(contest: Contest) -> pd.DataFrame:
@@ -55,7 +58,7 @@ def _saving(contest: Contest) -> str:
     if rival is None and len(contest.rivals):
         rival = next(contest.rivals.nlargest(1, "behind_pct").itertuples())
         what = "the dearest, " if len(contest.rivals) > 1 else ""
-    if rival is None or rival.value < contest.leader.value + 0.5:
+    if rival is None or rival.value <= contest.leader.value * _SAME_BILL:
         return ""
     saving = rough(contest.ahead(rival.behind_pct))
     return f"That is {saving} less than {what}{contest.name(rival)}, at {dollars(rival.value)}."
@@ -69,7 +72,15 @@ def answer(contest: Contest, demand: str) -> list[Markup]:
     best = next(billed.itertuples())
     name, verb = contest.name(best) + contest.exactly, "costs"
     against = [_saving(contest), certainty(contest)]
-    if len(billed) == len(contest.rows) > 1 and _all_alike(billed):
+    if best.ratio_source == RatioSource.OTHER_BATCH_SIZE:
+        larger = best.target_records_per_batch > best.records_per_batch
+        verb = "costs at most" if larger else "costs at least"
+        against = [
+            f"Its trials had {figure(best.records_per_batch)} records per batch, and the target's "
+            f"rate would give about {figure(best.target_records_per_batch)}, which compress "
+            f"{'better' if larger else 'worse'}."
+        ]
+    elif len(billed) == len(contest.rows) > 1 and _all_alike(billed):
         name = contest.paper.names.name(best.candidate)
         against = ["Its settings make no difference to that."]
     elif contest.is_decided and contest.still_in.empty and len(contest.rows) > 1:
@@ -168,10 +179,15 @@ def _bill(paper: Paper, table: pd.DataFrame, caption: str) -> Iterator[str]:
         "limited_by": "Limited by",
         "basis": "Basis",
         "compression_ratio": "Ratio",
+        "ratio_source": "Ratio from",
+        "records_per_batch": "Records per batch",
         "cross_zone_mib_per_s": "Between zones, MiB/s",
         "stored_gib": "Stored, GiB",
     }
-    caption = "The cluster behind each bill. The ratio is that of compression."
+    caption = (
+        "The cluster behind each bill. The compression ratio is value bytes divided by stored "
+        "bytes, and the records per batch are those of the trials."
+    )
     yield paper.aside("sizes", table, caption, columns)
 
 

@@ -24,6 +24,7 @@ _REMEDIES: dict[str, str] = {
     Remark.NO_LIMIT: "Let the search go higher before you choose: it found no limit.",
     Remark.UNTHROTTLED: "Measure latency at a fixed rate before you choose.",
     Remark.FIXED_RATE: "Search for the highest rate before you choose: a fixed one shows no limit.",
+    Remark.BATCH_SIZE: "Measure again at the target's average rate before you choose.",
     Remark.NO_PRICE: "Give every candidate a price before you choose.",
     Remark.CURRENCIES: "Give exchange_rates before you choose.",
     Remark.ONE_CLUSTER: "Before you act, measure it and its nearest rivals on three clusters each.",

@@ -15,7 +15,7 @@ from kafkabench.report.sections.paper import MOST_WORKLOADS, Paper, cut_short, p
 from kafkabench.report.words import figure
 from kafkabench.store.columns import SETTING
 
-COMPRESSED_RATIO = 1.02
+_PLAIN_RATIOS = 0.85, 1.02  # with no codec, and values that are large beside their keys and framing
 _LATENCY_NOTES = {
     "send to ack": "Latency runs from the actual send to its acknowledgement. It includes queueing "
     "in the client, and leaves out the wait of records that a stall held back.",
@@ -54,11 +54,16 @@ _COLUMNS: Columns = {
     "clients": "Clients' p99, ms",
     "bracket": "Bracket",
     "network_mib_per_s": "Network MiB/s",
-    "compression_ratio": "Compression",
+    "compression_ratio": "Compression ratio",
+    "records_per_batch": "Records per batch",
     "clusters": "Clusters",
     "trials": "Trials",
     "failed": "Failed",
 }
+
+
+def _shows_compression(rows: pd.DataFrame) -> bool:
+    return not rows["compression_ratio"].dropna().between(*_PLAIN_RATIOS).all()
 
 
 def _range(low: float, high: float) -> str:
@@ -111,7 +116,7 @@ def _how_written(trials: pd.DataFrame) -> Iterator[str]:
 
 
 def _table(paper: Paper, rows: pd.DataFrame, caption: str) -> str:
-    added = added_columns(rows, summary.COLUMNS)
+    added = added_columns(rows, [*summary.COLUMNS, *_COLUMNS])
     only_rates = rows[["p99_ms", "p99_low_ms"]].isna().all(axis=None) and not added
     if only_rates and (rows["trials"] == 1).all() and not rows["failed"].any():
         wide = points_down(rows, "candidate", "records_per_s")
@@ -130,8 +135,9 @@ def _table(paper: Paper, rows: pd.DataFrame, caption: str) -> str:
         bracket=_ranges(bracket["search_low"], bracket["search_high"]),
         failed=rows["failed"].astype("Int64").replace(0, pd.NA),
     )
-    if not (rows["compression_ratio"] > COMPRESSED_RATIO).any():
-        shown = shown.drop(columns=["compression_ratio", "network_mib_per_s"])
+    if not _shows_compression(rows):
+        hidden = ["compression_ratio", "records_per_batch", "network_mib_per_s"]
+        shown = shown.drop(columns=hidden, errors="ignore")
     if len(paper.data.labels.candidates) == 1:
         shown = shown.drop(columns="candidate")
     caption += ": geometric means." if (rows["trials"] > 1).any() else "."
@@ -162,8 +168,11 @@ def _what_it_shows(paper: Paper, rows: pd.DataFrame) -> Iterator[str]:
         yield "The source gives no rates."
     if rows["p99_ms"].notna().any():
         yield f"The 99th percentile of latency {_spread(paper, rows, 'p99_ms', 'ms')}."
-    if (rows["compression_ratio"] > COMPRESSED_RATIO).any():
-        yield f"The ratio of compression {_spread(paper, rows, 'compression_ratio', 'to 1')}."
+    if _shows_compression(rows):
+        yield (
+            "The compression ratio, which is value bytes divided by stored bytes, "
+            f"{_spread(paper, rows, 'compression_ratio', 'to 1')}."
+        )
 
 
 def results(paper: Paper) -> Iterator[str]:
