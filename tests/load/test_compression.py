@@ -164,3 +164,12 @@ def test_a_slow_trial_predicts_the_batches_of_a_faster_one(lab, keys):
     ).records_at(3000)
     assert fast["records_per_batch"] > 10 * slow["records_per_batch"]
     assert 0.6 < predicted / fast["records_per_batch"] < 1.6
+
+
+def test_headers_are_sent_and_count_against_the_ratio(lab, tmp_path):
+    headers = [{"key": "trace", "value": "t" * 100}]
+    record = {"topic": "t", "value": "v" * 50, "headers": headers, "partition": 0, "offset": 0}
+    file = write(tmp_path / "rpk.jsonl", json.dumps(record))
+    row, log = lab.measure_with_log(records=500, producers={"files": str(file)})
+    assert_agrees(row, log, 50)
+    assert (log.content.count(b"t" * 100), row["compression_ratio"] < 1 / 3) == (500, True)

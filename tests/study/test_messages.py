@@ -1,7 +1,10 @@
 """Files with a message on each line, as people save them."""
 
+import bz2
 import gzip
 import json
+import lzma
+import zlib
 from pathlib import Path
 
 import pytest
@@ -15,13 +18,21 @@ from kafkabench.study.loading import load_study
 
 LINES = ['{"user": {"id": 7}, "note": "é"}', '{"user": {"id": "b"}}', '{"note": "no user"}']
 STUDY = "workloads: {name: w, records: 1, producers: {files: sample}}"
+JSON_LINES = "\n".join(LINES).encode()
+PRETTY = json.dumps({"user": {"id": 7}}, indent=2).encode()
+
+
+def rpk(**fields):
+    place = {"timestamp": 1, "partition": 0, "offset": 0}
+    return json.dumps({"topic": "t"} | fields | place).encode() + b"\n"
 
 
 def messages(data, **keys):
     Path("sample").write_bytes(data)
-    reading._read.cache_clear()  # samples follow each other faster than a file's time ticks
+    reading._cached_sample.cache_clear()  # samples come faster than file times tick
     changes = {f"workloads.producers.{key}": json.dumps(value) for key, value in keys.items()}
-    return load_study(write("study.yml", STUDY), changes).workloads[0].producers.messages()
+    source = load_study(write("study.yml", STUDY), changes).workloads[0].producers.source
+    return [each if each.headers else each[:2] for each in reading.read_messages(source)]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
@@ -41,6 +52,63 @@ def test_kcats_envelopes_give_back_their_keys_and_payloads(work, records):
     ]
 
 
+def test_rpks_lines_give_their_values_keys_and_headers(work):
+    headers = [{"key": "trace", "value": "1"}]
+    data = rpk(key="gone") + rpk(value='{"a": 1}') + rpk(key="k", value="v", headers=headers)
+    assert messages(data) == [(None, b'{"a": 1}'), (b"k", b"v", ((b"trace", b"1"),))]
+    said = "2 messages, mean 4 B, 1 with keys, 1 with headers"
+    assert said in quickly("plan", "study.yml").stdout
+
+
+def test_kcats_headers_and_binary_payloads_are_kept(work):
+    line = b'{"topic":"t","partition":0,"offset":0,"headers":["h",null],"payload":"\\u0000\xff"}'
+    assert messages(line) == [(None, b"\x00\xff", ((b"h", None),))]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        b"[2026-01-05 10:00:00] INFO started",
+        b"<34>Oct 11 22:14:15 host su: failed",
+        b"<order><sku>7</sku></order>",
+        b'<?xml version="1.0"?><order sku="7"/>',
+        b"{'python': 'repr'}",
+        b"8=FIX.4.4\x019=12\x01",
+        b"caf\xe9;12;\x1b[0m",
+        b"[1, 2]",
+        b"{}",
+        b"12",
+        b'{"topic": "t", "partition": 0, "offset": 0, "value": 3, "lag": 9}',
+    ],
+)
+def test_lines_that_only_look_unusual_are_sent_as_they_are(work, line):
+    assert messages((line + b"\n") * 3) == [(None, line)] * 3
+
+
+json_values = st.recursive(
+    st.integers() | st.text(),
+    lambda parts: st.lists(parts, min_size=1) | st.dictionaries(st.text(), parts, min_size=1),
+    max_leaves=6,
+)
+
+
+@given(st.lists(st.dictionaries(st.text(), json_values, min_size=1), min_size=2), st.integers(0, 4))
+def test_json_is_read_if_compact_and_refused_if_indented(work, objects, indent):
+    lines = [json.dumps(each, ensure_ascii=False).encode() for each in objects]
+    assert messages(b"\n".join(lines)) == [(None, line) for line in lines]
+    with pytest.raises(InputError, match="jq -c"):
+        messages("\n".join(json.dumps(each, indent=indent) for each in objects).encode())
+
+
+def test_plan_prints_what_it_read_of_each_swept_file_beside_the_study(work):
+    write("params/a.txt", ("x" * 231 + "\n") * 30_000)
+    write("params/b/one.bin", "\0\1")
+    study = write("params/s.yml", "workloads: {name: w, records: 1, sweep: {files: [a.txt, b]}}")
+    said = quickly("plan", study).stdout
+    assert "Messages  30,000 messages, mean 231 B, no keys" in said
+    assert "Messages  1 message, mean 2 B, no keys" in said
+
+
 def test_a_key_before_a_separator(work):
     assert messages(b"a|x|y\n|z\n", key_separator="|") == [(b"a", b"x|y"), (None, b"z")]
 
@@ -50,8 +118,28 @@ def test_a_key_before_a_separator(work):
     [
         (b"\n\n", {}, "nor a file with lines"),
         (LINES[0].encode("utf-16"), {}, "UTF-16"),
-        (gzip.compress(b"a", mtime=0), {}, "unpack it"),
-        (json.dumps([1, 2], indent=1).encode(), {}, "several lines"),
+        (gzip.compress(b"a", mtime=0), {}, "Unpack it"),
+        (bz2.compress(JSON_LINES), {}, "bunzip2"),
+        (lzma.compress(JSON_LINES), {}, "unxz"),
+        (b"\x28\xb5\x2f\xfd" + JSON_LINES, {}, "zstd -d"),
+        (b"\x04\x22\x4d\x18" + JSON_LINES, {}, "lz4 -d"),
+        (b"PK\x03\x04" + JSON_LINES, {}, "unzip"),
+        (zlib.compress(JSON_LINES * 9), {}, "is binary"),
+        (b"Obj\x01\x04\x14avro.codec\x08null", {}, "Avro container"),
+        (b"\x00\x00\x00\x00\x07\x0ahello\n" * 3, {}, "is binary.*a file of its own"),
+        (b"\x0a\x05hello\x10\x07\x1a\x02ok" * 3, {}, "protobuf"),
+        (JSON_LINES.decode().encode("utf-16-le"), {}, "is binary"),
+        (json.dumps([1, 2], indent=1).encode(), {}, "jq -c"),
+        (b'{"messages": [\n' + PRETTY + b",\n" + PRETTY + b"]}", {}, "jq -c"),
+        (b'{"messages": [\n{"a": 1},\n{"a": 2}]}', {}, "jq -c"),
+        (b'[{"a": 1},\n{"a": 2},\n{"a": 3}]', {}, "jq -c"),
+        (b'[{"a": 1}, {"a": 2}]', {}, "jq -c"),
+        (b'{"messages": [{"a": 1}, {"a": 2}]}', {}, "jq -c"),
+        (b"Orders of May\n" + PRETTY + b"\n" + PRETTY, {}, "jq -c"),
+        (b'<?xml version="1.0"?>\n<a>1</a>\n', {}, "XML over several"),
+        (b'<order id="1">\n  <sku>7</sku>\n</order>\n' * 2, {}, "XML over several"),
+        (b"% Auto-selecting Consumer mode\n" + rpk(value="a"), {}, "Remove that line"),
+        (rpk(value="\x00\x00\ufffd"), {}, "binary values"),
         (LINES[0].encode(), {"key_field": "usr"}, 'JSON object with "usr"'),
         (b"a|x\nb\n", {"key_separator": "|"}, "not every line"),
         (b"a|x\n", {"key_separator": "|", "keys": 5}, "keys of their own"),

@@ -52,6 +52,7 @@ def _lines(found: "Estimate") -> Iterator[str]:
     for line in found.items:
         totals[f"{line.currency}  {line.item} ({line.source})"] += line.cost
     yield from (f"  {cost:10,.2f} {what}" for what, cost in totals.items())
+    yield from (f"Messages  {read} ({path})" for path, read in found.messages.items())
     yield from footprint_lines(found)
     yield from (f"Warning: {warning}" for warning in found.warnings)
 

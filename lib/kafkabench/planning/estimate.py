@@ -17,6 +17,7 @@ from kafkabench.planning.too_short import too_short
 from kafkabench.report.words import listed, phrases
 from kafkabench.store.metrics import BILL, METRICS, RANKING_METRICS
 from kafkabench.study.candidates import Candidate
+from kafkabench.study.messages import sample_of
 from kafkabench.study.prices import Use, in_one_currency
 from kafkabench.study.schema import Study
 from kafkabench.study.values import MIB
@@ -56,6 +57,7 @@ class Estimate:
     least_hours: float
     least_cost_usd: float | None
     existing: list[Footprint]
+    messages: dict[str, str]  # what was read from each file or folder of the user's own
 
 
 def bills(study: Study) -> dict[str, Bill]:
@@ -150,6 +152,7 @@ def estimate(study: Study, billed: Mapping[str, Bill]) -> Estimate:
         least_hours=round(first_share * hours, 3),
         least_cost_usd=round(first_share * sum(dollars), 4) if dollars else None,
         existing=list(footprints(study)),
+        messages={each.path: str(sample_of(each)) for each in study.message_sources()},
     )
 
 

@@ -26,7 +26,7 @@ _WITHIN_BURST = (
 )
 _WITHIN_CACHE = "may write too little to get past the page cache. Lengthen them."
 _REPEATS = (
-    "have so few messages that those may repeat within a batch, which flatters a codec. "
+    "have so few messages that those may repeat within a batch, and compress too well. "
     "Give at least ten times batch.size."
 )
 
@@ -89,7 +89,8 @@ def _repeats(producers: Producers) -> bool:
     """A batch is full by its compressed size, so it may hold ten times batch.size."""
     compressed = producers.settings.get("compression.type", "none") != "none"
     batch_bytes = int(producers.settings.get("batch.size", 16384))
-    return compressed and 0 < sum(producers.file_sizes()) < 10 * batch_bytes
+    sample = producers.sample
+    return bool(compressed and sample and sample.count * sample.mean_bytes < 10 * batch_bytes)
 
 
 def _warnings(

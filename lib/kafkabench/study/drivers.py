@@ -90,8 +90,6 @@ def _wire_honours(name: str, value: str) -> bool:
 
 def _check_wire(load: "Load") -> None:
     _require_defaults(load, ["keys", "synchronous"])
-    if load.producers.has_own_keys:
-        raise _refuse(load, "the keys of these messages", "producers", "files")
     for part, clients in (("producers", load.producers), ("consumers", load.consumers)):
         for name, value in clients.settings.items() if clients else ():
             if not _wire_honours(name, value):

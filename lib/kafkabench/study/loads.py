@@ -4,18 +4,17 @@ import json
 import math
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
 from kafkabench.study.document import merged, with_value
 from kafkabench.study.drivers import DEFAULT_DRIVER, DRIVERS, Driver
 from kafkabench.study.events import Event
 from kafkabench.study.kafka_settings import ConsumerSettings, ProducerSettings, TopicSettings
 from kafkabench.study.keys import PATHS, SETTING_OWNERS, path_of, short_name
-from kafkabench.study.messages import Message, read_messages
+from kafkabench.study.messages import MessageSample, MessageSource, sample_of
 from kafkabench.study.model import LocalPath, Model, Problem
 from kafkabench.study.values import (
     AnyCase,
@@ -95,16 +94,9 @@ class Producers(Model):
         return data | {"rate": None, "rate_bytes": typed[1]} if typed else data
 
     @model_validator(mode="after")
-    def _consistent(self, info: ValidationInfo) -> Self:
+    def _consistent(self) -> Self:
         if self.record_bytes_max and self.record_bytes_max < self.record_bytes:
             raise Problem("record_bytes_max is below record_bytes", "record_bytes_max")
-        if self.files and info.context and not self.file_sizes():
-            why = f"{self.files} is not a folder with files in it, nor a file with lines"
-            raise Problem(why, "files")
-        if info.context and (self.key_field or self.key_separator) and not self.messages():
-            raise Problem("key_field and key_separator need files to name one file", "files")
-        if self.keys and self.has_own_keys:
-            raise Problem("these messages have keys of their own", "keys")
         if self.skew and not 1 < (self.keys or 0) <= MOST_SKEWED_KEYS:
             raise Problem(f"skew needs keys, from 2 to {MOST_SKEWED_KEYS:,}", "skew")
         if self.rate_bytes:  # the model is frozen, and this field follows from others
@@ -112,28 +104,25 @@ class Producers(Model):
             self.__dict__["rate"] = each * self.count
         return self
 
-    def messages(self) -> list[Message]:
-        """Those of `files`, if that names one file and not a folder."""
-        if not (self.files and Path(self.files).is_file()):
-            return []
-        return read_messages(Path(self.files), self.key_field, self.key_separator)
+    @property
+    def source(self) -> MessageSource | None:
+        return MessageSource(self.files, self.key_field, self.key_separator) if self.files else None
+
+    @property
+    def sample(self) -> MessageSample | None:
+        """What `files` holds. A stored study must open without them, so a fault gives None."""
+        found = sample_of(self.source) if self.source else None
+        return found if isinstance(found, MessageSample) else None
 
     @property
     def has_own_keys(self) -> bool:
-        return any(message.key is not None for message in self.messages())
-
-    def file_sizes(self) -> list[int]:
-        """The bytes of each value that `files` gives."""
-        if self.messages():
-            return [len(message.value) for message in self.messages()]
-        found = Path(self.files).glob("[!.]*") if self.files else []
-        return [file.stat().st_size for file in found if file.is_file()]
+        return bool(self.sample and self.sample.keyed)
 
     @property
     def mean_bytes(self) -> float:
-        return fmean(
-            self.file_sizes() or [self.record_bytes, self.record_bytes_max or self.record_bytes]
-        )
+        if sample := self.sample:
+            return sample.mean_bytes
+        return fmean([self.record_bytes, self.record_bytes_max or self.record_bytes])
 
 
 class Search(Model):
@@ -229,6 +218,10 @@ class Load(Model):
                 own["producers"].setdefault("rate_bytes", None)
             loads.append(Load.model_validate(merged(shared, own)))
         return loads
+
+    @property
+    def message_sources(self) -> list[MessageSource]:
+        return [load.producers.source for load in self.per_topic() if load.producers.source]
 
     @property
     def has_consumers(self) -> bool:

@@ -1,26 +1,67 @@
-"""A file with one message on each line: JSON Lines, plain lines, or what kcat prints."""
+"""The user's own messages: a folder of files, or lines of text, of JSON, or from kcat or rpk."""
 
-import codecs
+import hashlib
 import json
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kafkabench.study.model import Problem
-from kafkabench.study.values import MIB
+from kafkabench.study.message_lines import CONTROL_BYTES, ONE_FILE_EACH, read_lines
+from kafkabench.study.model import Model, Problem
 
-MOST_BYTES = 128 * MIB
-_KCAT_ENVELOPE = {"topic", "partition", "offset", "payload"}
+_PLACE = {"topic", "partition", "offset"}
+_RPK_FIELDS = _PLACE | {"key", "value", "value_size", "headers", "timestamp"}
+_REPLACEMENT = "\N{REPLACEMENT CHARACTER}".encode()
 
 
 class Message(NamedTuple):
     key: bytes | None
     value: bytes
+    headers: tuple[tuple[bytes, bytes | None], ...] = ()
+
+
+class MessageSource(NamedTuple):
+    """The keys of a study's `producers` that say what to read."""
+
+    path: str
+    key_field: str | None
+    key_separator: str | None
+
+
+class MessageSample(Model):
+    """What was read from a source. A run stores this, and never the messages."""
+
+    path: str
+    key_field: str | None = None
+    key_separator: str | None = None
+    sha256: str
+    count: int
+    mean_bytes: float
+    largest_bytes: int
+    keyed: int = 0  # how many have a key
+    with_headers: int = 0
+
+    @property
+    def source(self) -> MessageSource:
+        return MessageSource(self.path, self.key_field, self.key_separator)
+
+    def __str__(self) -> str:
+        def share(count: int, what: str) -> str:
+            return f"{'all' if count == self.count else f'{count:,}'} with {what}"
+
+        parts = [
+            f"{self.count:,} message{'s' if self.count > 1 else ''}",
+            f"mean {self.mean_bytes:,.0f} B",
+            share(self.keyed, "keys") if self.keyed else "no keys",
+            share(self.with_headers, "headers") if self.with_headers else "",
+        ]
+        return ", ".join(filter(None, parts))
 
 
 def _parsed(line: bytes) -> Any:
     try:
-        return json.loads(line)
+        return json.loads(line.decode(errors="surrogateescape"))  # kcat passes any byte through
     except (ValueError, RecursionError):
         return None
 
@@ -28,7 +69,11 @@ def _parsed(line: bytes) -> Any:
 def _bytes_of(value: Any) -> bytes | None:
     if value is None:
         return None
-    return (value if isinstance(value, str) else json.dumps(value)).encode(errors="replace")
+    text = value if isinstance(value, str) else json.dumps(value)
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="replace")
 
 
 def _key_in(value: bytes, field: str) -> bytes | None:
@@ -40,60 +85,117 @@ def _key_in(value: bytes, field: str) -> bytes | None:
 
 
 def _is_envelope(parsed: Any) -> bool:
-    return isinstance(parsed, dict) and parsed.keys() >= _KCAT_ENVELOPE
+    """Whether a line is a record as kcat -J or rpk topic consume prints it."""
+    if not (isinstance(parsed, dict) and parsed.keys() >= _PLACE):
+        return False
+    return "payload" in parsed or parsed.keys() <= _RPK_FIELDS
 
 
-def _lines(path: Path) -> list[bytes]:
-    if path.stat().st_size > MOST_BYTES:
-        why = f"{path} is over the limit of {MOST_BYTES // MIB} MiB: give a sample"
+def _headers(given: Any) -> Iterable[tuple[Any, Any]]:
+    """kcat prints an object, or a list of names and values in turn; rpk a list of objects."""
+    if isinstance(given, dict):
+        return given.items()
+    if not isinstance(given, list):
+        return ()
+    if all(isinstance(each, dict) for each in given):
+        return ((each.get("key"), each.get("value")) for each in given)
+    return zip(given[::2], given[1::2], strict=False)
+
+
+def _from_envelope(line: bytes, path: Path) -> Message:
+    envelope = _parsed(line)
+    if not _is_envelope(envelope):
+        shown = line[:40].decode(errors="replace")
+        why = f'{path} is the JSON of kcat or rpk, except for the line "{shown}". Remove that line'
         raise Problem(why, "files")
-    data = path.read_bytes()
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise Problem(f"{path} is UTF-16: save it as UTF-8", "files")
-    if data.startswith(b"\x1f\x8b"):
-        raise Problem(f"{path} is compressed: unpack it first", "files")
-    lines = [line for line in data.removeprefix(codecs.BOM_UTF8).splitlines() if line.strip()]
-    if lines and (lines[0].strip() in (b"[", b"{", b"[{")):
-        why = f"{path} is JSON over several lines: put each message on one, as jq -c does"
+    value = _bytes_of(envelope.get("payload", envelope.get("value"))) or b""
+    if "payload" not in envelope and _REPLACEMENT in value and CONTROL_BYTES.search(value):
+        why = f"{path} has binary values, which rpk's JSON garbles. Instead, {ONE_FILE_EACH}"
         raise Problem(why, "files")
-    return lines
+    headers = ((_bytes_of(k) or b"", _bytes_of(v)) for k, v in _headers(envelope.get("headers")))
+    return Message(_bytes_of(envelope.get("key")), value, tuple(headers))
 
 
-@lru_cache(maxsize=4)
-def _read(path: Path, _version: object, field: str | None, separator: str | None) -> list[Message]:
-    lines = _lines(path)
+def read_messages(source: MessageSource) -> list[Message]:
+    """Return the messages of a file in their order, less empty lines and tombstones."""
+    path, separator, field = Path(source.path), source.key_separator, source.key_field
+    lines = read_lines(path, separator)
     if separator:
         parts = [line.partition(separator.encode()) for line in lines]
         if not all(found for _, found, _ in parts):
             raise Problem(f'not every line of {path} has "{separator}" in it', "key_separator")
         messages = [Message(key or None, value) for key, _, value in parts]
-    elif lines and _is_envelope(_parsed(lines[0])):
-        envelopes = [_parsed(line) for line in lines]
-        if not all(map(_is_envelope, envelopes)):
-            raise Problem(f"{path} begins as kcat -J prints, but does not go on so", "files")
-        messages = [
-            Message(_bytes_of(each.get("key")), _bytes_of(each["payload"]) or b"")
-            for each in envelopes
-        ]
+    elif any(_is_envelope(_parsed(line)) for line in lines[:5]):
+        messages = [_from_envelope(line, path) for line in lines]
     else:
         messages = [Message(None, line) for line in lines]
     if field:
-        messages = [Message(_key_in(value, field), value) for _, value in messages]
-        if messages and all(key is None for key, _ in messages):
+        messages = [each._replace(key=_key_in(each.value, field)) for each in messages]
+        if messages and all(each.key is None for each in messages):
             raise Problem(f'no line of {path} is a JSON object with "{field}"', "key_field")
     return [message for message in messages if message.value]
 
 
-def read_messages(path: Path, key_field: str | None, key_separator: str | None) -> list[Message]:
-    """The file's messages in their order, less empty lines and tombstones."""
-    now = path.stat()
-    return _read(path, (now.st_mtime_ns, now.st_size), key_field, key_separator)
+def _files(path: Path) -> list[Path]:
+    return [path] if path.is_file() else sorted(filter(Path.is_file, path.glob("[!.]*")))
 
 
-def packed(messages: list[Message]) -> bytes:
-    """As Payloads.java reads them: each key and value after its length, which is -1 for no key."""
-    parts = (part for message in messages for part in message)
+def _sha256(path: Path) -> str:
+    """That of a file, as sha256sum prints it; of a folder, that of its files' digests in order."""
+    if not path.is_file():
+        return hashlib.sha256("".join(map(_sha256, _files(path))).encode()).hexdigest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _read_sample(source: MessageSource) -> MessageSample:
+    path = Path(source.path)
+    if path.is_file():
+        messages = read_messages(source)
+        sizes = [len(message.value) for message in messages]
+    else:
+        messages, sizes = [], [file.stat().st_size for file in _files(path)]
+    if not sizes:
+        raise Problem(f"{path} is not a folder with files in it, nor a file with lines", "files")
+    return MessageSample(
+        **source._asdict(),
+        sha256=_sha256(path),
+        count=len(sizes),
+        mean_bytes=sum(sizes) / len(sizes),
+        largest_bytes=max(sizes),
+        keyed=sum(message.key is not None for message in messages),
+        with_headers=sum(bool(message.headers) for message in messages),
+    )
+
+
+@lru_cache(maxsize=64)
+def _cached_sample(source: MessageSource, _version: object) -> MessageSample | Problem:
+    try:
+        return _read_sample(source)
+    except Problem as problem:
+        return problem
+
+
+def sample_of(source: MessageSource) -> MessageSample | Problem:
+    """Return what a source holds now, or the Problem for which it cannot be sent."""
+    try:
+        stats = (file.stat() for file in _files(Path(source.path)))
+        return _cached_sample(source, hash(tuple((s.st_ctime_ns, s.st_size) for s in stats)))
+    except OSError as error:
+        return Problem(f"cannot read {source.path}: {error.strerror}", "files")
+
+
+def _with_length(part: bytes | None) -> bytes:
+    return (-1 if part is None else len(part)).to_bytes(4, signed=True) + (part or b"")
+
+
+@lru_cache(maxsize=1)
+def packed(sample: MessageSample) -> bytes:
+    """Return a file's messages as Payloads.java reads them: key, value, and counted headers."""
     return b"".join(
-        (-1 if part is None else len(part)).to_bytes(4, signed=True) + (part or b"")
-        for part in parts
+        _with_length(key)
+        + _with_length(value)
+        + len(headers).to_bytes(4)
+        + b"".join(_with_length(part) for header in headers for part in header)
+        for key, value, headers in read_messages(sample.source)
     )

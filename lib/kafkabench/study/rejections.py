@@ -16,6 +16,7 @@ from kafkabench.study.events import Broker, Roster
 from kafkabench.study.keys import SETTING_OWNERS
 from kafkabench.study.list_prices import EBS_LIMITS, GP3_MIB_PER_S
 from kafkabench.study.loads import Load, Producers
+from kafkabench.study.messages import sample_of
 from kafkabench.study.model import Problem
 from kafkabench.study.values import GIB
 
@@ -100,9 +101,28 @@ def _check_idempotence(producers: Producers) -> None:
         raise Problem(why, "producers", "settings", name)
 
 
+def _check_messages(load: Load) -> None:
+    producers = load.producers
+    sample = sample_of(producers.source) if producers.source else None
+    if isinstance(sample, Problem):
+        raise Problem(str(sample), "producers", *sample.at)
+    if (producers.key_field or producers.key_separator) and not Path(
+        producers.files or ""
+    ).is_file():
+        why = "key_field and key_separator need files to name one file"
+        raise Problem(why, "producers", "files")
+    if producers.keys and producers.has_own_keys:
+        raise Problem("these messages have keys of their own", "producers", "keys")
+    if sample and (sample.keyed or sample.with_headers) and not load.traits.like_an_application:
+        why = f"the {load.driver} driver cannot honour the keys or headers of these messages"
+        raise Problem(why, "producers", "files")
+
+
 def _check_size(load: Load, candidate: Candidate) -> None:
     producers = load.producers
-    largest = max(producers.file_sizes() or [producers.record_bytes_max or producers.record_bytes])
+    largest = producers.record_bytes_max or producers.record_bytes
+    if sample := producers.sample:
+        largest = sample.largest_bytes
     limits = {
         f"the producers' {name}": int(producers.settings.get(name, default))
         for name, default in _PRODUCER_LIMITS.items()
@@ -188,6 +208,7 @@ def check_load(load: Load, candidate: Candidate) -> None:
     for each in load.per_topic():
         for part, kind in SETTING_OWNERS.items():
             check_values(kind, getattr(getattr(each, part), "settings", {}), part)
+        _check_messages(each)
         _check_idempotence(each.producers)
         _check_size(each, candidate)
         _check_topic(each, candidate)

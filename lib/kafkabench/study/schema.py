@@ -12,6 +12,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from kafkabench.errors import InputError, suggest
 from kafkabench.study.candidates import Candidate, LoadGenerators
 from kafkabench.study.comparisons import Comparison, Side
+from kafkabench.study.messages import MessageSource
 from kafkabench.study.model import LocalPath, Model, Problem
 from kafkabench.study.prices import Currency, Rate, in_one_currency
 from kafkabench.study.providers import OWN_LOAD_HOSTS
@@ -126,6 +127,11 @@ class Study(Model):
 
     def all_points(self, candidate: Candidate) -> list[Point]:
         return [point for _, points in self.points(candidate) for point in points]
+
+    def message_sources(self) -> list[MessageSource]:
+        """Each file or folder of the user's own messages that a workload sends, once."""
+        points = (point for workload in self.workloads for point in workload.swept_points)
+        return list(dict.fromkeys(each for point in points for each in point.load.message_sources))
 
     def declared_comparisons(self) -> list[Comparison]:
         """The comparisons, with names and values spelt as the results spell them."""

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import product
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from kafkabench.study.keys import path_of, short_name
 from kafkabench.study.loads import Load
-from kafkabench.study.model import Model, Problem, fingerprint
+from kafkabench.study.model import Model, Problem, beside_study, fingerprint
 from kafkabench.study.values import (
     AnyCase,
     Count,
@@ -108,6 +108,17 @@ class Workload(Load):
     sweep: dict[str, Annotated[list[Any], OneOrMany, Field(min_length=1)]] = {}
     repeats: Positive | None = None
     warmup: Warmup | None = None
+
+    @field_validator("sweep")
+    @classmethod
+    def _files_beside_study(
+        cls, sweep: dict[str, list[Any]], info: ValidationInfo
+    ) -> dict[str, list[Any]]:
+        return sweep | {
+            key: [beside_study(each, info) if isinstance(each, str) else each for each in values]
+            for key, values in sweep.items()
+            if key in ("files", "producers.files") and info.context
+        }
 
     @model_validator(mode="after")
     def _expands(self) -> Self:

@@ -45,8 +45,8 @@ _WHOLE_TRIAL = {
 
 def _payload(load: Load, partitions: int, host: Host, heap: int, stem: str) -> dict[str, object]:
     producers = load.producers
-    if producers.messages():
-        host.put({f"{stem}messages": packed(producers.messages())})
+    if (sample := producers.sample) and Path(sample.path).is_file():
+        host.put({f"{stem}messages": packed(sample)})
         return {"payload.kind": "messages", "payload.file": host.folder / f"{stem}messages"}
     if producers.files:
         return {"payload.kind": "files", "payload.folder": host.stage(Path(producers.files))}

@@ -4,10 +4,12 @@ import org.HdrHistogram.SingleWriterRecorder;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
@@ -83,6 +85,7 @@ final class ClientProducer extends Worker {
             }
             byte[] value = payloads[next];
             byte[] ownKey = trial.ownKeys.isEmpty() ? null : trial.ownKeys.get(next);
+            List<Header> headers = trial.ownHeaders.isEmpty() ? null : trial.ownHeaders.get(next);
             next = next + 1 == payloads.length ? 0 : next + 1;
             Long timestamp = setsTimestamps ? Long.valueOf(SendTimes.timestamp(from)) : null;
             byte[] key = trial.keys.count == 0 ? ownKey : trial.keys.next(random);
@@ -93,7 +96,7 @@ final class ClientProducer extends Worker {
             }
             Future<RecordMetadata> answer =
                     producer.send(
-                            new ProducerRecord<>(topic, null, timestamp, key, value),
+                            new ProducerRecord<>(topic, null, timestamp, key, value, headers),
                             (where, failure) -> {
                                 if (failure != null) {
                                     fail(failure);

@@ -1,5 +1,8 @@
 package kafkabench;
 
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.internals.RecordHeader;
+
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -34,6 +37,7 @@ final class Payloads {
             while (packed.hasRemaining()) {
                 trial.ownKeys.add(next(packed));
                 values.add(next(packed));
+                trial.ownHeaders.add(headers(packed));
             }
             return values.toArray(byte[][]::new);
         }
@@ -77,6 +81,16 @@ final class Payloads {
             total += value.length;
         }
         return values.toArray(byte[][]::new);
+    }
+
+    /** The headers that follow their count, or null if there are none. */
+    private static List<Header> headers(ByteBuffer packed) {
+        List<Header> headers = new ArrayList<>();
+        for (int left = packed.getInt(); left > 0; left--) {
+            String name = new String(next(packed), StandardCharsets.UTF_8);
+            headers.add(new RecordHeader(name, next(packed)));
+        }
+        return headers.isEmpty() ? null : headers;
     }
 
     /** The bytes that follow their length. A length of -1 stands for null. */

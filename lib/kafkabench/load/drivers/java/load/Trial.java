@@ -1,6 +1,7 @@
 package kafkabench;
 
 import org.apache.kafka.clients.producer.ProducerConfig;
+import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.protocol.ApiKeys;
 import org.apache.kafka.common.protocol.Errors;
 import org.slf4j.LoggerFactory;
@@ -43,8 +44,10 @@ final class Trial {
     byte[][] payloads;
     Keys keys;
 
-    /** The key of each payload, if they are the user's own messages. */
+    /** The key and the headers of each payload, if they are the user's own messages. */
     final List<byte[]> ownKeys = new ArrayList<>();
+
+    final List<List<Header>> ownHeaders = new ArrayList<>();
 
     volatile long startNanos;
     volatile boolean stopping;
