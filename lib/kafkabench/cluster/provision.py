@@ -1,6 +1,7 @@
 """Getting a cluster's machines, and arming their expiry before anything else."""
 
 from kafkabench.cluster.deployment import Deployment
+from kafkabench.store.pinned_messages import pin_messages
 from kafkabench.waiting import at_once
 
 
@@ -8,6 +9,7 @@ def provision(cluster: Deployment) -> None:
     cluster.require("planned", "provisioned", "running")
     if cluster.record.state != "planned":
         return
+    pin_messages(cluster.run, cluster.study.message_sources())
     cluster.update(
         provider=cluster.candidate.provider.kind, fresh_machines=cluster.provider.fresh_machines
     )

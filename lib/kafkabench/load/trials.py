@@ -18,6 +18,7 @@ from kafkabench.load.result import Result, save
 from kafkabench.load.together import side_by_side
 from kafkabench.load.topics import plan_topic
 from kafkabench.load.watchers import Watchers
+from kafkabench.store.pinned_messages import pin_messages
 from kafkabench.store.records import Role, RoleName, Trial, now
 from kafkabench.study.loads import Load, Search
 
@@ -124,6 +125,7 @@ def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> Result:
     `load` is the point's own, or within a search that of one step.
     """
     cluster, brokers = admin.cluster, admin.brokers()
+    pin_messages(cluster.run, load.message_sources)
     try:
         topic = plan_topic(cluster, load, brokers)
         needed = footprint.bytes_per_broker(load, brokers)
@@ -140,6 +142,7 @@ def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> Result:
 def run_topics(admin: Admin, planned: PlannedTrial) -> list[Result]:
     """The same for several topics at once, each of which is kept as a trial of its own."""
     cluster, brokers, mix = admin.cluster, admin.brokers(), planned.point.load
+    pin_messages(cluster.run, mix.message_sources)
     loads = mix.per_topic()
     parts = [
         replace(

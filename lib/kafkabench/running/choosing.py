@@ -12,6 +12,7 @@ from kafkabench.planning import estimate, order
 from kafkabench.running import racing, runs
 from kafkabench.store.chosen import chosen
 from kafkabench.store.folders import ClusterFolder, RunFolder
+from kafkabench.store.pinned_messages import has_same_messages
 from kafkabench.study.loading import load_study
 from kafkabench.study.schema import Study
 
@@ -56,7 +57,8 @@ def run_for(study_file: Path, overrides: Mapping[str, Any]) -> Path:
         if not (path / "run.json").exists():
             return not path.exists() or not any(path.iterdir())
         run = RunFolder(path)
-        return run.record.study is not None and run.study().model_dump() == study.model_dump()
+        same_study = run.record.study is not None and run.study().model_dump() == study.model_dump()
+        return same_study and has_same_messages(run.record)
 
     current = in_workspace(chosen().run)
     if fits(current) or _still_up(_clusters(current)):

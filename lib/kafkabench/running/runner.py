@@ -18,6 +18,7 @@ from kafkabench.running.spending import spent_usd
 from kafkabench.running.status import tally
 from kafkabench.running.teardown import teardown
 from kafkabench.store.folders import ClusterFolder, RunFolder
+from kafkabench.store.pinned_messages import pin_messages
 
 PHASE_NOTEBOOKS = {"produce": "03_produce", "consume": "04_consume", "storage": "05_storage"}
 COST_CHECK_S = 5
@@ -99,6 +100,8 @@ class Runner:
             ThreadPoolExecutor(self.parallel) as pool,
         ):
             self.problems += tear_down_run(self.run, reporter.say)
+            if tally(self.run).left or self.study.race:
+                pin_messages(self.run, self.study.message_sources())
             try:
                 self._rounds(pool, reporter)
             except BaseException:  # the other clusters must not run on unwatched

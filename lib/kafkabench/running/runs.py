@@ -14,6 +14,7 @@ from kafkabench.hosts.registry import provider_for
 from kafkabench.places import in_workspace
 from kafkabench.planning.order import Slot, deployments, measured_trials
 from kafkabench.store.folders import ClusterFolder, RunFolder, write_whole
+from kafkabench.store.pinned_messages import pin_messages
 from kafkabench.store.records import CandidateRecord, ClusterRecord, RunRecord, new_id
 from kafkabench.study.candidates import spec_fingerprint
 from kafkabench.study.schema import Study
@@ -88,6 +89,7 @@ def create_run(
         exchange_rates=study.exchange_rates,
     )
     run = RunFolder.create(path, record)
+    pin_messages(run, study.message_sources())
     write_whole(run.path / "study.yml", source.read_bytes())
     if study.author_folder:
         shutil.copytree(study.author_folder, run.path / "author")

@@ -41,7 +41,8 @@ def _told_apart(identities: Sequence[Identity]) -> dict[Identity, str]:
 def _workloads(entries: Iterable[Entry]) -> dict[tuple[str, str], str]:
     """A label for each run's id and workload's name.
 
-    Two runs' workloads are one only if they agree in every setting that neither sweeps.
+    Two runs' workloads are one only if they agree in their messages, and in every setting that
+    neither sweeps.
     """
     identities: dict[tuple[str, str], Identity] = {}
     for entry in entries:
@@ -50,7 +51,12 @@ def _workloads(entries: Iterable[Entry]) -> dict[tuple[str, str], str]:
         if trial.purpose == "measure" and trial.block and key not in identities:
             varied = swept(trial.point)
             fixed = {name: value for name, value in trial.settings.items() if name not in varied}
-            identities[key] = trial.workload, fingerprint(fixed)
+            sent = [
+                each.sha256
+                for each in entry.run.messages
+                if "files" in varied or each.path == fixed.get("files")
+            ]
+            identities[key] = trial.workload, fingerprint([fixed, sent] if sent else fixed)
     labels = _told_apart(list(identities.values()))
     return {key: labels[identity] for key, identity in identities.items()}
 

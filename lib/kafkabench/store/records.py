@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from kafkabench.study.comparisons import Comparison
+from kafkabench.study.messages import MessageSample
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.race import Race
 from kafkabench.study.target import Target
@@ -76,6 +77,7 @@ class RunRecord(Record):
     heats: dict[int, Heat] = {}  # a race's further rounds, by their numbers
     authors: list[str] = []
     display_names: dict[str, str] = {}
+    messages: list[MessageSample] = []  # each file or folder of the user's own that it sends
     unlisted: list[str] = []  # trials that an import is moving in or out, which do not count
 
     def candidate(self, name: str) -> CandidateRecord:

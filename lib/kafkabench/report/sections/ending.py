@@ -44,7 +44,8 @@ def _gaps(entries: list[Entry], *, rehearsed: bool) -> Iterator[str]:
         yield "A network: all traffic stayed within one machine."
     if not any(driver_of(trial.driver).real_payloads for trial in trials):
         yield "Real payloads: the stock tool sends random letters, which compress unlike real data."
-    if any(trial.settings.get("payload") == "json" for trial in trials):
+    generated = (trial.settings for trial in trials if "files" not in trial.settings)
+    if any(settings.get("payload") == "json" for settings in generated):
         yield "Your own payloads: generated JSON may compress unlike them."
     if not rehearsed and not any(entry.candidate.price for entry in entries):
         yield "Cost: the study gives no price."

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 
 import pandas as pd
 
@@ -13,10 +14,12 @@ from kafkabench.report.sections.paper import Paper
 from kafkabench.report.words import count, listed, phrases, sentence
 from kafkabench.store.columns import each_trial_once
 from kafkabench.store.labels import swept
-from kafkabench.store.records import CandidateRecord, ClusterRecord
+from kafkabench.store.records import CandidateRecord, ClusterRecord, RunRecord
 from kafkabench.study.keys import short_name
 from kafkabench.study.values import GIB, MIB
+from kafkabench.study.workloads import UNSET
 
+_OF_GENERATED_MESSAGES = ["payload", "record_bytes", "record_bytes_max"]
 _SHOWN_ELSEWHERE = {"provider", "instance_type", "brokers", "kafka", "jdk", "controllers.separate"}
 
 
@@ -131,19 +134,32 @@ def _machines(paper: Paper) -> str:
     return paper.aside("machines", table, "The machines, as they reported.")
 
 
+def _messages(run: RunRecord, path: str) -> str:
+    read = [str(sample) for sample in run.messages if sample.path == path]
+    return f"{Path(path).name}: {listed(read) or 'not described in this run'}"
+
+
 def _workloads(paper: Paper) -> str:
     data = paper.data
     rows = []
     driven = data.counted[(data.counted["purpose"] == "measure") & data.counted["driver"].notna()]
     for name, trials in driven.groupby("workload", sort=False):
         varied = pd.DataFrame(map(swept, trials["point"].unique()))
-        trial = data.entries_of(trials.sort_index())[0].trial
+        entry = data.entries_of(trials.sort_index())[0]
+        trial = entry.trial
         # As the topic was made: with less retention than was asked for, if the volume was small.
         made = {short_name(["topic", "settings", k]): v for k, v in trial.topic_settings.items()}
         values = (f"{key}: {listed(varied[key].dropna(), 12)}" for key in varied)
-        fixed = _in_a_line(trial.settings | made, without=varied)
+        files = varied["files"].unique() if "files" in varied else [trial.settings.get("files")]
+        own = [_messages(entry.run, path) for path in files if path not in (None, UNSET)]
+        unused = _OF_GENERATED_MESSAGES if len(own) == len(files) else []
         rows.append(
-            {"Workload": paper.names.name(name), "Settings": fixed, "Varied": "; ".join(values)}
+            {
+                "Workload": paper.names.name(name),
+                "Messages": "; ".join(own),
+                "Settings": _in_a_line(trial.settings | made, without=[*varied, *unused, "files"]),
+                "Varied": "; ".join(values),
+            }
         )
     caption = "The workloads. Records count for each producer."
     return paper.table("workloads", pd.DataFrame(rows), caption)
