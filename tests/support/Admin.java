@@ -3,6 +3,7 @@ import org.apache.kafka.clients.consumer.*;
 import org.apache.kafka.clients.producer.*;
 import org.apache.kafka.common.*;
 import org.apache.kafka.common.acl.*;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.quota.*;
 import org.apache.kafka.common.resource.*;
 import org.apache.kafka.common.serialization.*;
@@ -57,6 +58,11 @@ public class Admin {
                                 .all()
                                 .get();
                 case "allow" -> allow(admin, words[1], Arrays.copyOfRange(words, 2, words.length));
+                case "setting" -> {
+                    var topic = new ConfigResource(ConfigResource.Type.TOPIC, words[1]);
+                    var all = admin.describeConfigs(List.of(topic)).all().get();
+                    answer = all.get(topic).get(words[2]).value();
+                }
                 case "balance" -> answer = displaced(admin);
                 case "drop" ->
                         admin.deleteRecords(

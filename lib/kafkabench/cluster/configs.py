@@ -118,9 +118,11 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
             "metadata.log.dir": host.folder / "metadata" / node.name,
         }
     if "broker" not in node.roles:
+        # It reads many broker settings, such as min.insync.replicas, and ignores the others.
         return (
             settings
             | {"log.dirs": settings["metadata.log.dir"]}
+            | cluster.candidate.settings
             | cluster.candidate.controllers.settings
         )
     settings |= {
