@@ -1,11 +1,12 @@
 """Racks, moving leaders and planned faults, on three real brokers."""
 
+import re
 from unittest.mock import patch
 
 import pytest
 
 import kafkabench as kb
-from helpers import text_of
+from helpers import server_process, text_of
 from kafkabench.load.admin import Admin
 from lab import running
 
@@ -71,7 +72,8 @@ def test_a_kill_stalls_for_seconds_a_clean_stop_for_less_and_neither_loses_a_rec
     assert three.ask("balance") == "0 3"
 
     opening = kb.Whitepaper(kb.Results(three.run)).findings().html
-    assert text_of(opening.partition("<strong>")[2]).startswith("Losing a broker stalls writes for")
+    assert text_of(opening.partition("<strong>")[2]).startswith("A crash of a broker stalls")
+    assert "was killed (SIGKILL)" in opening
     assert "kill" in kb.Results(three.run).plot_events().svg
 
     stopped, read = three.measure(duration="6s", events={"at": "2s", "stop": "zone"}, **SAFE)
@@ -79,3 +81,26 @@ def test_a_kill_stalls_for_seconds_a_clean_stop_for_less_and_neither_loses_a_rec
     assert stopped["longest_stall_s"] < killed["longest_stall_s"] / 2
     assert three.ask("balance") == "0 3"
     assert three.cluster.health()["running"].all()
+
+
+def test_a_frozen_broker_stalls_writes_until_the_requests_to_it_time_out(three):
+    timeout_s = SESSION_S + 5
+    timeout = {"request.timeout.ms": 1000 * timeout_s}
+    producers = SAFE["producers"] | {"settings": SAFE["producers"]["settings"] | timeout}
+    load = SAFE | {"producers": producers, "consumers": {"reads": "live", "settings": timeout}}
+    before = (
+        server_process(three.cluster.id, "broker-1"),
+        server_process(three.cluster.id, "broker-2"),
+    )
+    events = [{"at": "2s", "freeze": "broker"}, {"at": "16s", "start": "broker"}]
+    frozen, read = three.measure("measure", duration="24s", events=events, **load)
+    assert timeout_s - 1 < frozen["longest_stall_s"] < timeout_s + 3
+    assert (read["records"], read["lost_records"], read["duplicate_records"]) == (14_400, 0, 0)
+    assert re.match(r"freeze (broker-\d); start \1", frozen["fault"])
+    assert all(each.is_running() and each.status() != "stopped" for each in before)
+    assert three.ask("balance") == "0 3"
+    others = set(kb.Results(three.run).trials["trial"]) - {frozen["trial"]}
+    alone = kb.Results(three.run, leave_out=dict.fromkeys(others, "another test's"))
+    results = text_of(kb.Whitepaper(alone).findings().html)
+    assert "Losing the machine of a broker stalls writes for 1" in results
+    assert ("was frozen (SIGSTOP)" in results, "came back after" in results) == (True, False)

@@ -15,6 +15,7 @@ from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import ProcessState
 from kafkabench.store.folders import write_whole
 from kafkabench.store.records import Node, now
+from kafkabench.study.events import Loss
 from kafkabench.study.values import MIB
 from kafkabench.waiting import at_once
 
@@ -189,23 +190,30 @@ def require_all_running(cluster: Deployment) -> None:
         raise ServerStoppedError(node, why)
 
 
-def take_down(cluster: Deployment, nodes: Sequence[Node], *, cleanly: bool) -> None:
-    """Kill these servers, or ask them to stop. It is noted first, as no failure."""
-    down = [*cluster.record.down, *(node.name for node in nodes)]
-    cluster.update(down=down, disturbed=True)
+def take_down(cluster: Deployment, nodes: Sequence[Node], how: Loss) -> None:
+    """Freeze or kill these servers, or ask them to stop. It is noted first, as no failure."""
+    names, record = [node.name for node in nodes], cluster.record
+    frozen = [*record.frozen, *(names if how == "freeze" else [])]
+    cluster.update(down=[*record.down, *names], frozen=frozen, disturbed=True)
 
     def end(node: Node) -> None:
         host = cluster.host(node.machine)
-        (host.ask_to_end if cleanly else host.stop)([node.name])
+        if how == "kill":
+            host.stop([node.name])
+        else:
+            host.signal("STOP" if how == "freeze" else "TERM", [node.name])
 
     at_once(end, nodes)
 
 
 def bring_back(cluster: Deployment, nodes: Sequence[Node]) -> None:
-    """Start servers that were taken down, once any clean stop is over. It does not wait."""
+    """Resume frozen servers, and start others once any clean stop is over. It does not wait."""
 
     def restart(node: Node) -> None:
         host = cluster.host(node.machine)
+        if node.name in cluster.record.frozen:
+            host.signal("CONT", [node.name])
+            return
         for _ in cluster.polls(STOP_TIMEOUT_S):
             if stopped_nodes(cluster, [node]):
                 break
@@ -218,7 +226,10 @@ def bring_back(cluster: Deployment, nodes: Sequence[Node]) -> None:
 
     at_once(restart, nodes)
     names = {node.name for node in nodes}
-    cluster.update(down=[name for name in cluster.record.down if name not in names])
+    cluster.update(
+        down=[name for name in cluster.record.down if name not in names],
+        frozen=[name for name in cluster.record.frozen if name not in names],
+    )
 
 
 def save_logs(cluster: Deployment, node: Node) -> None:

@@ -77,8 +77,10 @@ status)
 stop)
     stop "$@"
     ;;
-ask-to-end)
-    for name; do ours "processes/$name/pid" && kill -s TERM "$pid"; done
+signal)
+    signal=$1
+    shift
+    for name; do ours "processes/$name/pid" && kill -s "$signal" "$pid"; done
     exit 0
     ;;
 reset)

@@ -13,6 +13,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from shlex import quote
+from typing import Literal
 
 from kafkabench.errors import HostError
 from kafkabench.store.records import Facts, Machine
@@ -171,9 +172,9 @@ class Host(ABC):
     def stop(self, names: Sequence[str]) -> None:
         self._control("stop", *names)
 
-    def ask_to_end(self, names: Sequence[str]) -> None:
-        """Send SIGTERM, and do not wait."""
-        self._control("ask-to-end", *names)
+    def signal(self, name: Literal["TERM", "STOP", "CONT"], processes: Sequence[str]) -> None:
+        """Send a signal, and do not wait."""
+        self._control("signal", name, *processes)
 
     def start_again(self, names: Sequence[str]) -> None:
         self._control("reset", *names)

@@ -12,8 +12,11 @@ from kafkabench.load.helpers import HelperError
 from kafkabench.load.job import Job, Watcher
 from kafkabench.load.warming import note_cold
 from kafkabench.store.records import Happening, Node, Trial
-from kafkabench.study.events import Broker, Event, Roster
+from kafkabench.study.events import LOSSES, Broker, Event, Loss, Roster
 from kafkabench.study.model import Problem
+
+# A broker that was frozen answers from its old metadata at first, which shows it in sync.
+STALE_METADATA_S = 1
 
 
 def _is_in_sync(admin: Admin, *, balanced: bool = False) -> bool:
@@ -31,6 +34,13 @@ def _is_in_sync(admin: Admin, *, balanced: bool = False) -> bool:
     return False
 
 
+def _stays_in_sync(admin: Admin, *, balanced: bool = False) -> bool:
+    if not _is_in_sync(admin, balanced=balanced):
+        return False
+    time.sleep(STALE_METADATA_S)
+    return _is_in_sync(admin, balanced=balanced)
+
+
 def make_whole(admin: Admin) -> None:
     """After any events: start what is down, and wait for full replicas and balanced leaders."""
     cluster = admin.cluster
@@ -40,7 +50,7 @@ def make_whole(admin: Admin) -> None:
     servers.bring_back(cluster, [n for n in cluster.brokers if n.name in cluster.record.down])
     admin.start()
     for _ in cluster.polls(CATCH_UP_TIMEOUT_S):
-        if _is_in_sync(admin, balanced=True):
+        if _stays_in_sync(admin, balanced=True):
             cluster.update(disturbed=False)
             return
     raise KafkabenchError(f"The cluster was not whole again {CATCH_UP_TIMEOUT_S} s after a fault.")
@@ -75,14 +85,13 @@ class Faults(Watcher):
                 return True
         return False
 
-    def _lose(self, names: list[str], active: int, *, cleanly: bool) -> None:
+    def _lose(self, names: list[str], active: int, how: Loss) -> None:
         nodes = self._nodes(names)
         hit = any(node.id == active for node in nodes)
-        action = "stop" if cleanly else "kill"
         self.happenings.append(
-            Happening(at_s=self._now_s(), action=action, brokers=names, active_controller=hit)
+            Happening(at_s=self._now_s(), action=how, brokers=names, active_controller=hit)
         )
-        servers.take_down(self.job.cluster, nodes, cleanly=cleanly)
+        servers.take_down(self.job.cluster, nodes, how)
 
     def _restart(self, names: list[str]) -> None:
         servers.bring_back(self.job.cluster, self._nodes(names))
@@ -92,7 +101,7 @@ class Faults(Watcher):
         for name in names:
             if not self._until(lambda: _is_in_sync(self.admin)):
                 raise KafkabenchError("the rolling restart outlasted the load: raise the duration")
-            self._lose([name], self.admin.active_controller(), cleanly=True)
+            self._lose([name], self.admin.active_controller(), "stop")
             self._restart([name])
 
     def _do(self, event: Event) -> None:
@@ -106,12 +115,12 @@ class Faults(Watcher):
             names = self.roster.take(event, brokers)
         except Problem as problem:
             raise KafkabenchError(str(problem)) from None
-        if event.rolling_restart:
-            self._roll(names)
+        if event.loss:
+            self._lose(names, active, event.loss)
         elif event.start:
             self._restart(names)
         else:
-            self._lose(names, active, cleanly=bool(event.stop))
+            self._roll(names)
 
     def _comes_first(self, event: Event) -> bool:
         return event.at == 0 and not event.rolling_restart
@@ -122,8 +131,9 @@ class Faults(Watcher):
                 if self.over.wait(max(event.at - self._now_s(), 0)):
                     raise KafkabenchError(f"the load was over before {event}")
                 self._do(event)
-            if not self.roster.down and self._until(lambda: _is_in_sync(self.admin)):
-                self.happenings.append(Happening(at_s=self._now_s(), action="in sync"))
+            if not self.roster.down and self._until(lambda: _stays_in_sync(self.admin)):
+                at_s = round(self._now_s() - STALE_METADATA_S, 2)
+                self.happenings.append(Happening(at_s=at_s, action="in sync"))
         except KafkabenchError as error:
             self.error = error
 
@@ -148,7 +158,7 @@ class Faults(Watcher):
         self.watch()
 
     def end(self, trial: Trial) -> Trial:
-        losses = [each for each in self.happenings if each.action in ("kill", "stop")]
+        losses = [each for each in self.happenings if each.action in LOSSES]
         if not losses:
             return trial
         last = [event for event in self.events if not event.start][-1]

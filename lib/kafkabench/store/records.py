@@ -183,6 +183,7 @@ class ClusterRecord(Record):
     software: list[Software] = []
     nodes: list[Node] = []
     down: list[str] = []  # the brokers that an event took down
+    frozen: list[str] = []  # those of them whose processes are only suspended
     disturbed: bool = False  # from an event until the cluster is whole and balanced again
 
 
@@ -314,7 +315,7 @@ class Happening(Record):
     """Something that was done during a trial, or came about."""
 
     at_s: float
-    action: Literal["kill", "stop", "start", "in sync", "resume", "drained"]
+    action: Literal["freeze", "kill", "stop", "start", "in sync", "resume", "drained"]
     brokers: list[str] = []
     active_controller: bool = False  # whether it was one of those
 

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
 from kafkabench.study.model import Model, Problem
 from kafkabench.study.values import AnyCase, parse_seconds, seconds_text
 
-Action = Literal["kill", "stop", "start", "rolling_restart"]
-_ACTIONS: tuple[Action, ...] = ("kill", "stop", "start", "rolling_restart")
+Loss = Literal["freeze", "kill", "stop"]
+Action = Literal[Loss, "start", "rolling_restart"]
+LOSSES: tuple[Loss, ...] = get_args(Loss)
+_ACTIONS: tuple[Action, ...] = get_args(Action)
 Whom = Annotated[Literal["broker", "controller", "zone"], AnyCase]
 
 
@@ -20,9 +22,10 @@ def _all_brokers(value: Any) -> Any:
 
 
 class Event(Model):
-    """One of the four actions, so long after the load starts. At 0s, it comes before the load."""
+    """One action, so long after the load starts. At 0s, it comes before the load."""
 
     at: Annotated[float, BeforeValidator(parse_seconds), PlainSerializer(seconds_text), Field(ge=0)]
+    freeze: Whom | None = None
     kill: Whom | None = None
     stop: Whom | None = None
     start: Whom | None = None
@@ -31,7 +34,7 @@ class Event(Model):
     @model_validator(mode="after")
     def _one_action(self) -> Self:
         if sum(bool(getattr(self, action)) for action in _ACTIONS) != 1:
-            raise Problem("an event needs one of kill, stop, start and rolling_restart")
+            raise Problem("an event needs one of freeze, kill, stop, start and rolling_restart")
         return self
 
     @property
@@ -39,8 +42,12 @@ class Event(Model):
         return next(action for action in _ACTIONS if getattr(self, action))
 
     @property
+    def loss(self) -> Loss | None:
+        return next((loss for loss in LOSSES if getattr(self, loss)), None)
+
+    @property
     def whom(self) -> str:
-        return self.kill or self.stop or self.start or "brokers"
+        return self.freeze or self.kill or self.stop or self.start or "brokers"
 
     def __str__(self) -> str:
         return f"{self.action} {self.whom} at {seconds_text(self.at)}"

@@ -1,6 +1,7 @@
 """What a fault or a backlog cost, in words."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import pandas as pd
@@ -13,12 +14,24 @@ from kafkabench.report.exhibits import Place
 from kafkabench.report.layout import KEY_HEADINGS, Columns, added_columns
 from kafkabench.report.sections.paper import Paper
 from kafkabench.report.words import count, figure, listed, rough, sentence
+from kafkabench.store.records import Happening
+from kafkabench.study.events import LOSSES
 
 FROM_DISK_PCT = 50  # with less, a backlog was read mostly from memory
 _HEADINGS = [
     *("Stall, s", "Recovery, s", "p99 before, ms", "p99 during, ms", "p99 after, ms"),
     *("Drain, s", "Catch-up, records/s", "From disk, %"),
 ]
+_FAILURES = {
+    "freeze": "losing the machine of {}",
+    "kill": "a crash of {}",
+    "stop": "a clean stop of {}",
+}
+_METHODS = {
+    "freeze": "The broker was frozen (SIGSTOP), so its connections stayed open and silent.",
+    "kill": "The broker's process was killed (SIGKILL), which closes its connections at once. "
+    "A lost machine closes nothing, and stalls writes for longer.",
+}
 _COUNTS = {"lost_records": "Lost", "duplicate_records": "Twice", "not_drained": "Not drained"}
 
 
@@ -34,17 +47,34 @@ def _with_interval(row: Any, name: str) -> str:
     return f"{figure(getattr(row, name))} s ({ends})"
 
 
-def _what_happened(paper: Paper, row: Any) -> str:
+def _happenings(paper: Paper, row: Any) -> list[Happening]:
     trials = succeeded(paper.data.counted)
     its = trials[(trials["workload"] == row.workload) & (trials["point"] == row.point)]
-    entries = paper.data.entries_of(its[its["candidate"] == row.candidate])
-    losses = [each for each in entries[0].trial.happenings if each.action in ("kill", "stop")]
+    return paper.data.entries_of(its[its["candidate"] == row.candidate])[0].trial.happenings
+
+
+def _what_happened(happenings: list[Happening]) -> str:
+    losses = [each for each in happenings if each.action in LOSSES]
+    if len(losses) > 1 and all(each.action == "stop" for each in losses):
+        return "restarting brokers in turn"
     if len(losses) != 1:
-        return "restarting brokers in turn" if losses else "the fault"
-    what = (
-        "a broker" if len(losses[0].brokers) == 1 else f"{count(len(losses[0].brokers), 'broker')}"
+        return "this series of failures" if losses else "the fault"
+    brokers = len(losses[0].brokers)
+    return _FAILURES[losses[0].action].format(
+        "a broker" if brokers == 1 else count(brokers, "broker")
     )
-    return f"losing {what}" if losses[0].action == "kill" else f"a clean stop of {what}"
+
+
+def _how_it_failed(happenings: list[Happening], stall_s: float) -> Iterator[str]:
+    actions = dict.fromkeys(each.action for each in happenings)
+    yield from (_METHODS[action] for action in actions if action in _METHODS)
+    for loss, after in pairwise(happenings):
+        frozen_s = after.at_s - loss.at_s
+        if (loss.action, after.action) == ("freeze", "start") and stall_s > frozen_s - 1:
+            yield (
+                f"The stall ended only because the broker came back after {frozen_s:.0f} s, "
+                "so a machine that stays lost may stall writes for longer."
+            )
 
 
 def _latency(row: Any, when: str) -> str:
@@ -56,8 +86,9 @@ def _latency(row: Any, when: str) -> str:
 
 def _fault(paper: Paper, writer: Any, reader: Any, where: str) -> Markup:
     stall, _, certainty = _with_interval(writer, "longest_stall_s").partition(" (")
-    claim = sentence(f"{_what_happened(paper, writer)} stalls writes for {stall}")
-    said = [f"{where} ({certainty}."]
+    happenings = _happenings(paper, writer)
+    claim = sentence(f"{_what_happened(happenings)} stalls writes for {stall}")
+    said = [f"{where} ({certainty}.", *_how_it_failed(happenings, writer.longest_stall_s)]
     if reader is not None and pd.notna(reader.lost_records):
         lost, twice = int(reader.lost_records), int(reader.duplicate_records or 0)
         said.append(
