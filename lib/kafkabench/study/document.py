@@ -20,6 +20,8 @@ MAX_VALUES = 100_000
 MAX_DEPTH = 30
 # Keys under these hold dots of their own.
 DOTTED = {"settings", "sysctls", "labels", "sweep", "matrix", "tags", "subject", "baseline"}
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+ ?[a-zA-Z/]*")
+
 Tree = dict[str, Any]  # a part of a study as it is typed, before it is checked
 
 
@@ -52,6 +54,29 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
+def _number_split_at_commas(node: Node) -> str | None:
+    """Return a number such as 16,384 that YAML has read as several items of a list or mapping."""
+    items = (
+        [part for pair in node.value for part in pair]
+        if isinstance(node, MappingNode)
+        else node.value
+    )
+    runs: list[list[Node]] = []
+    for item in (each for each in items if isinstance(each.value, str) and each.value):
+        adjacent = runs and runs[-1][-1].end_mark.index + 1 == item.start_mark.index
+        if not adjacent or item.style:
+            runs.append([])
+        runs[-1].append(item)
+    for run in runs:
+        parts = [item.value for item in run]
+        number = ",".join(parts)
+        # A whole list such as [100,200,400] has plainly been typed without spaces.
+        is_series = len(runs) == 1 and len(parts[0]) == 3 and parts == sorted(parts)
+        if len(run) > 1 and _THOUSANDS.fullmatch(number) and not is_series:
+            return number
+    return None
+
+
 def parse(text: str, source: str, *, numbered: bool = True) -> Any:
     """The tree of one YAML document."""
     values = 0
@@ -67,6 +92,11 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
             raise InputError(
                 f"{here}: "
                 f"past the limit of {MAX_VALUES:,} values, {MAX_DEPTH} deep, aliases included."
+            )
+        if getattr(node, "flow_style", False) and (number := _number_split_at_commas(node)):
+            raise InputError(
+                f'{here}: YAML reads "{number}" as several values. For one number, write '
+                f"{number.replace(',', '')}. For several, put a space after each comma."
             )
         if isinstance(node, SequenceNode):
             return [convert(item, depth + 1) for item in node.value]
