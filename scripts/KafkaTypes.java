@@ -2,7 +2,7 @@ import org.apache.kafka.common.config.ConfigDef;
 
 import java.lang.reflect.Field;
 
-/** Prints the kind, name, type and valid values of each setting of the Kafka on the class path. */
+/** Prints the kind, name, type, valid values and default of each setting of the Kafka on the class path. */
 public class KafkaTypes {
     public static void main(String[] arguments) throws Exception {
         print("producer", "org.apache.kafka.clients.producer.ProducerConfig");
@@ -22,7 +22,11 @@ public class KafkaTypes {
                 field.setAccessible(true);
                 for (ConfigDef.ConfigKey key : ((ConfigDef) field.get(null)).configKeys().values()) {
                     String valid = key.validator == null ? "" : key.validator.toString();
-                    System.out.println(String.join("\t", kind, key.name, key.type.name(), valid));
+                    Object usual = key.hasDefault() ? key.defaultValue : null;
+                    boolean plain =
+                            usual instanceof Number || usual instanceof Boolean || usual instanceof String;
+                    System.out.println(
+                            String.join("\t", kind, key.name, key.type.name(), valid, plain ? usual + "" : ""));
                 }
             }
         }

@@ -1,4 +1,4 @@
-"""Writes the types and ranges of Kafka's settings, as its own config classes define them."""
+"""Writes the types, ranges and defaults of Kafka's settings, as its config classes define them."""
 
 import json
 import subprocess
@@ -7,19 +7,26 @@ from pathlib import Path
 
 from kafkabench.cluster.supply import program, supply_kafka
 from kafkabench.study import rejections
+from kafkabench.study.spellings import VERSIONS
 
-VERSIONS = ["2.6.0", "3.4.0", "3.9.1", "4.1.1", "4.4.0"]
-
-found: dict[str, dict[str, list[list[str]]]] = defaultdict(lambda: defaultdict(list))
-for version in VERSIONS:
+types: dict[str, dict[str, list[list[str]]]] = defaultdict(lambda: defaultdict(list))
+defaults: dict[str, dict[str, list[str]]] = defaultdict(dict)
+for index, version in enumerate(".".join(map(str, each)) for each in VERSIONS):
     source, jars = Path(__file__).with_name("KafkaTypes.java"), supply_kafka(version).jars
     printed = subprocess.check_output([program("java"), "-cp", f"{jars}/*", source], text=True)
-    for kind, name, its_type, valid in (
+    for kind, name, its_type, valid, default in (
         line.split("\t") for line in printed.splitlines() if "\t" in line
     ):
         definition = [its_type, valid if valid.endswith("]") else ""]
-        if definition not in found[kind][name]:
-            found[kind][name].append(definition)
-Path(rejections.__file__).with_name("kafka_types.json").write_text(
-    json.dumps(found, sort_keys=True).replace("]], ", "]],\n") + "\n"
+        if definition not in types[kind][name]:
+            types[kind][name].append(definition)
+        if default and kind != "topic":  # a topic's defaults are its brokers' settings
+            defaults[kind].setdefault(name, [""] * len(VERSIONS))[index] = default
+
+folder = Path(rejections.__file__).parent
+(folder / "kafka_types.json").write_text(
+    json.dumps(types, sort_keys=True).replace("]], ", "]],\n") + "\n"
+)
+(folder / "kafka_defaults.json").write_text(
+    json.dumps(defaults, sort_keys=True).replace("], ", "],\n") + "\n"
 )

@@ -14,7 +14,7 @@ from kafkabench.analysis.leaving_out import Part, leave_out
 from kafkabench.analysis.pairing import Case, Match
 from kafkabench.errors import InputError
 from kafkabench.store.entries import Entry, Run
-from kafkabench.store.labels import Labels, point_label, swept
+from kafkabench.store.labels import Labels, Spellings, point_label, swept
 from kafkabench.store.records import Record, RunRecord
 from kafkabench.store.series import window_table
 from kafkabench.store.trial_table import trial_table
@@ -103,8 +103,11 @@ class Dataset:
         for workload, point, entry in rows:
             if entry.trial.purpose == "explore" and entry.trial.point_key:
                 changed[workload] |= swept(point)
+        spelt = Spellings().of
         return [
-            point_label({name: entry.trial.settings.get(name, UNSET) for name in changed[workload]})
+            point_label(
+                {n: spelt(n, entry.trial.settings.get(n)) or UNSET for n in changed[workload]}
+            )
             if changed[workload] and entry.trial.point_key
             else point
             for workload, point, entry in rows

@@ -14,8 +14,9 @@ from kafkabench.errors import InputError
 from kafkabench.load.planned import PlannedTrial
 from kafkabench.planning import order
 from kafkabench.store.records import Repeat, Trial
-from kafkabench.study.model import fingerprint
+from kafkabench.study.model import Problem, fingerprint
 from kafkabench.study.rejections import check_load
+from kafkabench.study.spellings import require_distinct_points
 from kafkabench.study.workloads import Point, check_has_consumers
 
 Overrides = Mapping[str, Any]
@@ -109,7 +110,13 @@ def repeated(
     if begun and (begun.choices, begun.times) == (plain, times):
         return left
     seed = fingerprint([cluster.run.record.seed, cluster.id, len(cluster.folder.trials())])
-    return _trials_of(cluster, Repeat(id=seed, phase=phase, choices=plain, times=int(times)))
+    todo = _trials_of(cluster, Repeat(id=seed, phase=phase, choices=plain, times=int(times)))
+    points = (trial.point for trial in todo if trial.purpose == "measure")
+    try:
+        require_distinct_points(points, cluster.study.load_generators.kafka)
+    except Problem as problem:
+        raise InputError(f"repeat: {problem}.") from None
+    return todo
 
 
 def unless_done(cluster: Deployment, planned: PlannedTrial) -> PlannedTrial:

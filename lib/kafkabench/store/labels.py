@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from kafkabench.store.entries import Entry
 from kafkabench.store.records import CandidateRecord, RunRecord
 from kafkabench.study.model import fingerprint
+from kafkabench.study.spellings import meaning
 from kafkabench.study.workloads import topic_label
 
 Identity = tuple[str, str | None]  # a name, and the fingerprint of what it stands for
@@ -25,6 +26,16 @@ def point_label(settings: dict[str, str], without: Iterable[str] = ()) -> str:
     """The reverse of `swept`, less the settings in `without`."""
     kept = (name for name in settings if name not in without)
     return ", ".join(f"{name}={settings[name]}" if settings[name] else name for name in kept)
+
+
+class Spellings:
+    """Gives all spellings of a producer setting's value the one that was met first."""
+
+    def __init__(self) -> None:
+        self._first: dict[tuple[str, str | None], str | None] = {}
+
+    def of(self, name: str, value: str | None) -> str | None:
+        return self._first.setdefault((name, meaning("producer", name, value)), value)
 
 
 def _told_apart(identities: Sequence[Identity]) -> dict[Identity, str]:
@@ -70,17 +81,19 @@ def _imported_points(entries: Sequence[Entry]) -> dict[str, str]:
     unnamed = [e for e in entries if e.trial.source and not e.trial.point and not e.trial.driver]
     names = list(dict.fromkeys(name for entry in unnamed for name in entry.trial.settings))
     shown = {name for entry in unnamed for name in entry.trial.shown}
-    seen = defaultdict(set)
+    seen, spellings = defaultdict(set), Spellings()
     for entry in unnamed:
         trial = entry.trial
         for name in names:
             if name in trial.settings or name not in shown or trial.commanded:
-                seen[trial.workload, entry.candidate.name, name].add(trial.settings.get(name))
+                value = spellings.of(name, trial.settings.get(name))
+                seen[trial.workload, entry.candidate.name, name].add(value)
     varying = {(workload, name) for (workload, _, name), values in seen.items() if len(values) > 1}
     points = {}
     for trial in (entry.trial for entry in unnamed):
         named = (name for name in names if (trial.workload, name) in varying)
-        points[trial.id] = point_label({n: trial.settings[n] for n in named if n in trial.settings})
+        values = {name: spellings.of(name, trial.settings.get(name)) for name in named}
+        points[trial.id] = point_label({n: v for n, v in values.items() if v is not None})
     return points
 
 

@@ -105,6 +105,11 @@ class Producers(Model):
         return self
 
     @property
+    def in_effect(self) -> dict[str, str]:
+        """The producer settings. Lingering is pointless when each record is waited for."""
+        return ({"linger.ms": "0"} if self.synchronous else {}) | self.settings
+
+    @property
     def source(self) -> MessageSource | None:
         return MessageSource(self.files, self.key_field, self.key_separator) if self.files else None
 

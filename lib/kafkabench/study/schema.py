@@ -19,6 +19,7 @@ from kafkabench.study.providers import OWN_LOAD_HOSTS
 from kafkabench.study.race import Clusters, Race
 from kafkabench.study.rejections import check_candidate, check_load
 from kafkabench.study.sides import resolve_comparison
+from kafkabench.study.spellings import require_distinct_candidates, require_distinct_points
 from kafkabench.study.target import Target
 from kafkabench.study.values import (
     AnyCase,
@@ -169,12 +170,14 @@ class Study(Model):
     def _check_as_typed(self) -> None:
         for index, candidate in enumerate(self.candidates):
             check_candidate(candidate, self.load_generators, "candidates", index)
+        require_distinct_candidates(self.candidates)
         for index, workload in enumerate(self.workloads):
             runs_on = [c for c in self.candidates if c.name in (workload.candidates or [c.name])]
             try:
                 check_has_consumers(workload, workload.sweep)
                 for candidate, point in product(runs_on, workload.swept_points):
                     check_load(point.load, candidate)
+                require_distinct_points(workload.swept_points, self.load_generators.kafka)
             except Problem as problem:
                 raise Problem(str(problem), "workloads", index, *problem.at) from None
 

@@ -98,10 +98,7 @@ class _Part:
         require_jvm(self.helper)
         self.log_start = len(self.helper.log())
         common = client_settings(job.cluster, host) | _WHOLE_TRIAL
-        # Lingering for more records is pointless when each one is waited for.
-        producer = (
-            {"linger.ms": "0"} if load.producers.synchronous else {}
-        ) | load.producers.settings
+        producer = load.producers.in_effect
         consumer = {"auto.offset.reset": "none"}
         if load.producers.transaction_records:
             consumer["isolation.level"] = "read_committed"

@@ -1,0 +1,99 @@
+"""Spellings of a Kafka setting that mean the same, such as acks=all, acks=-1 and no acks at all."""
+
+import json
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from functools import cache
+from pathlib import Path
+
+from kafkabench.study.candidates import Candidate, Version, version_of
+from kafkabench.study.model import Problem, fingerprint
+from kafkabench.study.workloads import Point
+
+VERSIONS = [(2, 6, 0), (3, 4, 0), (3, 9, 1), (4, 1, 1), (4, 4, 0)]  # of kafka_defaults.json
+# kafkabench may give these another default than Kafka's.
+_OWN_DEFAULTS = {
+    *("auto.offset.reset", "isolation.level", "check.crcs", "metrics.sample.window.ms"),
+    *("receive.buffer.bytes", "security.protocol", "auto.create.topics.enable"),
+    *("offsets.topic.replication.factor", "transaction.state.log.replication.factor"),
+    *("transaction.state.log.min.isr", "group.initial.rebalance.delay.ms"),
+    *("log.retention.check.interval.ms", "log.segment.delete.delay.ms"),
+    "log.initial.task.delay.ms",
+}
+
+
+@cache
+def _defaults() -> dict[str, dict[str, list[str]]]:
+    found: dict[str, dict[str, list[str]]] = json.loads(
+        Path(__file__).with_name("kafka_defaults.json").read_text()
+    )
+    return found
+
+
+def _plain(name: str, value: str) -> str:
+    if (name, value) == ("acks", "-1"):
+        return "all"
+    if value.lower() in ("true", "false"):
+        return value.lower()
+    with suppress(InvalidOperation):
+        return str(Decimal(value).normalize())
+    return value
+
+
+def _is_default(kind: str, name: str, value: str, version: Version | None) -> bool:
+    """Between two known versions, both must agree. With no version, all of them must."""
+    by_version = dict(zip(VERSIONS, _defaults().get(kind, {}).get(name, []), strict=False))
+    if not by_version or name in _OWN_DEFAULTS:
+        return False
+    nearest = VERSIONS
+    if version:
+        below = max((each for each in VERSIONS if each <= version), default=VERSIONS[0])
+        nearest = [below, min((each for each in VERSIONS if each >= version), default=below)]
+    return all(_plain(name, by_version[each]) == _plain(name, value) for each in nearest)
+
+
+def meaning(kind: str, name: str, value: str | None, version: Version | None = None) -> str | None:
+    """Return one text for all spellings of a value, and None for Kafka's default."""
+    if value is None or _is_default(kind, name, value, version):
+        return None
+    return _plain(name, value)
+
+
+def _in_force(kind: str, settings: Mapping[str, str], version: Version | None) -> dict[str, str]:
+    meant = {name: meaning(kind, name, value, version) for name, value in settings.items()}
+    return {name: value for name, value in meant.items() if value is not None}
+
+
+def _of_point(point: Point, version: Version | None) -> str:
+    load = point.load
+    tree = load.model_dump(mode="json")
+    tree["topic"]["settings"] = _in_force("topic", load.topic.settings, version)
+    tree["producers"]["settings"] = _in_force("producer", load.producers.in_effect, version)
+    if load.consumers:
+        tree["consumers"]["settings"] = _in_force("consumer", load.consumers.settings, version)
+    return fingerprint([point.workload, tree])
+
+
+def _twice(one: str, other: str) -> str:
+    return f'"{one}" and "{other}" are two spellings of the same settings. Keep one'
+
+
+def require_distinct_points(points: Iterable[Point], kafka: str) -> None:
+    """Raise a Problem if two points are the same load for clients of this `kafka`."""
+    seen: dict[str, Point] = {}
+    for point in points:
+        first = seen.setdefault(_of_point(point, version_of(kafka)), point)
+        if first.key != point.key:
+            raise Problem(_twice(first.label, point.label), "sweep")
+
+
+def require_distinct_candidates(candidates: Iterable[Candidate]) -> None:
+    """The same for broker settings. Candidates that are typed alike are a deliberate A/A test."""
+    seen: dict[str, Candidate] = {}
+    for index, candidate in enumerate(candidates):
+        in_force = _in_force("broker", candidate.settings, version_of(candidate.kafka))
+        rest = candidate.model_dump(mode="json", exclude={"name", "settings"})
+        first = seen.setdefault(fingerprint([rest, in_force]), candidate)
+        if first.settings != candidate.settings:
+            raise Problem(_twice(first.name, candidate.name), "candidates", index)
