@@ -168,11 +168,11 @@ def configure(cluster: Deployment) -> None:
     if cluster.candidate.tls:
         issue_certificate(cluster)
     for node in cluster.record.nodes:
-        text = properties_text(node_settings(cluster, node))
-        files = {f"configs/{node.name}.properties": text}
+        settings, name = node_settings(cluster, node), f"configs/{node.name}.properties"
+        files = {name: properties_text(cluster.with_secrets(settings))}
         if "zookeeper" in node.roles:
             files[f"metadata/{node.name}/myid"] = f"{node.id}\n"
         host = cluster.host(node.machine)
-        host.undo_at_end("3-metadata", f"rm -rf {host.quoted('metadata')}")
+        host.undo_at_end("3-metadata", f"rm -rf {host.quoted('metadata')} {host.quoted('configs')}")
         host.put(files)
-        write_whole(cluster.folder.path / "configs" / f"{node.name}.properties", text)
+        write_whole(cluster.folder.path / name, properties_text(settings))

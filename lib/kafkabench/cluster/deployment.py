@@ -1,7 +1,8 @@
 """One cluster's record together with its live hosts."""
 
+import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 from typing import Any, Literal
@@ -11,8 +12,20 @@ from kafkabench.hosts.host import Host
 from kafkabench.hosts.provider import Access
 from kafkabench.hosts.registry import provider_for
 from kafkabench.store.folders import ClusterFolder, RunFolder
+from kafkabench.store.masking import hidden_in
 from kafkabench.store.records import Node, Software, now
+from kafkabench.study.model import fingerprint
+from kafkabench.study.secrets import filled_in, filled_in_settings, from_environment, variables_in
 from kafkabench.waiting import at_once, polls
+
+
+def _jvm_argument(argument: str, host: Host, software: Software) -> str:
+    """An option with a secret goes into an argument file, since anyone can list a command line."""
+    if not variables_in(argument) or software.is_java_8:  # which has no argument files
+        return filled_in(argument)
+    name = f"private/jvm-{fingerprint(argument)}"
+    host.put({name: json.dumps(filled_in(argument), ensure_ascii=False)})
+    return f"@{host.folder / name}"
 
 
 class Deployment:
@@ -69,11 +82,23 @@ class Deployment:
     def access(self) -> Access | None:
         return self.provider.access()
 
+    @cached_property
+    def _variables(self) -> set[str]:
+        return self.study.environment_variables()
+
+    def with_secrets(self, settings: Mapping[str, object]) -> dict[str, object]:
+        """The settings with each `${env:NAME}` filled in, for a file on a host."""
+        self._variables.update(variables_in(dict(settings)))
+        return filled_in_settings(settings)
+
     def without_secrets(self, data: bytes) -> bytes:
-        """The data with each secret hidden. Kafka's own error messages can quote a password."""
-        for secret in self.access.secrets if self.access else []:
-            data = data.replace(secret.encode(), b"[hidden]")
-        return data
+        """The data with each secret hidden. Kafka's own error messages can quote a password.
+
+        It raises if a variable is not set, since its secret could then not be found.
+        """
+        secrets = list(map(from_environment, list(self._variables)))
+        secrets += self.access.secrets if self.access else []
+        return hidden_in(data, secrets)
 
     def address(self, node: Node, port: str) -> str:
         return f"{self.host(node.machine).machine.address}:{node.ports[port]}"
@@ -157,4 +182,6 @@ class Deployment:
             "-Duser.language=en",
             "-Duser.country=US",
         ]
-        return [self.software(host, use).java, *marks, "-cp", ":".join(class_path), *arguments]
+        software = self.software(host, use)
+        filled = (_jvm_argument(each, host, software) for each in arguments)
+        return [software.java, *marks, "-cp", ":".join(class_path), *filled]

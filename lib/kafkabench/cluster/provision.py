@@ -9,6 +9,7 @@ def provision(cluster: Deployment) -> None:
     cluster.require("planned", "provisioned", "running")
     if cluster.record.state != "planned":
         return
+    cluster.study.require_environment()
     pin_messages(cluster.run, cluster.study.message_sources())
     cluster.update(
         provider=cluster.candidate.provider.kind, fresh_machines=cluster.provider.fresh_machines

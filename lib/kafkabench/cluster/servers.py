@@ -62,9 +62,8 @@ def _spawn(cluster: Deployment, node: Node, process: str, options: list[str], *m
     host.put({f"processes/{process}/log.properties": log_text})
     host.spawn(process, argv)
     if process == node.name:
-        write_whole(
-            cluster.folder.path / "configs" / f"{node.name}.command", shlex.join(argv) + "\n"
-        )
+        shown = [cluster.without_secrets(word.encode()).decode() for word in argv]
+        write_whole(cluster.folder.path / f"configs/{node.name}.command", shlex.join(shown) + "\n")
 
 
 def _launch(cluster: Deployment, node: Node) -> None:
@@ -73,7 +72,7 @@ def _launch(cluster: Deployment, node: Node) -> None:
         candidate.heap if broker else candidate.controllers.heap or CONTROLLER_HEAP_BYTES
     ) // MIB
     options = [f"-Xms{heap}m", f"-Xmx{heap}m"]
-    if "build 1.8" not in cluster.software(cluster.host(node.machine), "server").jdk:
+    if not cluster.software(cluster.host(node.machine), "server").is_java_8:
         options.append("-Xlog:gc*:file=gc.log:time,tags:filecount=2,filesize=8M")
     if broker:
         options.append(f"-javaagent:{cluster.host(node.machine).stage(jmx_agent())}/jmx.jar")
@@ -90,7 +89,7 @@ def _launch(cluster: Deployment, node: Node) -> None:
 def _log(cluster: Deployment, node: Node, process: str) -> str:
     host = cluster.host(node.machine)
     parts = (host.get(f"processes/{process}/{name}") for name in ("server.log", "stderr", "stdout"))
-    return b"".join(parts).decode(errors="replace")
+    return cluster.without_secrets(b"".join(parts)).decode(errors="replace")
 
 
 def _will_not_start(
@@ -234,11 +233,10 @@ def bring_back(cluster: Deployment, nodes: Sequence[Node]) -> None:
 
 def save_logs(cluster: Deployment, node: Node) -> None:
     """Copy a server's log, and that of its garbage collector, into the run folder."""
-    logs: dict[str, str | bytes] = {
-        "log": _log(cluster, node, node.name),
-        "earlier.log": cluster.host(node.machine).get(f"processes/{node.name}/earlier.log"),
-        "gc.log": cluster.host(node.machine).get(f"processes/{node.name}/gc.log"),
-    }
-    for ending, log in logs.items():
-        if log:
-            write_whole(cluster.folder.path / "logs" / f"{node.name}.{ending}", log)
+    logs: dict[str, str | bytes] = {"log": _log(cluster, node, node.name)}
+    for name in ("earlier.log", "gc.log"):
+        log = cluster.host(node.machine).get(f"processes/{node.name}/{name}")
+        logs[name] = cluster.without_secrets(log)
+    for ending, content in logs.items():
+        if content:
+            write_whole(cluster.folder.path / "logs" / f"{node.name}.{ending}", content)

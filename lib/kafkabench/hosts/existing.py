@@ -1,7 +1,5 @@
 """The `existing` provider: someone else's brokers, with load hosts from any other provider."""
 
-import os
-import re
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -18,14 +16,7 @@ from kafkabench.study.candidates import version_of
 from kafkabench.study.document import read_text
 from kafkabench.study.model import fingerprint
 from kafkabench.study.providers import Existing
-
-
-def _from_environment(match: re.Match[str]) -> str:
-    if match[1] not in os.environ:
-        raise InputError(
-            f"The client properties name the environment variable {match[1]}, which is not set."
-        )
-    return os.environ[match[1]]
+from kafkabench.study.secrets import filled_in, from_environment, secrets_in, variables_in
 
 
 class ExistingProvider(Provider[Existing]):
@@ -42,10 +33,8 @@ class ExistingProvider(Provider[Existing]):
 
     def access(self) -> Access:
         text = read_text(Path(self.spec.properties), 2**20) if self.spec.properties else ""
-        settings = {
-            k: re.sub(r"\$\{env:(\w+)\}", _from_environment, v)
-            for k, v in javaproperties.loads(text).items()
-        }
+        typed = javaproperties.loads(text)
+        settings = {name: filled_in(value) for name, value in typed.items()}
         beside = Path(self.spec.properties or "").parent
         files = {
             key: beside / Path(value).expanduser()
@@ -57,21 +46,10 @@ class ExistingProvider(Provider[Existing]):
                 raise InputError(
                     f'Candidate "{self.candidate.name}" needs {path}, which does not exist.'
                 )
-        secrets = [
-            value for key, value in settings.items() if re.search(r"(password|secret|\.key)$", key)
-        ]
-        secrets += re.findall(
-            r"(?i)(?:password|secret)\w*\s*=\s*[\"']?([^\"';\s]+)",
-            settings.get("sasl.jaas.config", ""),
-        )
-        secrets += [os.environ.get(name, "") for name in re.findall(r"\$\{env:(\w+)\}", text)]
+        secrets = [each.value for item in settings.items() for each in secrets_in(*item)]
+        secrets += map(from_environment, variables_in(list(typed.values())))
         settings["bootstrap.servers"] = ",".join(self.spec.bootstrap).replace(" ", "")
-        return Access(
-            settings,
-            files,
-            list(map(Path, self.spec.jars)),
-            [secret for secret in secrets if len(secret) > 3],
-        )
+        return Access(settings, files, list(map(Path, self.spec.jars)), secrets)
 
     def bill(self) -> Bill:
         return self.load.bill()

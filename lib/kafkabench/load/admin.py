@@ -149,9 +149,9 @@ class Admin:
             Resource(kind="topic", name=topic.name, id=",".join(topic.groups) or None)
         )
         request = {"topic": topic.name, "partitions": topic.partitions, "replicas": topic.replicas}
-        request |= {
-            f"setting.{key}": value for key, value in topic.settings.items()
-        } | self._folders(topic)
+        settings = self.cluster.with_secrets(topic.settings)
+        request |= {f"setting.{key}": value for key, value in settings.items()}
+        request |= self._folders(topic)
         self._ask_patiently("create", request)
         # The first group on a cluster waits for the offsets topic: let that not be a measured one.
         if topic.groups:

@@ -76,9 +76,8 @@ class Helper:
 
     def require_running(self) -> None:
         if not self.running():
-            said = (
-                self.host.get(f"processes/{self.name}/stdout").decode(errors="replace") + self.log()
-            )
+            printed = self.cluster.without_secrets(self.host.get(f"processes/{self.name}/stdout"))
+            said = printed.decode(errors="replace") + self.log()
             advice = "\nRaise load_generators.heap." if "OutOfMemoryError" in said else ""
             raise HelperError(
                 f"the {self.name} JVM on {self.host.name} stopped:\n"

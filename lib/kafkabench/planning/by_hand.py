@@ -16,6 +16,7 @@ from kafkabench.planning import order
 from kafkabench.store.records import Repeat, Trial
 from kafkabench.study.model import Problem, fingerprint
 from kafkabench.study.rejections import check_load
+from kafkabench.study.secrets import from_environment, literal_secrets, refusal, variables_in
 from kafkabench.study.spellings import require_distinct_points
 from kafkabench.study.workloads import Point, check_has_consumers
 
@@ -33,6 +34,10 @@ def _changed(cluster: Deployment, phase: str, overrides: Overrides) -> list[Poin
     ]
     if not points:
         raise InputError(f"The study has no {phase} workload to change.")
+    for secret in literal_secrets({"sweep": dict(overrides)}):
+        raise InputError(f"overrides: {refusal(secret)}")
+    for name in variables_in(dict(overrides)):
+        from_environment(name)
     try:
         changed = _once_each([point.changed(overrides) for point in points])
         for point in points:

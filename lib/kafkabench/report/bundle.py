@@ -2,10 +2,12 @@
 
 import hashlib
 import io
+import json
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -14,12 +16,19 @@ from kafkabench.analysis.dataset import Choices
 from kafkabench.errors import InputError
 from kafkabench.places import in_workspace
 from kafkabench.report.folder import ReportFolder
+from kafkabench.report.sections.author import author_files
+from kafkabench.store.folders import RunFolder
+from kafkabench.store.masking import Mask, stored_secrets
 from kafkabench.store.records import Record
+from kafkabench.study.document import MAX_BYTES, read_text
+from kafkabench.study.loading import read_tree
+from kafkabench.study.secrets import literal_secrets, without_commented_secrets
 
 NAME = "bundle.zip"
 MANIFEST = "bundle.json"
 MOST_BYTES = 8 * 2**30  # unpacked
 MOST_FILES = 1_000_000
+_OF_A_RUN = ["run.json", "study.yml", "clusters/**/*", "about.yml", "results.csv"]
 
 
 class Contents(Record):
@@ -30,12 +39,50 @@ class Contents(Record):
     author: Path | None = None
 
 
-def _files(folder: Path, within: Path) -> Iterator[tuple[Path, Path]]:
-    """A folder's files, less locks and what links lead to, each with its name in the bundle."""
-    for file in sorted(folder.rglob("*")):
-        hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-        if file.is_file() and not (hidden or file.is_symlink()):
-            yield file, within / file.relative_to(folder)
+def _readable(folder: Path, names: Iterable[Path]) -> Iterator[Path]:
+    """Those of these files that exist, less locks and whatever a link leads to outside."""
+    for name in names:
+        file, hidden = folder / name, any(part.startswith(".") for part in name.parts)
+        if file.is_file() and not hidden and file.resolve().is_relative_to(folder.resolve()):
+            yield name
+
+
+def _author_files(folder: Path, within: Path) -> Iterator[tuple[Path, bytes]]:
+    for name in _readable(folder, author_files(folder)):
+        yield within / name, (folder / name).read_bytes()
+
+
+def _mask_of(folder: Path) -> Mask:
+    """A study file can have a secret that --set replaced, and so that its run does not have."""
+    if not (folder / "run.json").exists():
+        return Mask([])
+    run = RunFolder(folder)
+    secrets = stored_secrets(run.record, (t for each in run.clusters() for t in each.trials()))
+    with suppress(InputError):
+        secrets += literal_secrets(read_tree(folder / "study.yml"))
+    return Mask(secrets)
+
+
+def _without_secrets(file: Path, mask: Mask) -> bytes:
+    if file.name == "study.yml":
+        return mask.text(without_commented_secrets(read_text(file, MAX_BYTES))).encode()
+    data = file.read_bytes()
+    if not mask.secrets or file.suffix == ".csv":
+        return data
+    if file.suffix == ".json":
+        with suppress(ValueError):  # a damaged record is masked as text
+            return json.dumps(mask.tree(json.loads(data)), indent=1).encode()
+    return mask.text(data.decode(errors="replace")).encode()
+
+
+def _run_files(folder: Path, within: Path) -> Iterator[tuple[Path, bytes]]:
+    """The files that kafkabench wrote in a run folder, with any secret hidden."""
+    mask = _mask_of(folder)
+    found = (file.relative_to(folder) for each in _OF_A_RUN for file in sorted(folder.glob(each)))
+    for name in _readable(folder, found):
+        if not (mask.secrets and name.suffix == ".ipynb"):  # its tables may show part of a secret
+            yield within / name, _without_secrets(folder / name, mask)
+    yield from _author_files(folder / "author", within / "author")
 
 
 def _places(runs: Sequence[Path]) -> dict[Path, Path]:
@@ -48,18 +95,22 @@ def _places(runs: Sequence[Path]) -> dict[Path, Path]:
 def write_bundle(out: Path, made_of: Contents) -> Path:
     """Pack the report in `out` with its runs, and return the path of the zip."""
     folder, places = ReportFolder(out), _places(made_of.runs)
-    files = [(out / name, Path(name)) for name in folder.own_files() if name != NAME]
-    files += [file for run, place in places.items() for file in _files(run, place)]
-    files += _files(made_of.author, Path("author")) if made_of.author else []
-    files += [(run / "study.yml", Path("study.yml")) for run in places if len(places) == 1]
     author = Path("author") if made_of.author else None
     contents = Contents(runs=list(places.values()), choices=made_of.choices, author=author)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.writestr(MANIFEST, contents.model_dump_json(indent=1))
-        for file, name in files:
-            if file.exists():
-                archive.write(file, name)
+        for name in sorted(folder.own_files().keys() - {NAME}):
+            archive.write(out / name, name)
+        for run, place in places.items():
+            for file, content in _run_files(run, place):
+                archive.writestr(file.as_posix(), content)
+                if file == place / "study.yml" and len(places) == 1:
+                    archive.writestr(file.name, content)
+        for file, content in (
+            _author_files(made_of.author, Path("author")) if made_of.author else ()
+        ):
+            archive.writestr(file.as_posix(), content)
     folder.add({NAME: packed.getvalue()})
     return out / NAME
 
@@ -102,5 +153,5 @@ def open_bundle(path: Path) -> Contents:
             raise InputError(f"{path} is damaged: {part} is not within it.")
         return folder / part
 
-    author = within(found.author) if found.author else None
+    author = within(found.author) if found.author and within(found.author).exists() else None
     return Contents(runs=list(map(within, found.runs)), choices=found.choices, author=author)

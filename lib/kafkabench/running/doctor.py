@@ -68,6 +68,7 @@ def _kafka(wanted: str) -> str:
 
 
 def _candidate(study: Study, candidate: Candidate) -> str:
+    study.require_environment()
     provider = provider_for(study, candidate)
     kafka = supply_kafka(candidate.kafka if candidate.is_built else study.load_generators.kafka)
     try:

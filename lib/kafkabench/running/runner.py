@@ -101,6 +101,7 @@ class Runner:
         ):
             self.problems += tear_down_run(self.run, reporter.say)
             if tally(self.run).left or self.study.race:
+                self.study.require_environment()
                 pin_messages(self.run, self.study.message_sources())
             try:
                 self._rounds(pool, reporter)

@@ -2,7 +2,6 @@
 
 import platform
 import secrets
-import shutil
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -13,11 +12,14 @@ from kafkabench.hosts.provider import Bill
 from kafkabench.hosts.registry import provider_for
 from kafkabench.places import in_workspace
 from kafkabench.planning.order import Slot, deployments, measured_trials
+from kafkabench.report.sections.author import author_files
 from kafkabench.store.folders import ClusterFolder, RunFolder, write_whole
 from kafkabench.store.pinned_messages import pin_messages
 from kafkabench.store.records import CandidateRecord, ClusterRecord, RunRecord, new_id
 from kafkabench.study.candidates import spec_fingerprint
+from kafkabench.study.document import MAX_BYTES, read_text
 from kafkabench.study.schema import Study
+from kafkabench.study.secrets import without_commented_secrets
 
 
 def without_missing_volumes(study: Study) -> tuple[Study, list[str]]:
@@ -54,6 +56,9 @@ def create_run(
 ) -> RunFolder:
     if study.author_folder and not Path(study.author_folder).is_dir():
         raise InputError(f"{source}: the author_folder {study.author_folder} does not exist.")
+    folder = Path(study.author_folder or "")
+    names = author_files(folder) if study.author_folder else []
+    author = {name: (folder / name).read_bytes() for name in names}
     source, top = source.absolute(), in_workspace("")
     points = [point for candidate in study.candidates for point in study.all_points(candidate)]
     record = RunRecord(
@@ -90,9 +95,9 @@ def create_run(
     )
     run = RunFolder.create(path, record)
     pin_messages(run, study.message_sources())
-    write_whole(run.path / "study.yml", source.read_bytes())
-    if study.author_folder:
-        shutil.copytree(study.author_folder, run.path / "author")
+    write_whole(run.path / "study.yml", without_commented_secrets(read_text(source, MAX_BYTES)))
+    for name, content in author.items():
+        write_whole(run.path / "author" / name, content)
     return run
 
 

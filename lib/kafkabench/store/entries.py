@@ -1,12 +1,13 @@
 """A run read into memory: each trial together with its cluster, candidate and run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kafkabench.store.completeness import broken_series
 from kafkabench.store.damage import Damaged, Loss
 from kafkabench.store.folders import ClusterFolder, RunFolder
+from kafkabench.store.masking import Mask, stored_secrets
 from kafkabench.store.records import CandidateRecord, ClusterRecord, Cost, RunRecord, Trial
 from kafkabench.study.prices import Use, in_one_currency
 from kafkabench.study.values import MIB
@@ -77,8 +78,28 @@ def read_entries(run: RunFolder, folder: ClusterFolder) -> list[Entry]:
     return entries
 
 
+def _masked(run: Run) -> Run:
+    mask = Mask(stored_secrets(run.record, (entry.trial for entry in run.entries)))
+    if not mask.secrets:
+        return run
+    record = mask.record(run.record)
+    clusters = {cluster.id: mask.record(cluster) for cluster in run.clusters}
+    entries = [
+        replace(
+            entry,
+            run=record,
+            candidate=record.candidate(clusters[entry.cluster.id].candidate),
+            cluster=clusters[entry.cluster.id],
+            trial=mask.record(entry.trial),
+        )
+        for entry in run.entries
+    ]
+    return replace(run, record=record, clusters=list(clusters.values()), entries=entries)
+
+
 def read_run(run: RunFolder) -> Run:
+    """Return all that analysis needs of a run, with any secret that it stores hidden."""
     folders = run.clusters()
     entries = [entry for folder in folders for entry in read_entries(run, folder)]
     clusters = [folder.record for folder in folders]
-    return Run(run.record, clusters, entries, run.path, list(run.damage.found.values()))
+    return _masked(Run(run.record, clusters, entries, run.path, list(run.damage.found.values())))

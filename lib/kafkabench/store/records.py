@@ -162,6 +162,10 @@ class Software(Record):
     java: str
     jdk: str
 
+    @property
+    def is_java_8(self) -> bool:
+        return "build 1.8" in self.jdk
+
 
 class ClusterRecord(Record):
     id: str = Field(default_factory=lambda: new_id("cluster"))

@@ -3,6 +3,7 @@
 Kafka ignores a misspelt setting, which would measure something else in silence.
 """
 
+import json
 import tomllib
 from difflib import get_close_matches
 from functools import cache
@@ -56,12 +57,18 @@ def known(kind: str) -> frozenset[str]:
     return frozenset(tomllib.loads(Path(__file__).with_suffix(".toml").read_text())[kind].split())
 
 
+@cache
+def definitions() -> dict[str, dict[str, list[list[str]]]]:
+    """For each kind and name, each type and range that some version of Kafka gives it."""
+    found: dict[str, dict[str, list[list[str]]]] = json.loads(
+        Path(__file__).with_name("kafka_types.json").read_text()
+    )
+    return found
+
+
 def _check_name(kind: str, key: str) -> None:
     if key in _SET_BY_KAFKABENCH[kind]:
         raise Problem(f'"{key}" is set by kafkabench itself', key)
-    if key.endswith(("password", "jaas.config", "keystore.key", "client.secret")):
-        why = f'"{key}" is a secret, and a study is copied into its results. Leave it out'
-        raise Problem(why, key)
     if key in known(kind):
         return
     # A name far from all of Kafka's may belong to a plug-in or to a later version.

@@ -18,6 +18,7 @@ from kafkabench.study.kafka_settings import known
 from kafkabench.study.model import Model, Problem
 from kafkabench.study.providers import SPECS
 from kafkabench.study.schema import Study
+from kafkabench.study.secrets import literal_secrets, refusal
 from kafkabench.study.target import RATES, Target
 
 MAX_CANDIDATES = 1_000
@@ -26,7 +27,11 @@ Part = TypeVar("Part", bound=Model)
 
 def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
     """Read and check a study. `overrides` maps dotted keys to values, or to their YAML text."""
-    tree = _with_overrides(read_tree(path), overrides or {})
+    typed = read_tree(path)
+    tree = _with_overrides(typed, overrides or {})
+    for each in (typed, tree):  # the file is copied as it was typed
+        for secret in literal_secrets(each):
+            raise InputError(f"{locate(each, secret.path, str(path))}: {refusal(secret)}")
     for key in tree:
         if key != "cluster" and key not in Study.model_fields:
             hint = suggest(key, ["cluster", *Study.model_fields])

@@ -3,16 +3,15 @@
 These checks are for a study as it is typed. A stored run is never held to them.
 """
 
-import json
 import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 from kafkabench.study.candidates import Candidate, LoadGenerators, Volume, version_of
 from kafkabench.study.events import Broker, Roster
+from kafkabench.study.kafka_settings import definitions
 from kafkabench.study.keys import SETTING_OWNERS
 from kafkabench.study.list_prices import EBS_LIMITS, GP3_MIB_PER_S
 from kafkabench.study.loads import Load, Producers
@@ -27,15 +26,6 @@ _CHOICES = re.compile(r"(\(case insensitive\) )?\[([\w.-]+(?:, [\w.-]+)*)\]")
 _BATCH_OVERHEAD_BYTES = 70  # the least that a batch of one record adds to its value
 _PRODUCER_LIMITS = {"max.request.size": 2**20, "buffer.memory": 32 * 2**20}
 _BATCH_LIMIT = 2**20 + 12
-
-
-@cache
-def _definitions() -> dict[str, dict[str, list[list[str]]]]:
-    """For each kind and name, each type and range that some version of Kafka gives it."""
-    found: dict[str, dict[str, list[list[str]]]] = json.loads(
-        Path(__file__).with_name("kafka_types.json").read_text()
-    )
-    return found
 
 
 def _number(kind: str, text: str) -> float | None:
@@ -75,7 +65,7 @@ def _objection(kind: str, valid: str, text: str) -> str | None:
 def check_values(kind: str, settings: Mapping[str, str], *at: str | int) -> None:
     """Refuse a value that no version of Kafka takes."""
     for name, value in settings.items():
-        known = _definitions()[kind].get(name, [])
+        known = definitions()[kind].get(name, [])
         objections = [_objection(its_type, valid, value.strip()) for its_type, valid in known]
         if objections and all(objections):
             why = f'Kafka refuses {name}: "{value}". It takes {objections[-1]}'
@@ -192,6 +182,7 @@ def _check_ebs(volume: Volume, *at: str | int) -> None:
 def check_candidate(candidate: Candidate, load: LoadGenerators, *at: str | int) -> None:
     """Raise a Problem for what Kafka or the provider would refuse of this cluster."""
     check_values("broker", candidate.settings, *at)
+    check_values("broker", candidate.controllers.settings, *at, "controllers")
     ebs = [(n, volume) for n, volume in enumerate(candidate.volumes) if volume.kind == "ebs"]
     for index, volume in ebs:
         _check_ebs(volume, *at, "volumes", index)

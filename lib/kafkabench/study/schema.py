@@ -18,6 +18,7 @@ from kafkabench.study.prices import Currency, Rate, in_one_currency
 from kafkabench.study.providers import OWN_LOAD_HOSTS
 from kafkabench.study.race import Clusters, Race
 from kafkabench.study.rejections import check_candidate, check_load
+from kafkabench.study.secrets import from_environment, variables_in
 from kafkabench.study.sides import resolve_comparison
 from kafkabench.study.spellings import require_distinct_candidates, require_distinct_points
 from kafkabench.study.target import Target
@@ -128,6 +129,15 @@ class Study(Model):
 
     def all_points(self, candidate: Candidate) -> list[Point]:
         return [point for _, points in self.points(candidate) for point in points]
+
+    def environment_variables(self) -> set[str]:
+        """The variables that its settings and JVM options refer to, as `${env:NAME}`."""
+        parts = {"candidates", "load_generators", "workloads"}
+        return variables_in(self.model_dump(mode="json", include=parts))
+
+    def require_environment(self) -> None:
+        for name in sorted(self.environment_variables()):
+            from_environment(name)
 
     def message_sources(self) -> list[MessageSource]:
         """Each file or folder of the user's own messages that a workload sends, once."""

@@ -105,7 +105,9 @@ class _Part:
         consumer |= load.consumers.settings if load.consumers else {}
         host.put(
             {
-                f"{self.stem}{role}.properties": properties_text(common | own)
+                f"{self.stem}{role}.properties": properties_text(
+                    common | job.cluster.with_secrets(own)
+                )
                 for role, own in (("producer", producer), ("consumer", consumer))
             }
         )

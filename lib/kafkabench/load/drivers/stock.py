@@ -137,7 +137,7 @@ def _define(job: Job, host: Host, tools: list[Tool]) -> list[str]:
     }
     files = {
         f"private/{role}.properties": properties_text(
-            client_settings(job.cluster, host) | own[role]
+            client_settings(job.cluster, host) | job.cluster.with_secrets(own[role])
         )
         for role in own
     }

@@ -2,6 +2,7 @@
 
 import base64
 import mimetypes
+import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -13,6 +14,7 @@ from kafkabench.errors import InputError
 from kafkabench.report.layout import Layout
 from kafkabench.study.document import read_text
 
+TEXTS = ("title", "authors", "introduction", "closing")
 MAX_TEXT_BYTES = 2**20
 MAX_PICTURE_BYTES = 20 * 2**20
 
@@ -24,14 +26,32 @@ def author_text(folder: Path | None, name: str) -> str:
     return read_text(folder / f"{name}.md", MAX_TEXT_BYTES).strip()
 
 
-def _picture(folder: Path, name: str, address: str, alt: str) -> Markup:
-    """An image that holds the picture itself, so that the page fetches nothing.
+def _markdown() -> MarkdownIt:
+    return MarkdownIt("commonmark", {"html": False}).enable("table")
 
-    A run folder may come from anyone, so only the files within `folder` count.
-    """
-    file = (folder / unquote(address)).resolve()
-    kind = mimetypes.guess_type(file)[0] or ""
-    if not (file.is_relative_to(folder.resolve()) and file.is_file() and kind.startswith("image/")):
+
+def _picture_file(folder: Path, address: str) -> Path | None:
+    """A run folder may come from anyone, so only the pictures within `folder` count."""
+    file = folder / unquote(address)
+    is_picture = (mimetypes.guess_type(file.resolve())[0] or "").startswith("image/")
+    is_within = file.resolve().is_relative_to(folder.resolve())
+    return file if is_picture and is_within and file.is_file() else None
+
+
+def author_files(folder: Path) -> list[Path]:
+    """Return the author's Markdown files and the pictures that they show, relative to `folder`."""
+    names = [name for name in TEXTS if (folder / f"{name}.md").is_file()]
+    blocks = (block for name in names for block in _markdown().parse(author_text(folder, name)))
+    images = (part for block in blocks for part in block.children or [] if part.type == "image")
+    pictures = filter(None, (_picture_file(folder, str(each.attrs["src"])) for each in images))
+    shown = (Path(os.path.relpath(file, folder)) for file in pictures)
+    return [*(Path(f"{name}.md") for name in names), *{p: 0 for p in shown if ".." not in p.parts}]
+
+
+def _picture(folder: Path, name: str, address: str, alt: str) -> Markup:
+    """An image that holds the picture itself, so that the page fetches nothing."""
+    file = _picture_file(folder, address)
+    if file is None:
         raise InputError(
             f'{folder / name}.md shows "{address}", which is not a picture in that folder. '
             "Put it there."
@@ -39,7 +59,7 @@ def _picture(folder: Path, name: str, address: str, alt: str) -> Markup:
     if file.stat().st_size > MAX_PICTURE_BYTES:
         raise InputError(f"{file} is larger than the limit of {MAX_PICTURE_BYTES:,} bytes.")
     return Markup('<img src="data:{};base64,{}" alt="{}">').format(
-        kind, base64.b64encode(file.read_bytes()).decode(), alt
+        mimetypes.guess_type(file.resolve())[0], base64.b64encode(file.read_bytes()).decode(), alt
     )
 
 
@@ -57,7 +77,7 @@ def author_html(folder: Path | None, name: str, layout: Layout) -> Markup:
         # As plain text, since Markup would escape all that it is added to.
         return str(layout.figure("author", picture, token.content))
 
-    markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+    markdown = _markdown()
     markdown.add_render_rule("image", image)
     tokens = markdown.parse(author_text(folder, name))
     for index, token in enumerate(tokens):

@@ -1,0 +1,89 @@
+"""Hiding secrets: in logs, and in runs that an earlier version stored with secrets written out."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+import javaproperties
+
+from kafkabench.store.records import Record, RunRecord, Trial
+from kafkabench.study.secrets import HIDDEN, Secret, is_secret_name, literal_secrets, secrets_in
+
+_SHORTEST = 4  # a shorter value would be found all over a log
+_FREE_TEXT = {"overrides", "reason", "error"}
+
+Stored = TypeVar("Stored", bound=Record)
+
+
+def _spellings(value: str) -> Iterator[str]:
+    """A value as it may stand in a log, in JSON, in YAML or in a properties file."""
+    for part in dict.fromkeys([value, *map(str.strip, value.splitlines())]):
+        escaped = javaproperties.dumps({"k": part}, timestamp=False).strip().removeprefix("k=")
+        yield from (part, json.dumps(part)[1:-1], part.replace("'", "''"), escaped)
+
+
+def hidden_in(data: bytes, secrets: Iterable[str]) -> bytes:
+    """Return the data with every occurrence of these secrets replaced."""
+    spellings = {each for secret in secrets for each in _spellings(secret)}
+    for spelling in sorted(spellings, key=len, reverse=True):
+        if len(spelling) >= _SHORTEST:
+            data = data.replace(spelling.encode(), HIDDEN.encode())
+    return data
+
+
+def stored_secrets(run: RunRecord, trials: Iterable[Trial]) -> list[Secret]:
+    """Return the secrets that are written out in a run's study, or in its trials' overrides."""
+    settings = {item for trial in trials for item in trial.settings.items()}
+    in_trials = (secret for item in sorted(settings) for secret in secrets_in(*item))
+    return [*literal_secrets(run.study), *literal_secrets({"sweep": run.overrides}), *in_trials]
+
+
+class Mask:
+    """Replaces one run's secrets. Several values of one setting stay distinct, by a number."""
+
+    def __init__(self, secrets: Iterable[Secret]) -> None:
+        self.secrets = sorted({each._replace(path=()): 0 for each in secrets}, key=_longest_first)
+        values = list(dict.fromkeys(each.value for each in self.secrets))
+        numbered = {value: f"[hidden-{number}]" for number, value in enumerate(values, 1)}
+        self._labels = numbered if len(values) > 1 else dict.fromkeys(values, HIDDEN)
+
+    def _after_names(self, text: str) -> str:
+        """A password may be an ordinary word, so in a record it counts only after its name."""
+        for name, value, _ in self.secrets:
+            before = re.escape(name.rpartition(".")[2]) + r"""["']?\s*\\?[:=]\s*\\?["']?"""
+            for spelling in (
+                dict.fromkeys(_spellings(value)) if value in text or "\\" in text else ()
+            ):
+                pattern = f"({before}){re.escape(spelling)}(?!\\w)"
+                text = re.sub(pattern, rf"\g<1>{self._labels[value]}", text)
+        return text
+
+    def text(self, text: str) -> str:
+        """Return a log, a configuration file or a sentence with the secrets hidden."""
+        data = self._after_names(text).encode()
+        return hidden_in(data, self._labels).decode()
+
+    def tree(self, tree: Any, name: str = "", *, is_text: bool = False) -> Any:
+        """Return the JSON of a record with the secrets hidden, and all else as it was."""
+        if isinstance(tree, dict):
+            return {
+                self._after_names(key): self.tree(part, key, is_text=is_text or key in _FREE_TEXT)
+                for key, part in tree.items()
+            }
+        if isinstance(tree, list):
+            return [self.tree(part, name, is_text=is_text) for part in tree]
+        if not isinstance(tree, str):
+            return tree
+        if tree in self._labels and is_secret_name(name):
+            return self._labels[tree]
+        return self.text(tree) if is_text else self._after_names(tree)
+
+    def record(self, record: Stored) -> Stored:
+        if not self.secrets:
+            return record
+        return record.model_validate(self.tree(record.model_dump(mode="json")))
+
+
+def _longest_first(secret: Secret) -> int:
+    return -len(secret.value)
