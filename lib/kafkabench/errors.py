@@ -24,6 +24,10 @@ class CredentialsError(KafkabenchError):
     """The cloud's credentials are missing or have lapsed, so no further cluster can be made."""
 
 
+class ForeignClusterError(KafkabenchError):
+    """A run folder describes a cluster that this user did not make, so nothing is done to it."""
+
+
 class HostError(KafkabenchError):
     """A machine could not be reached, or a command on it failed."""
 

@@ -9,6 +9,7 @@ import sys
 import time
 from datetime import timedelta
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from botocore.awsrequest import AWSResponse
@@ -20,6 +21,7 @@ from kafkabench.cluster.disks import Disk, choose
 from kafkabench.cluster.supply import program, supply_kafka
 from kafkabench.errors import CredentialsError, KafkabenchError
 from kafkabench.hosts.aws import api, builder, launch, prices, provider, survey, sweep
+from kafkabench.hosts.aws.keys import key_file
 from kafkabench.planning import estimate
 from kafkabench.planning.order import Slot
 from kafkabench.running import runs
@@ -583,3 +585,17 @@ def test_a_run_stops_at_its_cap(account):
     clean = [item.id for item in sweep.find(account.ec2, cluster.id)]
     assert "above max_cost_usd" in quickly("resume", cluster.run.path, status=1).stderr
     assert (len(cluster.run.clusters()), set(clean) & set(account.live())) == (1, set())
+
+
+def test_a_folder_copied_without_its_key_is_torn_down_by_tag_and_reaches_no_host(account):
+    cluster, other = account.cluster(), account.cluster()
+    create(other)
+    others = account.live()
+    create(cluster)
+    cluster.update(state="running", expires_at=now() + timedelta(hours=1))
+    cluster.folder.note(*other.folder.ledger())  # which proves nothing
+    key_file(cluster.id).unlink()
+    with patch.object(provider.AwsProvider, "connect", side_effect=AssertionError):
+        assert "made elsewhere" in quickly("status", cluster.run.path).stdout
+        quickly("teardown", cluster.run.path)
+    assert account.live() == others

@@ -220,3 +220,10 @@ def test_scripts_carry_any_bytes_and_their_status(work, server):
         assert (output.status, output.stdout, output.stderr) == (7, data, b"it's\n")
     assert server.cut()
     assert host.run("echo again").text == "again\n"
+
+
+def test_a_run_can_be_closed_after_leftovers_removed_its_cluster(work, server):
+    Cluster.new("study.yml", "run").provision()
+    quickly("leftovers", "--delete", "--unexpired")
+    quickly("teardown", "run")
+    assert_nothing_left("run")

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any, Literal
 
-from kafkabench.errors import HostError, KafkabenchError
+from kafkabench.errors import ForeignClusterError, HostError, KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.hosts.provider import Access
 from kafkabench.hosts.registry import provider_for
@@ -50,12 +50,34 @@ class Deployment:
             if machine.name in self._hosts:
                 self._hosts[machine.name].machine = machine
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether this user made it. A run folder may come from anyone, and proves nothing."""
+        if not (self.record.machines or self.folder.ledger()):
+            return True
+        return self.provider.made_here(self.id, self.record.machines)
+
+    @property
+    def has_expired(self) -> bool:
+        return bool(self.record.expires_at and self.record.expires_at < now())
+
+    def require_ours(self) -> None:
+        if self.is_ours:
+            return
+        until, ends = self.record.expires_at, "has ended" if self.has_expired else "ends"
+        raise ForeignClusterError(
+            f"Cluster {self.id} was made by another user, on another machine or under another "
+            "KAFKABENCH_HOME, so it is left alone. Tear it down from there."
+            + (f" It {ends} itself at {until:%Y-%m-%d %H:%M} UTC." if until else "")
+        )
+
     def host(self, name: str) -> Host:
         """The host of a machine, or of a slot such as broker-2."""
         machine = next(
             machine for machine in self.record.machines if name in (machine.name, *machine.slots)
         )
         if machine.name not in self._hosts:
+            self.require_ours()
             self._hosts[machine.name] = self.provider.connect(machine)
         return self._hosts[machine.name]
 
@@ -124,6 +146,7 @@ class Deployment:
                 "removed": "has been torn down. Run 01_provision for a new one",
             }
             raise KafkabenchError(f"Cluster {self.id} {advice[self.record.state]}.")
+        self.require_ours()
         self.renew()
 
     def renew(self) -> None:

@@ -24,6 +24,7 @@ class ExistingProvider(Provider[Existing]):
         super().__init__(spec, load.study, load.candidate)
         self.load = load
         self.launches = load.launches
+        self.destroys_by_tag = load.destroys_by_tag
 
     def replicate(self) -> str:
         return f"e-{fingerprint(sorted(self.spec.bootstrap))}"
@@ -70,6 +71,9 @@ class ExistingProvider(Provider[Existing]):
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         return self.load.create(cluster)
+
+    def made_here(self, cluster_id: str, machines: list[Machine]) -> bool:
+        return self.load.made_here(cluster_id, machines)
 
     def connect(self, machine: Machine) -> Host:
         return self.load.connect(machine)

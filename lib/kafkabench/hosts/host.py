@@ -216,8 +216,6 @@ class Host(ABC):
         self.run(f"rm -f {self.quoted('ended')}")
 
     def remove(self) -> None:
-        # A run folder may come from anyone: only a folder that is named for a cluster is ever
-        # removed.
         if not re.fullmatch(r"(kafkabench-)?c-[0-9a-f]{12}(-\d+)?", self.folder.name):
             raise HostError(
                 f"{self.folder} on {self.name} is not a cluster's working folder, "

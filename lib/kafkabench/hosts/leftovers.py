@@ -36,12 +36,16 @@ class Leftover:
         return self.expires_at is not None and self.expires_at < now()
 
 
-def on_hosts(hosts: Sequence[Host], trace: Path) -> Leftover:
-    """A cluster's working folders. `trace` is the file or folder, named for it, that led there."""
+def on_hosts(hosts: Sequence[Host], trace: Path, keep_as: Path | None = None) -> Leftover:
+    """A cluster's working folders. `trace` is the file or folder, named for it, that led there.
+
+    A file is renamed to `keep_as` once the folders are removed.
+    """
 
     def remove() -> None:
         at_once(Host.remove, hosts)
-        trace.unlink(missing_ok=True)
+        if keep_as:
+            trace.replace(keep_as)
 
     where = ", ".join(host.name for host in hosts)
     try:

@@ -87,6 +87,10 @@ def this_machine(folder: Path, slots: list[str]) -> Machine:
     return Machine(name="this machine", slots=slots, address=LOOPBACK, folder=str(folder))
 
 
+def _working_folder(cluster_id: str) -> Path:
+    return state_folder() / "clusters" / cluster_id
+
+
 class LocalProvider(Provider[Local]):
     def claims(self) -> set[str]:
         return {LOOPBACK}
@@ -103,9 +107,13 @@ class LocalProvider(Provider[Local]):
         return [on_hosts([LocalHost(this_machine(folder, []))], folder) for folder in folders]
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
-        folder = state_folder() / "clusters" / cluster.id
+        folder = _working_folder(cluster.id)
         cluster.note(Resource(kind="folder", name=str(folder)))
         return [this_machine(folder, self.slots())]
+
+    def made_here(self, cluster_id: str, machines: list[Machine]) -> bool:
+        own = _working_folder(cluster_id).resolve()
+        return all(Path(machine.folder).resolve() == own for machine in machines)
 
     def connect(self, machine: Machine) -> Host:
         return LocalHost(machine)

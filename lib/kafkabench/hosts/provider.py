@@ -53,6 +53,7 @@ class Bill:
 class Provider(ABC, Generic[Spec]):
     fresh_machines = False  # whether each cluster gets machines that no earlier one used
     launches = False  # whether running the study is what starts the billing
+    destroys_by_tag = False  # whether `destroy` needs no host, and touches only what is tagged
 
     def __init__(self, spec: Spec, study: Study, candidate: Candidate) -> None:
         self.spec = spec
@@ -118,6 +119,10 @@ class Provider(ABC, Generic[Spec]):
     @abstractmethod
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         """Write each resource to the ledger, then make it. A second call makes nothing twice."""
+
+    @abstractmethod
+    def made_here(self, cluster_id: str, machines: list[Machine]) -> bool:
+        """Whether this user made these machines, going by state that no run folder holds."""
 
     @abstractmethod
     def connect(self, machine: Machine) -> Host: ...

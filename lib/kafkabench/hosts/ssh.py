@@ -16,7 +16,7 @@ from kafkabench.waiting import at_once
 
 
 class _Marker(Record):
-    """Where a cluster is while it is up, so that `leftovers` needs no run folder."""
+    """Where a cluster is while it is up. It proves whose it is, and lets `leftovers` find it."""
 
     spec: Ssh
     machines: list[Machine]
@@ -24,6 +24,11 @@ class _Marker(Record):
 
 def marker(cluster_id: str) -> Path:
     return state_folder() / "ssh" / f"{cluster_id}.json"
+
+
+def _removed_marker(cluster_id: str) -> Path:
+    """What `leftovers` leaves of a marker, so that the cluster's run can still be closed."""
+    return marker(cluster_id).with_suffix(".removed")
 
 
 def host_at(spec: Ssh, machine: Machine) -> SshHost:
@@ -93,16 +98,23 @@ class SshProvider(Provider[Ssh]):
             hosts = [host_at(saved.spec, machine) for machine in saved.machines]
             for host in hosts:
                 host.patience_s = 0
-            found.append(on_hosts(hosts, file))
+            found.append(on_hosts(hosts, file, _removed_marker(file.stem)))
         return found
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         machines = self._machines(cluster.id)
-        for machine in machines:
-            cluster.note(Resource(kind="folder", name=f"{machine.name}:{machine.folder}"))
         places = _Marker(spec=self.spec, machines=machines)
         write_whole(marker(cluster.id), places.model_dump_json())
+        for machine in machines:
+            cluster.note(Resource(kind="folder", name=f"{machine.name}:{machine.folder}"))
         return machines
+
+    def made_here(self, cluster_id: str, machines: list[Machine]) -> bool:
+        for file in filter(Path.exists, [marker(cluster_id), _removed_marker(cluster_id)]):
+            saved = _Marker.model_validate_json(file.read_bytes())
+            places = {(machine.name, machine.folder) for machine in saved.machines}
+            return saved.spec == self.spec and places >= {(m.name, m.folder) for m in machines}
+        return False
 
     def connect(self, machine: Machine) -> Host:
         return host_at(self.spec, machine)
@@ -110,3 +122,4 @@ class SshProvider(Provider[Ssh]):
     def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
         at_once(Host.remove, hosts)
         marker(cluster.id).unlink(missing_ok=True)
+        _removed_marker(cluster.id).unlink(missing_ok=True)

@@ -14,6 +14,7 @@ from kafkabench.load.helpers import JAVA, Helper, HelperError, ThrottledError
 from kafkabench.store.records import Mount, Resource
 from kafkabench.study.candidates import DEFAULT_KAFKA
 
+TOPIC_PREFIX = "kafkabench-"
 READY_TIMEOUT_S = 180
 CATCH_UP_TIMEOUT_S = 3600
 # Longer than replica.lag.time.max.ms, after which a stuck follower no longer holds the offsets
@@ -194,7 +195,7 @@ class Admin:
     def delete_all(self) -> None:
         """Delete the topics and groups that the ledger says this cluster made, and no others."""
         for line in self.cluster.folder.ledger():
-            if line.kind == "topic" and not line.removed:
+            if line.kind == "topic" and line.name.startswith(TOPIC_PREFIX) and not line.removed:
                 self.start()
                 groups = {
                     f"group.{n}": group

@@ -3,7 +3,7 @@
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import KafkabenchError
 from kafkabench.load import bound, footprint
-from kafkabench.load.admin import TopicPlan
+from kafkabench.load.admin import TOPIC_PREFIX, TopicPlan
 from kafkabench.store.records import new_id
 from kafkabench.study.loads import Load
 
@@ -25,7 +25,7 @@ def plan_topic(cluster: Deployment, load: Load, brokers: int, among: int = 1) ->
     most = most // among if most and bound.is_cut(load, brokers, most // among) else None
     if most:
         settings |= bound.retention(load, brokers, most)
-    name = f"kafkabench-{new_id('topic').removeprefix('t-')}"
+    name = f"{TOPIC_PREFIX}{new_id('topic').removeprefix('t-')}"
     groups = [f"{name}-{number}" for number in range(load.groups)]
     partitions, replicas = load.topic.shape(brokers)
     return TopicPlan(name, partitions, replicas, settings, mounts, groups, brokers, most)

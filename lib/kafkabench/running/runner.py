@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from types import FrameType
 
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.errors import CredentialsError, KafkabenchError
+from kafkabench.errors import CredentialsError, ForeignClusterError, KafkabenchError
 from kafkabench.hosts.registry import provider_for
 from kafkabench.load.planned import PlannedTrial
 from kafkabench.planning import order
@@ -37,8 +37,13 @@ def signals_go_to(handler: Callable[[int, FrameType | None], None]) -> Iterator[
             signal.signal(number, earlier)
 
 
-def tear_down_run(run: RunFolder, say: Callable[[str], None]) -> list[str]:
-    """Remove every cluster of a run that is still up, and return what went wrong."""
+def tear_down_run(
+    run: RunFolder, say: Callable[[str], None], *, to_go_on: bool = False
+) -> list[str]:
+    """Remove every cluster of a run that is still up, and return what went wrong.
+
+    Someone else's cluster that has ended itself is no obstacle if the run is only `to_go_on`.
+    """
     problems = [
         f"Cluster {folder.id} may still be up, and cannot be torn down without its cluster.json. "
         "Find and remove it with: kafkabench leftovers --delete --unexpired"
@@ -48,8 +53,11 @@ def tear_down_run(run: RunFolder, say: Callable[[str], None]) -> list[str]:
     for folder in run.clusters():
         if folder.record.state != "removed":
             say(f"Tearing down cluster {folder.id}")
+            cluster = Deployment(run, folder)
             try:
-                teardown(Deployment(run, folder))
+                teardown(cluster)
+            except ForeignClusterError as error:
+                (say if to_go_on and cluster.has_expired else problems.append)(str(error))
             except KafkabenchError as error:
                 problems.append(f"Teardown of cluster {folder.id} is not complete. {error}")
     return problems
@@ -99,7 +107,7 @@ class Runner:
             Reporter() as reporter,
             ThreadPoolExecutor(self.parallel) as pool,
         ):
-            self.problems += tear_down_run(self.run, reporter.say)
+            self.problems += tear_down_run(self.run, reporter.say, to_go_on=True)
             if tally(self.run).left or self.study.race:
                 self.study.require_environment()
                 pin_messages(self.run, self.study.message_sources())

@@ -39,6 +39,8 @@ def tally(run: RunFolder) -> Tally:
 
 def _health(cluster: Deployment) -> str:
     """The state of a cluster that was started, as its machines now tell it."""
+    if not cluster.is_ours:
+        return "made elsewhere"
     try:
         for host in cluster.hosts():
             host.patience_s = 0

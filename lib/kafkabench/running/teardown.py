@@ -38,6 +38,8 @@ def _delete_borrowed_topics(cluster: Deployment) -> str | None:
     if cluster.candidate.is_built or not topics:
         return None
     try:
+        if not cluster.hosts("load"):
+            raise KafkabenchError("the cluster has no load host.")
         for host in cluster.hosts():  # end any load, then come back, also from an expiry
             host.end()
             host.reopen()
@@ -56,9 +58,13 @@ def teardown(cluster: Deployment) -> None:
             if topics := _topics(cluster):
                 raise KafkabenchError(f"Delete the topic {topics} yourself, if it is still there.")
             return
+        by_tag_alone = cluster.provider.destroys_by_tag and not cluster.is_ours
+        if not by_tag_alone:
+            cluster.require_ours()
+        hosts = [] if by_tag_alone else cluster.hosts()
         left, keep_hosts = None, False
         try:
-            at_once(lambda host: _rescue(cluster, host), cluster.hosts())
+            at_once(lambda host: _rescue(cluster, host), hosts)
             for trial in cluster.folder.unfinished_trials():
                 close_interrupted(cluster, trial)
             left = _delete_borrowed_topics(cluster)
@@ -66,7 +72,7 @@ def teardown(cluster: Deployment) -> None:
             keep_hosts = bool(left) and not cluster.provider.launches
         finally:
             if not keep_hosts:
-                cluster.provider.destroy(cluster.folder, cluster.hosts())
+                cluster.provider.destroy(cluster.folder, hosts)
         if not keep_hosts:
             gone = (line for line in cluster.folder.ledger() if not (left and line.kind == "topic"))
             cluster.folder.note(*(line.model_copy(update={"removed": True}) for line in gone))

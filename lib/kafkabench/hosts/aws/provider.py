@@ -83,6 +83,7 @@ class Ec2Host(SshHost):
 class AwsProvider(Provider[Aws]):
     fresh_machines = True
     launches = True
+    destroys_by_tag = True
 
     @cached_property
     def ec2(self) -> Client:
@@ -190,6 +191,7 @@ class AwsProvider(Provider[Aws]):
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         expiry = self._first_expiry(cluster)
+        public_key(cluster.id)  # first, since the key is what shows that the cluster was made here
         tags = {
             RUN_TAG: RunFolder(cluster.path.parents[1]).record.id,
             CLUSTER_TAG: cluster.id,
@@ -237,6 +239,10 @@ class AwsProvider(Provider[Aws]):
             disks=_disks(instance.fleet, details),
             limits=kind.limits,
         )
+
+    def made_here(self, cluster_id: str, machines: list[Machine]) -> bool:
+        named = {machine.access.get("cluster") for machine in machines}
+        return key_file(cluster_id).exists() and named <= {cluster_id}
 
     def connect(self, machine: Machine) -> Host:
         access = machine.access
