@@ -1,6 +1,8 @@
 """The ssh provider, over real sshd."""
 
 import shutil
+import socket
+import ssl
 import subprocess
 from pathlib import Path
 
@@ -20,7 +22,12 @@ from helpers import (
     write,
 )
 from kafkabench import Cluster
+from kafkabench.cluster.exposure import require_authentication
 from kafkabench.cluster.supply import program, supply_kafka
+from kafkabench.errors import InputError
+from kafkabench.hosts import ssh
+from kafkabench.store.records import Machine
+from kafkabench.study.candidates import Candidate
 from machines import USER, Network, Sshd, free_port, needs_root, needs_sshd, new_key, sh
 
 pytestmark = needs_sshd
@@ -227,3 +234,79 @@ def test_a_run_can_be_closed_after_leftovers_removed_its_cluster(work, server):
     quickly("leftovers", "--delete", "--unexpired")
     quickly("teardown", "run")
     assert_nothing_left("run")
+
+
+@pytest.mark.parametrize(
+    ("address", "private"),
+    [
+        *((each, True) for each in ("10.1.2.3", "172.31.0.1", "192.168.0.9", "100.100.0.1")),
+        *((each, False) for each in ("172.32.0.1", "203.0.113.7", "0.0.0.0", "2001:db8::1", "box")),
+    ],
+)
+def test_which_addresses_are_private(address, private):
+    assert ssh.is_private(address) == private
+
+
+@needs_root
+def test_a_public_address_is_refused_unless_every_listener_requires_the_certificate(work):
+    supply_kafka("4.1.1")  # there is no way out of the namespace
+    network, address = Network(work / "hosts"), "203.0.113.7"
+    try:
+        network.ip("hub", f"address add {address}/32 dev lo")
+        write("known", network.serve("hub", address, new_key(work / "id")).known)
+        provider = f"{{kind: ssh, brokers: {address}, identity: id, known_hosts: known}}"
+        study = f"cluster: {{provider: {provider}, jdk: {JAVA}}}\nload_generators: {{jdk: {JAVA}}}"
+        write("study.yml", f"{study}\nworkloads: {{name: w, records: 1}}")
+
+        def doctor(*sets):
+            command = [*network.within("hub"), PROGRAM, "doctor", "study.yml"]
+            flags = [f"--set=cluster.{each}" for each in sets]
+            done = subprocess.run([*command, *flags], capture_output=True, text=True)
+            return done.returncode, done.stdout
+
+        status, said = doctor()
+        assert (status, f"on {address}, a public address" in said) == (2, True), said
+        assert "remove ssl.client.auth" in doctor("tls=true", "settings.ssl.client.auth=none")[1]
+        assert doctor("tls=true")[0] == 0
+        assert doctor(f"provider.brokers={{host: {address}, address: localhost}}")[0] == 0
+    finally:
+        network.close()
+
+
+def admits_a_stranger(port):
+    """Whether a TLS client with no certificate gets an answer to an ApiVersions request."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    with context.wrap_socket(socket.create_connection(("127.0.0.1", port), 30)) as connection:
+        try:
+            connection.sendall(bytes.fromhex("0000000a 0012 0000 00000001 ffff"))
+            return bool(connection.recv(4))
+        except (ssl.SSLError, ConnectionError):
+            return False
+
+
+@pytest.mark.kafka
+def test_on_a_public_address_brokers_and_controllers_turn_strangers_away(work, server, monkeypatch):
+    monkeypatch.setattr(ssh, "is_private", lambda _: False)  # loopback stands in for it
+    separate = {"cluster.controllers.separate": True, "cluster.provider.controllers": "box"}
+    bench = Cluster.new("study.yml", "run", overrides=separate)
+    try:
+        for step in (bench.provision, bench.prepare_volumes, bench.install, bench.configure):
+            step()
+        bench.start()
+        for trial in [*bench.pending("produce"), *bench.pending("consume")]:
+            bench.measure(trial)
+        ports = [port for node in bench._it.record.nodes for port in node.ports.values()]
+        assert list(map(admits_a_stranger, ports)) == [False, False]
+    finally:
+        bench.teardown()
+    assert [row["status"] for row in rows_of("results", "run")] == ["ok"] * 3
+
+
+@pytest.mark.parametrize(("kafka", "tls"), [((4, 1, 1), False), ((2, 6, 0), True)])
+def test_plaintext_and_zookeeper_are_refused_on_a_public_address(kafka, tls):
+    machine = Machine(name="h", slots=["broker-1"], address="a", folder="/", is_public=True)
+    with pytest.raises(InputError, match="ZooKeeper" if tls else "set tls: true"):
+        require_authentication(Candidate(name="c", tls=tls), [machine], kafka)
+    only_load = machine.model_copy(update={"slots": ["load-1"]})
+    require_authentication(Candidate(name="c", tls=tls), [only_load], kafka)

@@ -18,7 +18,7 @@ _STORE_PASSWORD = "kafkabench"
 
 
 def issue_certificate(cluster: Deployment) -> None:
-    """One self-signed certificate for all brokers. Its key goes only to their hosts."""
+    """One self-signed certificate for all servers. Clients get its key if they must present it."""
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import rsa
@@ -31,7 +31,7 @@ def issue_certificate(cluster: Deployment) -> None:
             else x509.DNSName(address)
         )
 
-    key, hosts = rsa.generate_private_key(65537, 2048), cluster.hosts("broker")
+    key, hosts = rsa.generate_private_key(65537, 2048), cluster.hosts("broker", "controller")
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, f"kafkabench {cluster.id}")])
     valid = now() - timedelta(days=1), now() + timedelta(days=365)
     certificate = (
@@ -52,9 +52,8 @@ def issue_certificate(cluster: Deployment) -> None:
         certificate.public_bytes(serialization.Encoding.PEM),
     )
     for host in cluster.hosts():
-        host.put(
-            {"private/trust.p12": trusted} | ({"private/key.p12": keys} if host in hosts else {})
-        )
+        needs_key = host in hosts or cluster.requires_certificate
+        host.put({"private/trust.p12": trusted} | ({"private/key.p12": keys} if needs_key else {}))
 
 
 def store_settings(host: Host, store: str) -> dict[str, object]:
@@ -76,12 +75,10 @@ def client_settings(cluster: Deployment, host: Host) -> dict[str, object]:
         if access.files:
             host.put({f"private/{key}": path.read_bytes() for key, path in access.files.items()})
         return {**access.settings, **{key: host.folder / "private" / key for key in access.files}}
-    secure = (
-        {"security.protocol": "SSL", **store_settings(host, "trust")}
-        if cluster.candidate.tls
-        else {}
-    )
-    return {"bootstrap.servers": cluster.bootstrap, **secure}
+    settings: dict[str, object] = {"bootstrap.servers": cluster.bootstrap}
+    if cluster.candidate.tls:
+        settings |= {"security.protocol": "SSL", **store_settings(host, "trust")}
+    return settings | (store_settings(host, "key") if cluster.requires_certificate else {})
 
 
 def extra_jars(cluster: Deployment) -> list[Path]:

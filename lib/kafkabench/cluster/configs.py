@@ -6,6 +6,7 @@ import javaproperties
 
 from kafkabench.cluster.access import issue_certificate, store_settings
 from kafkabench.cluster.deployment import Deployment
+from kafkabench.cluster.exposure import require_authentication
 from kafkabench.errors import InputError
 from kafkabench.store.folders import write_whole
 from kafkabench.store.records import Node
@@ -93,12 +94,13 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
     host, nodes = cluster.host(node.machine), cluster.record.nodes
     names = {"broker": "BROKER", "controller": "CONTROLLER"}
     protocol = "SSL" if cluster.candidate.tls else "PLAINTEXT"
+    of_controllers = "SSL" if cluster.requires_certificate else "PLAINTEXT"
     copies = min(len(cluster.brokers), 3)
     settings: dict[str, object] = {
         "listeners": ",".join(
             f"{names[role]}://{cluster.address(node, role)}" for role in node.roles
         ),
-        "listener.security.protocol.map": f"BROKER:{protocol},CONTROLLER:PLAINTEXT",
+        "listener.security.protocol.map": f"BROKER:{protocol},CONTROLLER:{of_controllers}",
         "inter.broker.listener.name": "BROKER",
     }
     zookeepers = [cluster.address(peer, "zookeeper") for peer in nodes if "zookeeper" in peer.roles]
@@ -117,6 +119,10 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
             "controller.listener.names": "CONTROLLER",
             "metadata.log.dir": host.folder / "metadata" / node.name,
         }
+    if cluster.requires_certificate:
+        settings["ssl.client.auth"] = "required"
+    if cluster.requires_certificate or (cluster.candidate.tls and "broker" in node.roles):
+        settings |= store_settings(host, "key") | store_settings(host, "trust")
     if "broker" not in node.roles:
         # It reads many broker settings, such as min.insync.replicas, and ignores the others.
         return (
@@ -143,8 +149,6 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
         "log.segment.delete.delay.ms": 200,
         "log.initial.task.delay.ms": 500,
     }
-    if cluster.candidate.tls:
-        settings |= store_settings(host, "key") | store_settings(host, "trust")
     if node.name in cluster.racks:
         settings["broker.rack"] = cluster.racks[node.name]
         settings["replica.selector.class"] = _RACK_AWARE  # idle until a consumer names its rack
@@ -165,6 +169,7 @@ def configure(cluster: Deployment) -> None:
         raise InputError("Prepare the volumes and install Kafka before configuring it.")
     if not cluster.record.nodes:
         cluster.update(nodes=_lay_out(cluster))
+    require_authentication(cluster.candidate, cluster.record.machines, server_version(cluster))
     if cluster.candidate.tls:
         issue_certificate(cluster)
     for node in cluster.record.nodes:

@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any, Literal
 
+from kafkabench.cluster.exposure import public_servers
 from kafkabench.errors import ForeignClusterError, HostError, KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.hosts.provider import Access
@@ -124,6 +125,11 @@ class Deployment:
 
     def address(self, node: Node, port: str) -> str:
         return f"{self.host(node.machine).machine.address}:{node.ports[port]}"
+
+    @property
+    def requires_certificate(self) -> bool:
+        """Whether every listener, the controllers' too, uses TLS with client authentication."""
+        return bool(public_servers(self.record.machines))
 
     @property
     def brokers(self) -> list[Node]:

@@ -1,7 +1,10 @@
 """The `ssh` provider: the user's own Linux machines, which are left as they were found."""
 
 from collections import defaultdict
+from contextlib import closing
+from ipaddress import ip_address, ip_network
 from pathlib import Path, PurePosixPath
+from shlex import quote
 
 from kafkabench.errors import HostError
 from kafkabench.hosts.host import Host
@@ -13,6 +16,25 @@ from kafkabench.store.folders import ClusterFolder, write_whole
 from kafkabench.store.records import Machine, Record, Resource
 from kafkabench.study.providers import Ssh, SshMachine
 from kafkabench.waiting import at_once
+
+_PRIVATE_RANGES = [
+    *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "198.18.0.0/15"),
+    *("127.0.0.0/8", "169.254.0.0/16", "::1/128", "fc00::/7", "fe80::/10"),
+]
+
+
+def is_private(address: str) -> bool:
+    """Whether an IP address is in a range that the internet does not route. A name is not."""
+    try:
+        return any(ip_address(address) in ip_network(each) for each in _PRIVATE_RANGES)
+    except ValueError:
+        return False
+
+
+def _is_public(host: Host, address: str) -> bool:
+    """A name counts as it resolves on the host, which is where a server binds to it."""
+    found = host.run(f"getent ahosts {quote(address)}", check=False).text.splitlines()
+    return not all(map(is_private, [line.split()[0] for line in found] or [address]))
 
 
 class _Marker(Record):
@@ -73,17 +95,18 @@ class SshProvider(Provider[Ssh]):
             machine = Machine(
                 name=entry.host, slots=placed[entry], address="", folder=folder, zone=entry.zone
             )
-            host = host_at(self.spec, machine)
-            host.patience_s = 0
-            system, *connection = host.run("echo $(uname -s) $SSH_CONNECTION").text.split()
-            host.close()
-            if system != "Linux":
-                raise HostError(f"{entry.host} runs {system}; the ssh provider needs Linux.")
-            if not entry.address and (len(connection) < 3 or ":" in connection[2]):
-                raise HostError(
-                    f"Cannot tell the IPv4 address of {entry.host}. Give it as address."
-                )
-            return machine.model_copy(update={"address": entry.address or connection[2]})
+            with closing(host_at(self.spec, machine)) as host:
+                host.patience_s = 0
+                system, *connection = host.run("echo $(uname -s) $SSH_CONNECTION").text.split()
+                if system != "Linux":
+                    raise HostError(f"{entry.host} runs {system}; the ssh provider needs Linux.")
+                if not entry.address and (len(connection) < 3 or ":" in connection[2]):
+                    raise HostError(
+                        f"Cannot tell the IPv4 address of {entry.host}. Give it as address."
+                    )
+                address = entry.address or connection[2]
+                facts = {"address": address, "is_public": _is_public(host, address)}
+            return machine.model_copy(update=facts)
 
         return at_once(found, placed)
 

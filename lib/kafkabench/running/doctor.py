@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from kafkabench.cluster.exposure import require_authentication
 from kafkabench.cluster.software import check_jdk, describe_java
 from kafkabench.cluster.supply import program, supply_kafka
 from kafkabench.cluster.volumes import check_room, size_text
@@ -91,6 +92,7 @@ def _candidate(study: Study, candidate: Candidate) -> str:
         raise KafkabenchError(" ".join(problems))
     load_generators = study.load_generators
     for host in provider.standing_hosts():
+        require_authentication(candidate, [host.machine], kafka.number)
         roles = set(host.machine.roles)
         check_room(provider, host)
         if roles - {"load"}:

@@ -117,6 +117,7 @@ class Machine(Record):
     disks: dict[str, list[str]] = {}  # for each volume, the serials or the model of its disks
     limits: dict[str, float] = {}  # MiB/s: network, network_baseline, ebs, ebs_baseline
     facts: Facts = Facts()
+    is_public: bool = False  # whether `address` may be reachable from the internet
 
     @property
     def roles(self) -> list[str]:

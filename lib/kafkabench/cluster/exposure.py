@@ -1,0 +1,39 @@
+"""Servers on a public address, which may listen only if they require the cluster's certificate."""
+
+import re
+from collections.abc import Iterable
+
+from kafkabench.errors import InputError
+from kafkabench.store.records import Machine
+from kafkabench.study.candidates import Candidate, Version
+
+_WEAKENS_AUTHENTICATION = re.compile(
+    r"(^|\.)(ssl\.(client\.auth|trust|engine\.factory)|listener\.security\.protocol\.map)"
+)
+
+
+def public_servers(machines: Iterable[Machine]) -> list[Machine]:
+    """Return the machines on which a broker or a controller would listen on a public address."""
+    return [each for each in machines if each.is_public and set(each.roles) - {"load"}]
+
+
+def require_authentication(
+    candidate: Candidate, machines: Iterable[Machine], kafka: Version
+) -> None:
+    """Raise if anyone on the internet could use one of this candidate's listeners."""
+    for machine in public_servers(machines):
+        own = [*candidate.settings, *candidate.controllers.settings]
+        weakening = next(filter(_WEAKENS_AUTHENTICATION.search, own), None)
+        if candidate.uses_zookeeper(kafka):
+            otherwise = "use KRaft with tls: true, since ZooKeeper's ports would stay open"
+        elif not candidate.tls:
+            otherwise = "set tls: true, so that every listener requires the cluster's certificate"
+        elif weakening:
+            otherwise = f"remove {weakening}, which could let in clients without its certificate"
+        else:
+            return
+        raise InputError(
+            f"Kafka would listen without authentication on {machine.address}, a public address of "
+            f"{machine.name}. Give the host's private address, as in "
+            f"{{host: {machine.name}, address: 10.0.0.5}}, or {otherwise}."
+        )
