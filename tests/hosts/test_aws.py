@@ -599,3 +599,11 @@ def test_a_folder_copied_without_its_key_is_torn_down_by_tag_and_reaches_no_host
         assert "made elsewhere" in quickly("status", cluster.run.path).stdout
         quickly("teardown", cluster.run.path)
     assert account.live() == others
+
+
+def test_burstable_instances_are_launched_with_standard_cpu_credits(account):
+    create(account.cluster(cluster__instance_type="t3.large"))
+    credits = {
+        r["InstanceType"]: r.get("CreditSpecification") for r in account.sent("RunInstances")
+    }
+    assert credits == {"t3.large": {"CpuCredits": "standard"}, "m5.xlarge": None}

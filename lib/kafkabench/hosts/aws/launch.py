@@ -100,6 +100,8 @@ def launch_request(spec: Aws, fleet: Fleet, count: int, subnet: str, groups: lis
         "MetadataOptions": {"HttpTokens": "required", "HttpEndpoint": "enabled"},
         "InstanceInitiatedShutdownBehavior": "terminate",
     }
+    if fleet.kind.is_burstable:  # T3 and T4g default to unlimited, which is charged for separately
+        request["CreditSpecification"] = {"CpuCredits": "standard"}
     if spec.spot:  # a one-time spot instance always terminates at power-off
         options = {"SpotInstanceType": "one-time", "InstanceInterruptionBehavior": "terminate"}
         request["InstanceMarketOptions"] = {"MarketType": "spot", "SpotOptions": options}

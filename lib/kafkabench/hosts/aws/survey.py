@@ -30,6 +30,8 @@ class Kind:
     limits: dict[str, float]  # as in Machine.limits
     nvme_volumes: list[str]  # the kinds of volume that it attaches by NVMe
     image: Image
+    is_burstable: bool
+    is_free_tier: bool
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,15 @@ def describe_kind(ec2: Client, spec: Aws, name: str) -> Kind:
         for kind, info in _VOLUME_INFO.items()
         if details.get(info, {}).get("NvmeSupport", "unsupported") != "unsupported"
     ]
-    vcpus = details["VCpuInfo"]["DefaultVCpus"]
-    return Kind(name, vcpus, _limits(details), nvme, _image(ec2, spec, details))
+    return Kind(
+        name,
+        details["VCpuInfo"]["DefaultVCpus"],
+        _limits(details),
+        nvme,
+        _image(ec2, spec, details),
+        is_burstable=bool(details.get("BurstablePerformanceSupported")),
+        is_free_tier=bool(details.get("FreeTierEligible")),
+    )
 
 
 def fleets(
