@@ -24,6 +24,10 @@ class CredentialsError(KafkabenchError):
     """The cloud's credentials are missing or have lapsed, so no further cluster can be made."""
 
 
+class CostCapError(KafkabenchError):
+    """The next trial would take the run past max_cost_usd, so it was not started."""
+
+
 class ForeignClusterError(KafkabenchError):
     """A run folder describes a cluster that this user did not make, so nothing is done to it."""
 

@@ -1,6 +1,7 @@
 """`Cluster`: what the phase notebooks hold. Each method is one step, and shows what it did."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -21,7 +22,7 @@ from kafkabench.planning import by_hand, order
 from kafkabench.planning.by_hand import Overrides
 from kafkabench.report.words import count
 from kafkabench.running.choosing import cluster_to_provision, existing_cluster, run_for
-from kafkabench.running.spending import spent_usd
+from kafkabench.running.spending import spent_usd, within_cap
 from kafkabench.running.status import state_and_expiry
 from kafkabench.running.teardown import teardown
 from kafkabench.store.chosen import choose, chosen
@@ -263,7 +264,7 @@ class Cluster:
         if not isinstance(trial, PlannedTrial):
             raise InputError("measure takes one trial of those that pending or repeat lists.")
         try:
-            measure(self._it, by_hand.unless_done(self._it, trial))
+            measure(self._it, by_hand.unless_done(self._it, trial), partial(within_cap, self._it))
         except KeyboardInterrupt:
             kept = count(sum(not each.interrupted for each in self._it.folder.trials()), "trial")
             raise Stopped(

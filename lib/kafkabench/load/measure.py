@@ -1,7 +1,8 @@
 """Measuring one planned trial, or searching in its place, and leaving the cluster clear."""
 
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 
 from filelock import FileLock
@@ -22,6 +23,9 @@ from kafkabench.store.records import Trial
 from kafkabench.study.loads import Search
 from kafkabench.study.values import seconds_text
 
+# Entered around each trial, warm-up and probe. It raises for one that may not be started.
+Permit = Callable[[PlannedTrial], AbstractContextManager[None]]
+
 
 def _clear(admin: Admin) -> None:
     """Delete the last trial's topic. Raises if the cluster can take no more trials."""
@@ -30,26 +34,29 @@ def _clear(admin: Admin) -> None:
     admin.delete_all()
 
 
-def _run_once(admin: Admin, planned: PlannedTrial) -> None:
+def _run_once(admin: Admin, planned: PlannedTrial, permit: Permit) -> None:
     load = planned.point.load
-    for result in run_topics(admin, planned) if load.topics else [run_trial(admin, planned, load)]:
-        save(admin.cluster, result)
+    with permit(planned):
+        results = run_topics(admin, planned) if load.topics else [run_trial(admin, planned, load)]
+        for result in results:
+            save(admin.cluster, result)
     if planned.purpose == "warmup":
         note_warm(admin.cluster, planned.point)
     _clear(admin)
 
 
-def _warm_for(admin: Admin, planned: PlannedTrial) -> None:
+def _warm_for(admin: Admin, planned: PlannedTrial, permit: Permit) -> None:
     if planned.purpose == "measure":
         for warmup in missing_warmups(admin.cluster, planned.point):
-            _run_once(admin, warmup)
+            _run_once(admin, warmup, permit)
 
 
 class _Searcher:
     """Every step of a search is kept as a probe, but for the one that confirms the answer."""
 
-    def __init__(self, admin: Admin, planned: PlannedTrial, search: Search) -> None:
+    def __init__(self, admin: Admin, planned: PlannedTrial, search: Search, permit: Permit) -> None:
         self.admin = admin
+        self.permit = permit
         self.planned = planned
         self.search = search
         self.probe_s = planned.point.load.duration or 0
@@ -70,12 +77,13 @@ class _Searcher:
         varied = "rate" if self.search.find == "rate" else "producers"
         load = self.planned.point.load.model_copy(update={"search": None})
         load = load.changed({varied: value, "duration": seconds_text(seconds)})
-        _warm_for(self.admin, self.planned)
-        result = run_trial(self.admin, replace(self.planned, purpose="probe"), load)
-        result = result.noting(search=self.search.find)
-        if bracket and (result.trial.held or self.search.find == "clients"):
-            result = self._confirmed(result, bracket)
-        self.tried[value] = trial = save(self.admin.cluster, result)
+        _warm_for(self.admin, self.planned, self.permit)
+        probe = replace(self.planned, purpose="probe")
+        with self.permit(replace(probe, point=replace(probe.point, load=load))):
+            result = run_trial(self.admin, probe, load).noting(search=self.search.find)
+            if bracket and (result.trial.held or self.search.find == "clients"):
+                result = self._confirmed(result, bracket)
+            self.tried[value] = trial = save(self.admin.cluster, result)
         _clear(self.admin)
         return Probe(bool(trial.held), trial.roles[0].records_per_s or 0)
 
@@ -88,7 +96,7 @@ class _Searcher:
             save(self.admin.cluster, unmeasured(self.admin.cluster, self.planned, why_not))
 
 
-def measure(cluster: Deployment, planned: PlannedTrial) -> None:
+def measure(cluster: Deployment, planned: PlannedTrial, permit: Permit) -> None:
     """Run and record a trial, failed or not.
 
     Raises only if the cluster can take no more of them.
@@ -100,10 +108,10 @@ def measure(cluster: Deployment, planned: PlannedTrial) -> None:
             stop_unfinished(cluster)  # those of a kernel that was restarted
             _clear(admin)
             if load.search:
-                _Searcher(admin, planned, load.search).run()
+                _Searcher(admin, planned, load.search, permit).run()
             else:
-                _warm_for(admin, planned)
-                _run_once(admin, planned)
+                _warm_for(admin, planned, permit)
+                _run_once(admin, planned, permit)
         except ServerStoppedError as error:
             save_logs(cluster, error.node)
             log = cluster.folder.path / "logs" / f"{error.node.name}.log"

@@ -19,7 +19,7 @@ from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 from nbclient.exceptions import DeadKernelError
 
-from kafkabench.errors import CredentialsError, InputError, KafkabenchError
+from kafkabench.errors import CostCapError, CredentialsError, InputError, KafkabenchError
 from kafkabench.places import bundled, in_workspace
 from kafkabench.waiting import polls
 
@@ -144,7 +144,9 @@ class Kernel:
                 not any("Traceback" in line for line in error.traceback)
                 and error.ename != "SyntaxError"
             ):
-                kinds = {kind.__name__: kind for kind in (InputError, CredentialsError)}
+                kinds = {
+                    kind.__name__: kind for kind in (InputError, CredentialsError, CostCapError)
+                }
                 raise kinds.get(error.ename, KafkabenchError)(error.evalue) from None
             place = f"Cell {error.exec_count} of {source.name}"
             raise CellError(f"{place} failed with {error.ename}: {error.evalue}", output) from None

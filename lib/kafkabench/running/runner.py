@@ -4,17 +4,18 @@ import signal
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from types import FrameType
 
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.errors import CredentialsError, ForeignClusterError, KafkabenchError
+from kafkabench.errors import CostCapError, CredentialsError, ForeignClusterError, KafkabenchError
 from kafkabench.hosts.registry import provider_for
 from kafkabench.load.planned import PlannedTrial
 from kafkabench.planning import order
 from kafkabench.running import racing, runs
 from kafkabench.running.kernel import Kernels
 from kafkabench.running.progress import Reporter
-from kafkabench.running.spending import spent_usd
+from kafkabench.running.spending import require_room, spent_usd
 from kafkabench.running.status import tally
 from kafkabench.running.teardown import teardown
 from kafkabench.store.folders import ClusterFolder, RunFolder
@@ -97,6 +98,16 @@ class Runner:
                 f"max_cost_usd ({cap:g}). To go on, resume with --max-cost-usd."
             )
 
+    def _can_pay_for(self, slot: order.Slot, todo: list[PlannedTrial]) -> bool:
+        """Whether the cap lets a new cluster get as far as one measurement, or one probe."""
+        first = next(n for n, trial in enumerate(todo) if trial.purpose == "measure")
+        least = [*todo[:first], replace(todo[first], purpose="probe")]
+        try:
+            require_room(self.run, self.study, slot.candidate, least)
+        except CostCapError as error:
+            self.halted = str(error)
+        return not self.halted
+
     def carry_on(self) -> None:
         """Measure all that the run still lacks."""
         with (
@@ -175,7 +186,8 @@ class Runner:
                 free = len(busy) < self.parallel and not any(
                     claims[slot.candidate] & held for held in busy.values()
                 )
-                if free and not (self._is_over() or slot.candidate in self.skipped):
+                wanted = free and not (self._is_over() or slot.candidate in self.skipped)
+                if wanted and self._can_pay_for(slot, todo[slot]):
                     phases = {trial.point.phase for trial in todo.pop(slot)}
                     busy[pool.submit(self._one_cluster, slot, phases, reporter)] = claims[
                         slot.candidate
@@ -194,6 +206,8 @@ class Runner:
         try:
             self._execute(folder, ["01_provision", "02_tune", *measuring, "06_teardown"], reporter)
             self.last_failure = None
+        except CostCapError as error:
+            self.halted = str(error)
         except KafkabenchError as error:
             reporter.catch_up()
             if isinstance(error, CredentialsError):

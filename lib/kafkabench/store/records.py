@@ -189,6 +189,7 @@ class ClusterRecord(Record):
     nodes: list[Node] = []
     down: list[str] = []  # the brokers that an event took down
     frozen: list[str] = []  # those of them whose processes are only suspended
+    reserved_usd: float | None = None  # the estimate of the trial that is running, under a cap
     disturbed: bool = False  # from an event until the cluster is whole and balanced again
 
 
