@@ -10,7 +10,7 @@ dependencies:
   - openssh
   - pip
   - beautifulsoup4>=4.13
-  - boto3>=1.35
+  - boto3>=1.40
   - cryptography>=45
   - fabric>=3.2
   - filelock>=3.16

@@ -6,9 +6,9 @@ cluster:
     kind: aws
     region: us-east-1
     # ssh_from: 203.0.113.7/32   # needed to run: your public address, the only one that may reach SSH
-  instance_type: m7g.medium
+  instance_type: m7i-flex.large   # both types are ones that the AWS Free plan allows
   volumes: {name: logs, kind: ebs, size: 10GiB}
-load_generators: {instance_type: m7g.medium}
+load_generators: {instance_type: c7i-flex.large}
 clusters: 1
 warmup: none
 expiry: 20m

@@ -607,3 +607,26 @@ def test_burstable_instances_are_launched_with_standard_cpu_credits(account):
         r["InstanceType"]: r.get("CreditSpecification") for r in account.sent("RunInstances")
     }
     assert credits == {"t3.large": {"CpuCredits": "standard"}, "m5.xlarge": None}
+
+
+def test_doctor_reports_what_a_dry_run_refuses_for_any_of_the_machines(account):
+    account.study()
+    load = ["--set", "load_generators.instance_type=c5.large"]
+    account.answers = {"RunInstances": [None, "InvalidParameterCombination"]}
+    said = quickly("doctor", "study.yml", *load, status=1).stdout
+    assert "AWS would refuse ec2:RunInstances for c5.large" in said
+    assert "InvalidParameterCombination" in said
+    account.answers = {"RunInstances": ["VPCIdNotSpecified"]}  # an account with no default VPC
+    quickly("doctor", "study.yml")
+
+
+def test_on_the_free_plan_doctor_refuses_other_types_and_passes_the_first_study(account):
+    image = account.study().candidates[0].provider.ami
+    free = {"accountId": "1", "accountPlanType": "FREE", "accountPlanStatus": "ACTIVE"}
+    account.answers = {"GetAccountPlanState": [free] * 2}
+    assert (
+        "Free plan, which cannot launch m5.xlarge"
+        in quickly("doctor", "study.yml", status=1).stdout
+    )
+    sets = [f"--set=cluster.provider.{each}" for each in ("ssh_from=127.0.0.1/32", f"ami={image}")]
+    quickly("doctor", ROOT / "params/aws-first.yml", *sets)

@@ -9,6 +9,7 @@ import base64
 import io
 import json
 import logging
+import re
 import sys
 import threading
 from pathlib import Path
@@ -42,7 +43,7 @@ def serve(boot=lambda instance: ANY_KEY, port=0):
     def application(environ, start):
         body = environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
         environ["wsgi.input"], request = io.BytesIO(body), dict(parse_qsl(body.decode()))
-        if "/pricing/" in environ.get("HTTP_AUTHORIZATION", ""):
+        if re.search("/(pricing|freetier)/", environ.get("HTTP_AUTHORIZATION", "")):
             return answer(start, "403 Forbidden", '{"__type": "AccessDeniedException"}')
         with lock:
             if request.get("Action") == "GetConsoleOutput":

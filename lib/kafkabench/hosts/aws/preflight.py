@@ -1,6 +1,6 @@
-"""What AWS would refuse, found before anything is made: missing permissions and a low quota."""
+"""What AWS would refuse, found before anything is made: by its policy, its plan or its quota."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -24,45 +24,66 @@ from kafkabench.study.providers import Aws
 
 _STANDARD_FAMILIES = tuple("acdhimrtz")
 _QUOTAS = {False: "L-1216C47A", True: "L-34B43A08"}  # standard vCPUs: on demand, and spot
+# A dry run has no network of its own yet, so EC2 wants a default VPC, which the run will not.
+_NO_DEFAULT_VPC = {"VPCIdNotSpecified", "MissingInput"}
 
 
-def dry_runs(spec: Aws, fleet: Fleet) -> dict[str, Json]:
+def dry_runs(spec: Aws, fleets: list[Fleet]) -> list[tuple[str, Json]]:
     """Each call that lists or makes something for a cluster, with arguments to try it with."""
     tags = tag_list(spec.tags | dict.fromkeys((RUN_TAG, CLUSTER_TAG, EXPIRY_TAG), "-"))
 
     def tagged(*kinds: str) -> Json:
         return {"TagSpecifications": [{"ResourceType": kind, "Tags": tags} for kind in kinds]}
 
-    launch = launch_request(spec, fleet, 1, next(iter(spec.subnets), ""), spec.security_groups)
-    if not spec.subnets:
-        del launch["NetworkInterfaces"]
-    calls = {"run_instances": launch | tagged("instance", "volume", "network-interface")}
-    calls |= {sweep.KINDS[kind].operation: {} for kind in sweep.kinds_made(spec)}
+    launches = []
+    for fleet in fleets:
+        launch = launch_request(spec, fleet, 1, next(iter(spec.subnets), ""), spec.security_groups)
+        if not spec.subnets:
+            del launch["NetworkInterfaces"]
+        launches.append(launch | tagged("instance", "volume", "network-interface"))
+    calls: dict[str, Json] = {sweep.KINDS[kind].operation: {} for kind in sweep.kinds_made(spec)}
     if not spec.subnets:
         calls["create_vpc"] = {"CidrBlock": VPC_RANGE} | tagged("vpc")
         calls["create_internet_gateway"] = tagged("internet-gateway")
     if not spec.security_groups:
         names = {"GroupName": "kafkabench", "Description": "-"}
         calls["create_security_group"] = names | tagged("security-group")
-    return calls
+    return [*(("run_instances", launch) for launch in launches), *calls.items()]
 
 
-def missing_permissions(ec2: Client, calls: Mapping[str, Json]) -> Iterator[str]:
-    """A sentence on those of these calls that may not be made, if there are any.
-
-    A dry run is refused for its permission before anything else, so other errors say nothing.
-    """
-    denied = []
-    for operation, request in calls.items():
+def dry_run_errors(ec2: Client, calls: list[tuple[str, Json]]) -> Iterator[str]:
+    """Yield a sentence for each error that EC2 gives for these calls as dry runs."""
+    denied: dict[str, None] = {}
+    for operation, request in calls:
+        action = f"ec2:{ec2.meta.method_to_api_mapping[operation]}"
         try:
             getattr(ec2, operation)(DryRun=True, **request)
         except ClientError as error:
             if code_of(error) == "UnauthorizedOperation":
-                denied.append(f"ec2:{ec2.meta.method_to_api_mapping[operation]}")
+                denied[action] = None
+            elif code_of(error) not in {"DryRunOperation", *_NO_DEFAULT_VPC}:
+                what = " for ".join(filter(None, [action, request.get("InstanceType")]))
+                message = error.response["Error"].get("Message", "").rstrip(".")
+                yield f"AWS would refuse {what}: {message} ({code_of(error)})."
     if denied:
         yield (
             f"The credentials may not call {', '.join(denied)}. "
             "docs/providers.md has the least IAM policy."
+        )
+
+
+def beyond_free_plan(spec: Aws, fleets: list[Fleet]) -> Iterator[str]:
+    """Yield a sentence if the account has the Free plan, which launches only a few types."""
+    others = dict.fromkeys(fleet.kind.name for fleet in fleets if not fleet.kind.is_free_tier)
+    try:
+        free_tier = client("freetier", "us-east-1", spec.profile, patient=False)
+        is_free = others and free_tier.get_account_plan_state()["accountPlanType"] == "FREE"
+    except (ClientError, BotoCoreError):  # it is optional, and older accounts have no plan
+        return
+    if is_free:
+        yield (
+            f"The account has the AWS Free plan, which cannot launch {' or '.join(others)}. "
+            "Use an eligible type, such as m7i-flex.large, or upgrade to the Paid plan."
         )
 
 

@@ -107,9 +107,10 @@ class AwsProvider(Provider[Aws]):
         with explained("look at the AWS account"):
             fleets = self._fleets()
             survey.choose_zones(self.ec2, self.spec, fleets)
-            calls = preflight.dry_runs(self.spec, fleets[0])
+            calls = preflight.dry_runs(self.spec, fleets)
             return [
-                *preflight.missing_permissions(self.ec2, calls),
+                *dict.fromkeys(preflight.dry_run_errors(self.ec2, calls)),
+                *preflight.beyond_free_plan(self.spec, fleets),
                 *preflight.quota_shortfall(self.ec2, self.spec, fleets),
             ]
 
