@@ -1,5 +1,6 @@
 """Errors that are shown to the user as a message, with no traceback."""
 
+import errno
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
@@ -34,6 +35,26 @@ class ForeignClusterError(KafkabenchError):
 
 class HostError(KafkabenchError):
     """A machine could not be reached, or a command on it failed."""
+
+
+class DiskFullError(OSError):
+    """A file could not be saved.
+
+    It is no KafkabenchError, since that would be recorded as a failed trial and not run again.
+    """
+
+    ERRNOS = (errno.ENOSPC, errno.EDQUOT)
+
+    def __init__(self, path: object = None) -> None:
+        super().__init__(
+            f"{path or 'A file'} could not be saved, because its disk is full. Finished trials "
+            "are saved. Free some space, and then run the cell or the command again; for a run, "
+            "use kafkabench resume. A cluster that is up stays up until 06_teardown, kafkabench "
+            "teardown or its expiry."
+        )
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
 
 
 class DamageWarning(UserWarning):

@@ -343,8 +343,9 @@ def test_a_starved_process_is_named(lab, starved, driver, load, name):
 
 def test_exploring_and_then_repeating_in_shuffled_order(lab, tmp_path):
     cluster = kb.Cluster.open(lab.run)
-    for trial in cluster.pending("produce", {"acks": 1}):
-        cluster.measure(trial)
+    *own, explored = cluster.pending("produce", {"acks": 1})
+    assert own == cluster.pending("produce") != []
+    cluster.measure(explored)
     assert cluster.trials().iloc[-1][["point", "purpose"]].tolist() == ["acks=1", "explore"]
     first, *todo = cluster.repeat("produce", [{"acks": 1}, {"acks": "all"}], times=6)
     assert first.purpose == "warmup"

@@ -21,7 +21,14 @@ from kafkabench.places import in_workspace
 from kafkabench.planning import by_hand, order
 from kafkabench.planning.by_hand import Overrides
 from kafkabench.report.words import count
-from kafkabench.running.choosing import cluster_to_provision, existing_cluster, run_for
+from kafkabench.running.choosing import (
+    cluster_to_provision,
+    existing_cluster,
+    has_cluster,
+    require_none_left_behind,
+    run_for,
+)
+from kafkabench.running.next_steps import next_steps, with_advice
 from kafkabench.running.spending import spent_usd, within_cap
 from kafkabench.running.status import state_and_expiry
 from kafkabench.running.teardown import teardown
@@ -96,9 +103,18 @@ class Cluster:
         study = in_workspace(study)
         changes = by_hand.checked(overrides, '{"cluster.brokers": 3}')
         path = run_for(study, changes) if run is None else in_workspace(run)
+        # The runner gives a cluster's id, and must not change what the notebooks follow.
+        followed = run is None or (in_a_notebook() and not has_cluster(path, cluster))
+        if followed:
+            require_none_left_behind(path)
+        is_new = not (path / "run.json").exists()
         found = cluster_to_provision(study, path, cluster, changes)
-        if run is None or (in_a_notebook() and cluster != found.id):  # the runner gives the id
+        if followed:
             choose(run=path, runs=[path])
+        if followed and in_a_notebook():
+            print(
+                f"{'Started a new run in' if is_new else 'Continuing the run in'} {chosen().run}."
+            )
         return cls(found)
 
     @classmethod
@@ -115,18 +131,20 @@ class Cluster:
         return self._it.id
 
     def status(self) -> pd.DataFrame:
-        """Its state, its expiry, its number of trials and its cost so far."""
+        """Its place in the study, its state, expiry, trials and cost, and what is left to do."""
         record = self._it.folder.record
         state, expiry = state_and_expiry(self._it.run, self._it.folder)
         spent = spent_usd(self._it.run, self._it.folder)
         facts = {
             "cluster": record.id,
             "candidate": record.candidate,
+            "replicate": order.position(self._it.study, order.slot_of(record)),
             "state": state,
             "ends itself at": expiry,
             "trials": len(self._it.folder.trials()),
             "cost so far": "no price" if spent is None else f"about {spent:,.2f} USD",
             "run": self._it.run.path.name,
+            "left to do": next_steps(self._it, state),
         }
         return pd.Series(facts).to_frame("")
 
@@ -204,7 +222,7 @@ class Cluster:
 
     def start(self) -> pd.DataFrame:
         """Start the servers, and wait until every broker answers a client. Returns `health`."""
-        with working("Starting Kafka"):
+        with working("Starting Kafka"), with_advice(self._it):
             admin = Admin(self._it)
             servers.start(self._it, meanwhile=[admin.start, lambda: start_early(self._it)])
             admin.brokers()
@@ -228,8 +246,8 @@ class Cluster:
 
         Args:
             phase: "produce", "consume" or "storage".
-            overrides: Changes by the names of a sweep, such as {"acks": 1}. With them it gives the
-                phase's points so changed, once each, as `explore`.
+            overrides: Changes by the names of a sweep, such as {"acks": 1}. With them, the
+                phase's points so changed follow the study's own trials, once each, as `explore`.
         """
         it = self._it
         it.require("running")
@@ -237,11 +255,14 @@ class Cluster:
             print(
                 "The storage phase does not apply to an existing cluster: its volumes are its own."
             )
-        if overrides := by_hand.checked(overrides):
-            return Trials(by_hand.explored(it, phase, overrides))
         todo = order.remaining(it.run, it.study, it.folder)
         planned = [trial for trial in todo if trial.point.phase == phase]
-        return Trials([*by_hand.left_to_repeat(it, phase), *planned])
+        if not (overrides := by_hand.checked(overrides)):
+            return Trials([*by_hand.left_to_repeat(it, phase), *planned])
+        explored = by_hand.explored(it, phase, overrides)
+        if planned:
+            print(f"The study's own trials come first. overrides adds {len(explored)} more.")
+        return Trials([*planned, *explored])
 
     def repeat(self, phase: str, choices: Sequence[Overrides], times: int = 3) -> Trials:
         """Trials that compare settings fairly, and so count as measured.
@@ -263,8 +284,12 @@ class Cluster:
         """
         if not isinstance(trial, PlannedTrial):
             raise InputError("measure takes one trial of those that pending or repeat lists.")
+        it, trial = self._it, by_hand.unless_done(self._it, trial)
+        if trial.block:
+            order.include_in_plan(it.run, it.study, order.slot_of(it.record))
         try:
-            measure(self._it, by_hand.unless_done(self._it, trial), partial(within_cap, self._it))
+            with with_advice(it):
+                measure(it, trial, partial(within_cap, it))
         except KeyboardInterrupt:
             kept = count(sum(not each.interrupted for each in self._it.folder.trials()), "trial")
             raise Stopped(

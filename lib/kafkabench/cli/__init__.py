@@ -9,7 +9,7 @@ import typer
 
 from kafkabench.cli import billing, deciding, importing, preparing, reading, running
 from kafkabench.cli.common import say
-from kafkabench.errors import DamageWarning, KafkabenchError
+from kafkabench.errors import DamageWarning, DiskFullError, KafkabenchError
 
 app = typer.Typer(
     help="Find which machines and settings run Apache Kafka cheapest, and how sure you can be.",
@@ -61,5 +61,7 @@ def main() -> None:
         say(str(error))
         sys.exit(error.exit_status)
     except OSError as error:
+        if error.errno in DiskFullError.ERRNOS:  # met by a library, such as papermill
+            error = DiskFullError(error.filename)
         say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
         sys.exit(1)

@@ -8,8 +8,8 @@ from dataclasses import replace
 from filelock import FileLock
 
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.servers import ServerStoppedError, require_all_running, save_logs
-from kafkabench.errors import KafkabenchError
+from kafkabench.cluster.servers import require_all_running
+from kafkabench.errors import DiskFullError, KafkabenchError
 from kafkabench.load.admin import Admin
 from kafkabench.load.faults import make_whole
 from kafkabench.load.interrupted import stop_unfinished
@@ -112,11 +112,7 @@ def measure(cluster: Deployment, planned: PlannedTrial, permit: Permit) -> None:
             else:
                 _warm_for(admin, planned, permit)
                 _run_once(admin, planned, permit)
-        except ServerStoppedError as error:
-            save_logs(cluster, error.node)
-            log = cluster.folder.path / "logs" / f"{error.node.name}.log"
-            raise KafkabenchError(f"{error}. Log: {log}") from None
-        except KeyboardInterrupt:  # JupyterLab's stop button: the load must not run on
-            with suppress(KafkabenchError):
+        except (KeyboardInterrupt, DiskFullError):  # the load must not run on
+            with suppress(KafkabenchError, DiskFullError):
                 stop_unfinished(cluster)
             raise

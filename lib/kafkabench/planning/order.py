@@ -26,7 +26,7 @@ class Slot:
 
 
 def slots(study: Study, seed: int, heats: Mapping[int, Heat] = {}) -> list[Slot]:
-    """The study's clusters in order, with those of a race's further rounds.
+    """The study's clusters in order, with those of further rounds.
 
     Every candidate comes once in each round, so that drift over the hours falls on all alike.
     """
@@ -122,12 +122,35 @@ def unfinished_slots(run: RunFolder, study: Study) -> dict[Slot, list[PlannedTri
 
 
 def planned_trials(run: RunRecord, study: Study, slot: Slot) -> list[PlannedTrial]:
-    """The measured trials of a slot. One that is beyond the plan has none."""
+    """The measured trials of a slot. One that comes after the end of a race has none."""
     trials = measured_trials(study, study.candidate(slot.candidate), run.seed or 0, slot.round)
-    if slot.round <= study.first_clusters:
+    if slot.round <= study.first_clusters or not study.race:
         return trials
     still_in = run.heats.get(slot.round, {}).get(slot.candidate, [])
     return [trial for trial in trials if trial.point.key in still_in]
+
+
+def add_to_plan(run: RunFolder, study: Study, number: int, heat: Heat) -> None:
+    """Put these candidates into a further round, which is all that `resume` needs to go on."""
+    heats = run.record.heats | {number: run.record.heats.get(number, {}) | heat}
+    planned = run.record.model_copy(update={"heats": heats})
+    more = sum(len(planned_trials(planned, study, Slot(name, number))) for name in heat)
+    run.update(heats=heats, planned_trials=(planned.planned_trials or 0) + more)
+
+
+def include_in_plan(run: RunFolder, study: Study, slot: Slot) -> None:
+    """Make a cluster that was added by hand one of the run's replicates, if it is not one yet."""
+    if slot.round > study.first_clusters:
+        run.reload()  # another kernel may have added it
+        if slot.candidate not in run.record.heats.get(slot.round, {}):
+            keys = [point.key for point in study.all_points(study.candidate(slot.candidate))]
+            add_to_plan(run, study, slot.round, {slot.candidate: keys})
+
+
+def position(study: Study, slot: Slot) -> str:
+    """Return a cluster's place among its candidate's, as in `cluster 2 of 3`."""
+    most = max(study.most_clusters, slot.round)
+    return f"cluster {slot.round} of {'at most ' if study.race else ''}{most}"
 
 
 def _still_to_do(

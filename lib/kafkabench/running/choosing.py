@@ -21,8 +21,9 @@ def _clusters(run: Path) -> list[ClusterFolder]:
     return RunFolder(run).clusters() if (run / "run.json").exists() else []
 
 
-def _still_up(clusters: list[ClusterFolder]) -> list[ClusterFolder]:
-    return [cluster for cluster in clusters if cluster.record.state != "removed"]
+def _still_up(run: Path, clusters: list[ClusterFolder]) -> list[ClusterFolder]:
+    up = (cluster for cluster in clusters if cluster.record.state != "removed")
+    return [cluster for cluster in up if Deployment(RunFolder(run), cluster).is_ours]
 
 
 def existing_cluster(run: Path, name: str) -> Deployment:
@@ -34,7 +35,7 @@ def existing_cluster(run: Path, name: str) -> Deployment:
     if not matching:
         hint = suggest(name, [cluster.id for cluster in known])
         raise InputError(f'{run} has no cluster "{name}". {hint}')
-    return Deployment(RunFolder(run), (_still_up(matching) or matching)[-1])
+    return Deployment(RunFolder(run), (_still_up(run, matching) or matching)[-1])
 
 
 def _next_slot(run: RunFolder, study: Study, candidates: list[str]) -> order.Slot:
@@ -44,36 +45,68 @@ def _next_slot(run: RunFolder, study: Study, candidates: list[str]) -> order.Slo
     for slot in order.unfinished_slots(run, study):
         if slot.candidate in candidates:
             return slot
-    # With the plan complete, a further cluster is for exploring, and has no planned trials.
-    rounds = [study.most_clusters, *(cluster.record.round for cluster in run.clusters())]
-    return order.Slot(candidates[0], max(rounds) + 1)
+    # With the plan complete, the candidate with the fewest clusters gets one more.
+    records = [cluster.record for cluster in run.clusters()]
+    rounds = {
+        name: max(
+            [study.most_clusters, *(each.round for each in records if each.candidate == name)]
+        )
+        for name in candidates
+    }
+    fewest = min(candidates, key=rounds.__getitem__)
+    return order.Slot(fewest, rounds[fewest] + 1)
 
 
 def run_for(study_file: Path, overrides: Mapping[str, Any]) -> Path:
-    """The chosen run if it is of this study or still has a cluster up, and else one that fits."""
+    """The run that the notebooks last had for this study, or else a new one.
+
+    While the chosen run has a cluster up, it is that run, whatever its study.
+    """
     study, _ = runs.without_missing_volumes(load_study(study_file, overrides))
 
-    def fits(path: Path) -> bool:
+    def is_free(path: Path) -> bool:
+        return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+
+    def is_of_study(path: Path) -> bool:
         if not (path / "run.json").exists():
-            return not path.exists() or not any(path.iterdir())
+            return False
         run = RunFolder(path)
         same_study = run.record.study is not None and run.study().model_dump() == study.model_dump()
         return same_study and has_same_messages(run.record)
 
     current = in_workspace(chosen().run)
-    if fits(current) or _still_up(_clusters(current)):
+    if _still_up(current, _clusters(current)):
         return current
+    for path in filter(is_of_study, [current, *map(in_workspace, chosen().earlier)]):
+        return path
     name = runs.folder_name(study)
     names = chain([name], (f"{name}-{number}" for number in count(2)))
-    return next(filter(fits, (in_workspace("data/runs") / name for name in names)))
+    paths = chain([current], (in_workspace("data/runs") / name for name in names))
+    return next(path for path in paths if is_free(path) or is_of_study(path))
+
+
+def has_cluster(run: Path, cluster_id: str) -> bool:
+    return any(cluster.id == cluster_id for cluster in _clusters(run))
+
+
+def require_none_left_behind(path: Path) -> None:
+    """Raise if following this run would take 06_teardown away from a cluster that is up."""
+    current = in_workspace(chosen().run)
+    if current.resolve() == path.resolve():
+        return
+    for cluster in _still_up(current, _clusters(current)):
+        if cluster.ledger() and not RunFolder(current).has_runner():
+            raise InputError(
+                f"Cluster {cluster.id} of {chosen().run} is still up. Run 06_teardown for it "
+                f"first, since that notebook would then follow {path.name} and leave it running."
+            )
 
 
 def cluster_to_provision(
     study_file: Path, path: Path, name: str, overrides: Mapping[str, Any]
 ) -> Deployment:
     """The cluster with this id, one that is still up, or else the next that the study needs."""
-    known = _clusters(path)
-    if any(cluster.id == name for cluster in known):
+    if has_cluster(path, name):
         return existing_cluster(path, name)
     study, _ = runs.without_missing_volumes(load_study(study_file, overrides))
     candidates = [each.name for each in ([study.candidate(name)] if name else study.candidates)]
@@ -81,7 +114,7 @@ def cluster_to_provision(
         billed = estimate.bills(study)
         estimate.require_affordable(study, estimate.estimate(study, billed))
         runs.create_run(path, study, study_file, overrides, billed)
-    run, still_up = RunFolder(path), _still_up(known)
+    run, still_up = RunFolder(path), _still_up(path, _clusters(path))
     if study.model_dump() != run.study().model_dump():
         advice = "Leave run as None, or give it a new folder."
         if still_up:

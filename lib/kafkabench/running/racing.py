@@ -49,11 +49,8 @@ def is_affordable(run: RunFolder, study: Study, heat: Heat) -> bool:
 
 
 def add_heat(run: RunFolder, study: Study, heat: Heat) -> None:
-    """Put a further round into the run's plan, which is all that `resume` needs to go on."""
-    number = last_round(run, study) + 1
-    planned = run.record.model_copy(update={"heats": run.record.heats | {number: heat}})
-    more = sum(len(order.planned_trials(planned, study, order.Slot(n, number))) for n in heat)
-    run.update(heats=planned.heats, planned_trials=(planned.planned_trials or 0) + more)
+    """Plan the race's next round."""
+    order.add_to_plan(run, study, last_round(run, study) + 1, heat)
 
 
 def round_in_words(run: RunFolder, study: Study) -> str:

@@ -13,7 +13,8 @@ from kafkabench.hosts.registry import provider_for
 from kafkabench.load.planned import PlannedTrial
 from kafkabench.planning import order
 from kafkabench.running import racing, runs
-from kafkabench.running.kernel import Kernels
+from kafkabench.running.kernel import Kernels, find_notebook, parameters_of
+from kafkabench.running.next_steps import ADVICE_SEPARATOR, PHASE_NOTEBOOKS
 from kafkabench.running.progress import Reporter
 from kafkabench.running.spending import require_room, spent_usd
 from kafkabench.running.status import tally
@@ -21,7 +22,6 @@ from kafkabench.running.teardown import teardown
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.pinned_messages import pin_messages
 
-PHASE_NOTEBOOKS = {"produce": "03_produce", "consume": "04_consume", "storage": "05_storage"}
 COST_CHECK_S = 5
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -200,8 +200,7 @@ class Runner:
 
     def _one_cluster(self, slot: order.Slot, phases: Collection[str], reporter: Reporter) -> None:
         folder = runs.add_cluster(self.run, slot)
-        most = f"{'at most ' if self.study.race else ''}{self.study.most_clusters}"
-        reporter.say(f"{slot.candidate}: cluster {slot.round} of {most} ({folder.id})")
+        reporter.say(f"{slot.candidate}: {order.position(self.study, slot)} ({folder.id})")
         measuring = [notebook for phase, notebook in PHASE_NOTEBOOKS.items() if phase in phases]
         try:
             self._execute(folder, ["01_provision", "02_tune", *measuring, "06_teardown"], reporter)
@@ -214,7 +213,7 @@ class Runner:
                 self.problems.append(str(error))
             if not self.stopped:
                 reporter.say(str(error))
-                folder.update(error=str(error))
+                folder.update(error=str(error).partition(ADVICE_SEPARATOR)[0])
                 self._heed_failure(folder, reporter)
         finally:
             try:
@@ -245,7 +244,9 @@ class Runner:
                     return
                 reporter.step(folder, name)
                 self.steps[folder.id] = name
-                parameters = {"run": str(self.run.path), "cluster": folder.id}
+                parameters: dict[str, object] = {"run": str(self.run.path), "cluster": folder.id}
+                if "overrides" in parameters_of(find_notebook(name)):
+                    parameters["overrides"] = {}  # any that were left there are not the study's
                 if name == "01_provision":
                     parameters["study"] = str(self.run.path / "study.yml")
                 kernel.execute(name, folder.path / "notebooks" / f"{name}.ipynb", parameters)

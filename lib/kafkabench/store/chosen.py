@@ -17,6 +17,7 @@ class Chosen(Record):
 
     run: str = FIRST_RUN  # of the phase notebooks
     runs: list[str] = [FIRST_RUN]  # of the analysis notebooks
+    earlier: list[str] = [FIRST_RUN]  # every run that the phase notebooks have had, newest first
 
 
 def chosen() -> Chosen:
@@ -34,5 +35,6 @@ def _from_the_top(path: Path) -> str:
 def choose(*, run: Path | None = None, runs: list[Path]) -> None:
     """Have the analysis notebooks follow these `runs`, and the phase notebooks this `run`."""
     measuring = _from_the_top(run) if run else chosen().run
-    choice = Chosen(run=measuring, runs=list(map(_from_the_top, runs)))
+    earlier = list(dict.fromkeys([measuring, chosen().run, *chosen().earlier]))
+    choice = Chosen(run=measuring, runs=list(map(_from_the_top, runs)), earlier=earlier)
     write_whole(in_workspace(_FILE), choice.model_dump_json())

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from kafkabench.errors import InputError, KafkabenchError
+from kafkabench.errors import DiskFullError, InputError, KafkabenchError
 from kafkabench.store.completeness import WINDOWS, line_counts
 from kafkabench.store.damage import Damage, Loss
 from kafkabench.store.migrations import migrated
@@ -35,13 +35,19 @@ _LEDGER = TypeAdapter(list[Resource])
 
 
 def write_whole(path: Path, data: bytes | str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    with draft.open("wb") as file:
-        file.write(data.encode() if isinstance(data, str) else data)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            file.write(data.encode() if isinstance(data, str) else data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        if error.errno not in DiskFullError.ERRNOS:
+            raise
+        draft.unlink(missing_ok=True)
+        raise DiskFullError(path) from None
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -201,6 +207,9 @@ class RunFolder:
         cls.require_free(path)
         _save(path / "run.json", record)
         return cls(path)
+
+    def reload(self) -> None:
+        self.record = _read(self.path / "run.json", RunRecord)
 
     def update(self, **changes: Any) -> None:
         with FileLock(self.path / ".lock", timeout=60):

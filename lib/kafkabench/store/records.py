@@ -21,7 +21,7 @@ FORMAT = 1
 Purpose = Literal["warmup", "prefill", "probe", "measure", "explore"]
 Status = Literal["ok", "suspect", "failed"]
 RoleName = Literal["producer", "consumer"]
-Heat = dict[str, list[str]]  # for each candidate that is still in a race, the keys of its points
+Heat = dict[str, list[str]]  # for each candidate of a further round, the keys of its points
 
 
 def new_id(kind: str) -> str:
@@ -74,7 +74,7 @@ class RunRecord(Record):
     rehearsal: bool = False
     exchange_rates: dict[str, float] = {}
     race: Race | None = None
-    heats: dict[int, Heat] = {}  # a race's further rounds, by their numbers
+    heats: dict[int, Heat] = {}  # further rounds, by number: a race's, or added by hand
     authors: list[str] = []
     display_names: dict[str, str] = {}
     messages: list[MessageSample] = []  # each file or folder of the user's own that it sends
