@@ -17,6 +17,19 @@ _OF_LOGGING = re.compile(
     r"|\bmain (?:ERROR|WARN) (?!.*org\.apache\.kafka)"
     r".*(?i:configuration|appender|log4j|filemanager|plugin|logger|package scanning)"
 )
+# As a wrapper prints them: "timeout_exception_count": "18500", errorCount=3, or Errors: 12.
+_ERROR_COUNT = re.compile(
+    r"""(?ix)(?<![\w.-])
+    ((?:[a-z]+_)*(?:error|exception|timeout|fail(?:ed|ure))s?[_ ]?(?:count|total)
+    |(?:[a-z]+_)*(?:errors|exceptions|timeouts|failures)|failed[_ ](?:records|messages|sends))
+    \\?["']?\s*[:=]\s*\\?["']?([1-9]\d*(?:,\d{3})*)\b"""
+)
+
+
+def counted_errors(line: str) -> str | None:
+    """Return why a run has failed, if this line counts its errors and there were any."""
+    found = _ERROR_COUNT.search(line) if ":" in line or "=" in line else None
+    return found and f"it reported {found[1]}: {found[2]}"
 
 
 class Complaints:

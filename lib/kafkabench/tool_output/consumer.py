@@ -85,6 +85,8 @@ class ConsumerTool(Tool):
             self._progress(run, row)
 
     def _summary(self, row: re.Match[str]) -> None:
+        if self.is_echo(row[0]):
+            return
         run = self.last = self._running()
         run.totals = Client(
             name="",

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from kafkabench.store.records import RoleName
 from kafkabench.tool_output import rdkafka
 from kafkabench.tool_output.commands import Commands
-from kafkabench.tool_output.complaints import Complaints
+from kafkabench.tool_output.complaints import Complaints, counted_errors
 from kafkabench.tool_output.consumer import ConsumerTool, EndToEndTool
 from kafkabench.tool_output.producer import ProducerTool
 from kafkabench.tool_output.tool_run import ToolRun
@@ -42,8 +42,18 @@ class _Stream:
             if tool.read(line):
                 self.complaints.may_be_traced = False
                 self._judge()
+                if '"' in line:  # a wrapper's JSON, which quotes the summary
+                    self._count_errors(line)
                 return
         self.complaints.read(line)
+        self._count_errors(line)
+
+    def _count_errors(self, line: str) -> None:
+        """A count is printed after the errors, so it is not the next run's."""
+        if error := counted_errors(line):
+            running = [tool.run for tool in self.tools if tool.run]
+            for run in running or self.judged[-1:]:
+                run.error = run.error or error
 
     def _judge(self) -> None:
         if not self.ended:

@@ -40,7 +40,7 @@ class ProducerTool(Tool):
         if "records sent" in line and (match := _RESULT.search(line)):
             if match[7] is None:
                 self._progress(match)
-            else:
+            elif not self.is_echo(match[0]):
                 self._summary(_totals(match), steady=bool(match[2]))
         elif "producer-metrics:" in line and (match := _METRIC.search(line)):
             if self.last:

@@ -25,6 +25,15 @@ class Tool(ABC):
     def __init__(self, ended: list[ToolRun]) -> None:
         self.ended = ended
         self.run: ToolRun | None = None  # the one that is going on
+        self._summaries: set[str] = set()
+
+    def is_echo(self, summary: str) -> bool:
+        """Whether a wrapper is repeating an earlier summary. A new run has progress lines."""
+        is_known = summary in self._summaries and not (self.run and self.run.windows)
+        self._summaries.add(summary)
+        if is_known:
+            self.run = None
+        return is_known
 
     @abstractmethod
     def read(self, line: str) -> bool:
