@@ -125,7 +125,7 @@ def test_a_markdown_page(work, name):
     ],
 )
 def test_usual_headers(work, header, cell, column, value):
-    assert picked(imported(f"records/sec,{header}\n5,{cell}\n"), column) == [(value,)]
+    assert picked(imported(f"records/sec,{header}\n5000,{cell}\n"), column) == [(value,)]
 
 
 def test_a_guess_at_a_header_gives_way_and_says_when_it_has_no_unit(work):

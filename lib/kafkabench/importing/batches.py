@@ -16,6 +16,7 @@ from kafkabench.importing.rows import Row, read_row
 from kafkabench.importing.sheets import Sheet
 from kafkabench.importing.sources import Placing, Source
 from kafkabench.importing.tool_trials import Found, trial_of
+from kafkabench.importing.unlike_rows import distinct_rows
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Cost
 from kafkabench.study.model import fingerprint
@@ -87,7 +88,7 @@ class Batches:
         self.staging, self.options = staging, options
         spelt = headers.column_name
         self.columns = {spelt(theirs): spelt(ours) for theirs, ours in options.columns.items()}
-        for ours in self.columns.values():
+        for ours in set(self.columns.values()) - {headers.IGNORE}:
             if not headers.is_understood(headers.columns_of([ours], [], {ours: ours})[0].name):
                 hint = suggest(ours, sorted(headers.UNDERSTOOD))
                 raise InputError(f'--column: there is no "{ours}". {hint}')
@@ -121,7 +122,7 @@ class Batches:
     def _add_manifest(self, sheet: Sheet, manifest: Path) -> None:
         trials: dict[object, list[Source]] = defaultdict(list)
         about: dict[object, Row] = {}
-        for row in [read_row(sheet, number, cells) for number, cells in sheet.rows]:
+        for row in distinct_rows(sheet, [read_row(sheet, *each) for each in sheet.rows]):
             name = row.texts.get("file", "").replace("\\", "/")
             path = manifest.parent / name
             if not path.is_file():

@@ -9,7 +9,7 @@ from pathlib import Path
 from kafkabench.errors import InputError
 from kafkabench.importing import grids, layouts, markdown
 from kafkabench.importing.grids import MAX_ROWS, MAX_TABLE_BYTES, Grid, Page, as_seen
-from kafkabench.importing.headers import Column, columns_of
+from kafkabench.importing.headers import Column, columns_of, with_unit_of_title
 from kafkabench.importing.headings import role_of
 from kafkabench.importing.rows import NUMBERS
 from kafkabench.importing.sheets import Sheet
@@ -91,7 +91,7 @@ class SheetFinder:
             title,
             page.headings,
             header,
-            columns,
+            with_unit_of_title(columns, [*page.headings, title]),
             rows=[],
             default_mark=page.default_mark,
             mark=self.mark,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kafkabench.importing import units
 from kafkabench.store.columns import COLUMNS, SETTING
@@ -25,6 +25,7 @@ def _by_synonym(synonyms: Mapping[str, str]) -> dict[str, str]:
 
 
 UNDERSTOOD = {*COLUMNS, "brokers", "broker_usd_per_hour", "usd_per_month", "file", "settings"}
+IGNORE = "ignore"  # what the user can call a column, so that it is left out with no question
 _ALIASES = _by_synonym(
     {
         "records_per_s": "rps records_per_sec records_per_second records_sec records_s "
@@ -48,6 +49,8 @@ _USUAL = _by_synonym(
         "set.producers": "producers",
         "set.consumers": "consumers",
         "set.threads": "threads",
+        "set.instance_type": "instance machine_type vm_type",
+        "offered_per_s": "offered offered_rate offered_load target_rate",
     }
 )
 _RECORD_SIZE = re.compile(r"(record|message|msg|payload)_?(size|bytes)(_(in_)?(b|bytes))?")
@@ -63,6 +66,8 @@ _STATISTICS = _by_synonym(
 _OF_LATENCY = {"latency", "lat", "percentile", "pct", "ile"}
 _FILLERS = {"in", "producer", "produce", "publish"}
 _THROUGHPUT = re.compile(r"(?i)(?:avg|average|mean)?\W*(?:throughput|speed|rate)?[\W_]*(.*?)[])]?")
+_A_ROLE = re.compile(r"(?i)(producer|consumer)s?")
+_A_TIME = re.compile(r"(?i)\d+ ?[mµun]?s")  # such as 50 ms, which is a figure and not the median
 _LONGEST = 60
 
 
@@ -102,6 +107,8 @@ def _throughput(header: str, first_cell: str) -> Column | None:
 
 def _column(header: str, first_cell: str, theirs: Mapping[str, str]) -> Column:
     name = column_name(header)
+    if theirs.get(name) == IGNORE:
+        return Column("")
     if name in theirs:
         return Column(_ALIASES.get(theirs[name], theirs[name]))
     name = _ALIASES.get(name, name)
@@ -109,7 +116,21 @@ def _column(header: str, first_cell: str, theirs: Mapping[str, str]) -> Column:
         return Column(name)
     if name in _USUAL or _RECORD_SIZE.fullmatch(name):
         return Column(_USUAL.get(name, "set.record_bytes"), is_guessed=True)
-    return _latency(name) or _throughput(header, first_cell) or Column(name)
+    if (setting := _ALIASES.get(name.removeprefix("producer_"), "")).startswith(SETTING):
+        return Column(setting, is_guessed=True)
+    if _A_ROLE.fullmatch(first_cell.strip()):
+        return Column("role", is_guessed=True)
+    latency = None if _A_TIME.fullmatch(header.strip()) else _latency(name)
+    return latency or _throughput(header, first_cell) or Column(name)
+
+
+def with_unit_of_title(columns: Sequence[Column], titles: Sequence[str]) -> list[Column]:
+    """Give latency columns with no unit the one in a title, as in `Latency in microseconds`."""
+    named = (word for title in titles for word in re.findall(r"(?i)(?:\bin |[(\[])(\w+)", title))
+    unit = [word for word in named if units.scale("_ms", word)][-1:]
+    if not (unit and re.search("(?i)latenc", " ".join(titles))):
+        return list(columns)
+    return [replace(c, unit=unit[0], lacks_unit=False) if c.lacks_unit else c for c in columns]
 
 
 def columns_of(

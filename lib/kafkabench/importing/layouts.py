@@ -7,6 +7,7 @@ from kafkabench.importing.grids import Grid
 from kafkabench.importing.headers import UNDERSTOOD, is_understood
 from kafkabench.importing.numbers import read_number
 from kafkabench.importing.sheets import Sheet
+from kafkabench.importing.unread_columns import Meaning, unread_columns
 from kafkabench.store.metrics import LATENCY_METRICS
 
 RATES = {"records_per_s", "reported_usd_per_billion_records"}
@@ -35,6 +36,8 @@ def header_fit(names: list[str], below: Grid) -> int:
     """How well a row fits as the header of a table of results: 0 for not at all."""
     if {*RATES, "candidate", "file"} & set(names) and (len(names) > 1 or "records_per_s" in names):
         return 1 + len(UNDERSTOOD & set(names))
+    if RESULTS & set(names) and len(names) > 1:
+        return 1
     if not _could_be_wide(names):
         return 0
     first = next(index for index, name in enumerate(names) if name)
@@ -42,7 +45,7 @@ def header_fit(names: list[str], below: Grid) -> int:
 
 
 def is_wide(sheet: Sheet) -> bool:
-    return not {*RATES, "candidate", "file"} & set(sheet.names)
+    return not {*RESULTS, "candidate", "file"} & set(sheet.names)
 
 
 def ignored_columns(sheet: Sheet) -> list[str]:
@@ -55,8 +58,12 @@ def has_results(sheet: Sheet) -> bool:
     """Latencies alone will do, unless there is a column that may be the rate."""
     if RATES & set(sheet.names) or is_wide(sheet):
         return True
-    rate_in_bytes = "mib_per_s" in sheet.names
-    return bool(RESULTS & set(sheet.names)) and not (ignored_columns(sheet) or rate_in_bytes)
+    may_be_the_rate = "mib_per_s" in sheet.names or any(
+        meaning in (Meaning.MEASUREMENT, Meaning.UNKNOWN) and cells[column][:1].isdigit()
+        for column, meaning in unread_columns(sheet)
+        for _, cells in sheet.rows
+    )
+    return bool(RESULTS & set(sheet.names)) and not may_be_the_rate
 
 
 def is_manifest(sheet: Sheet) -> bool:

@@ -11,10 +11,13 @@ from pydantic import ValidationError
 
 from kafkabench.errors import InputError
 from kafkabench.importing import layouts, units
+from kafkabench.importing.contradictions import require_consistent
 from kafkabench.importing.headings import names_a_cluster, names_a_repeat, role_of
 from kafkabench.importing.numbers import is_empty
 from kafkabench.importing.rows import Row, read_row
 from kafkabench.importing.sheets import Sheet
+from kafkabench.importing.unlike_rows import distinct_rows
+from kafkabench.importing.unread_columns import Meaning, shows_errors, unread_columns
 from kafkabench.store.columns import FURTHER_PERCENTILES, ROLE_COLUMNS, TRIAL_COLUMNS
 from kafkabench.store.records import ClusterRecord, Role, RoleName, Trial
 from kafkabench.study.values import MIB
@@ -95,7 +98,20 @@ def _trial(row: Row, usual: RoleName | None) -> Trial:
     return trial
 
 
-def _imported(sheet: Sheet, row: Row, usual: RoleName | None) -> Imported:
+def _errors(sheet: Sheet) -> dict[int, str]:
+    """The reason why each row that counts errors has failed, by the row's number."""
+    columns = [] if layouts.is_wide(sheet) else list(unread_columns(sheet))
+    if "lost_records" in sheet.names and "status" not in sheet.names:
+        columns.append((sheet.names.index("lost_records"), Meaning.ERRORS))
+    return {
+        number: f'its column "{sheet.header[column].strip()}" says {cells[column]}'
+        for number, cells in sheet.rows
+        for column, meaning in columns
+        if shows_errors(meaning, cells[column])
+    }
+
+
+def _imported(sheet: Sheet, row: Row, usual: RoleName | None, error: str | None) -> Imported:
     place = f"{sheet.source}, row {row.number}"
     if "candidate" in sheet.names and "candidate" not in row.texts:
         raise sheet.problem(row.number, sheet.names.index("candidate"), "the candidate is missing")
@@ -105,6 +121,11 @@ def _imported(sheet: Sheet, row: Row, usual: RoleName | None) -> Imported:
         first = error.errors()[0]
         cause = f'{first["msg"]}, not "{first["input"]}"'
         raise InputError(f'{place}, column "{first["loc"][0]}": {cause}.') from None
+    if error and trial.status != "failed":
+        roles = list(map(without_figures, trial.roles))
+        trial = trial.model_copy(update={"status": "failed", "reason": error, "roles": roles})
+    if trial.status != "failed":
+        require_consistent(sheet, row)
     if trial.status != "failed" and not layouts.RESULTS & row.numbers.keys():
         raise InputError(
             f"{place}: there is no records_per_s. "
@@ -185,12 +206,13 @@ def _read_table(sheet: Sheet) -> list[Imported]:
     if layouts.is_wide(sheet):
         rows = list(_wide_rows(sheet))
     else:
-        rows = [read_row(sheet, number, cells) for number, cells in sheet.rows]
+        rows = distinct_rows(sheet, [read_row(sheet, *each) for each in sheet.rows])
     if not rows:
         raise InputError(f"{sheet.source} has no results under its header.")
     usual = role_of(_headings(sheet))
     cluster = next(filter(names_a_cluster, _headings(sheet)), None)
-    items = _with_no_rate_failed([_imported(sheet, row, usual) for row in rows])
+    errors = _errors(sheet)
+    items = _with_no_rate_failed([_imported(sheet, r, usual, errors.get(r.number)) for r in rows])
     return [item if item.cluster else replace(item, cluster=cluster) for item in items]
 
 

@@ -48,7 +48,7 @@ def _record_bytes(size: str, numbers: dict[str, float]) -> str:
 def _settings(sheet: Sheet, texts: dict[str, str], numbers: dict[str, float]) -> dict[str, str]:
     settings = dict(re.findall(r"([^\s,;=]+)\s*=\s*([^\s,;]+)", texts.get("settings", "")))
     for name, value in texts.items():
-        if name.startswith(SETTING):
+        if name.startswith(SETTING) and value.lower() != "n/a":
             settings[name.removeprefix(SETTING)] = value
     if "record_bytes" in settings:
         settings["record_bytes"] = _record_bytes(settings["record_bytes"], numbers)

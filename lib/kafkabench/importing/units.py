@@ -6,6 +6,7 @@ from kafkabench.study.values import MIB
 
 _TO_MS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "μs": 1e-3, "usec": 1e-3, "min": 60_000}
 _TO_MS |= dict.fromkeys(["ms", "msec", "millis", "millisecond", "milliseconds"], 1)
+_TO_MS |= dict.fromkeys(["micros", "microsecond", "microseconds"], 1e-3)
 _TO_MS |= dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1000)
 _EACH_SECOND = r"(?:\s*(?:/|per|_per_|_)\s*(?:s|sec|second)|ps)"
 _RECORDS = re.compile(

@@ -1,0 +1,74 @@
+"""What a column that is not imported may still say: of errors, of a repeat, or of a setting."""
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from kafkabench.importing.headers import is_understood
+from kafkabench.importing.numbers import is_empty
+from kafkabench.importing.sheets import Sheet
+
+
+class Meaning(Enum):
+    ERRORS = auto()
+    SUCCESS_PCT = auto()
+    REMARK = auto()  # a repeat's number, its time or place, or a note
+    LATENCY = auto()
+    MEASUREMENT = auto()
+    UNKNOWN = auto()  # which may be a setting
+
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(rf"(?:^|_)(?:{pattern})(?:_|$)")
+
+
+_STANDARD_ERROR = _words("(?:std?|standard|margin_of)_?err(?:or)?|error_(?:bars?|margin)")
+_OF_NAMES = {
+    Meaning.ERRORS: _words(
+        "err(?:or)?s?|exceptions?|fail(?:ed|ures?|s)|timeouts|timeout_count|timed_out|lost|dropped"
+    ),
+    Meaning.SUCCESS_PCT: re.compile(r"^success(?:_(?:rate|ratio|pct|percent))?$"),
+    Meaning.REMARK: re.compile(
+        r"^(?:(?:run|rep|repeat|repetition|iter|iteration|attempt|round|try|sample|test|row)"
+        r"_(?:id|no|nr|num|number|index)|run|rep|repeat|repetition|iter|iteration|attempt|round"
+        r"|id|no|nr|index|unnamed_\d+|seed|(?:(?:start|end|run)_?)?(?:date|time|datetime|timestamp)"
+        r"|when|day|notes?|comments?|remarks?|host|hostname|zone|author|operator|stat|statistic)$"
+    ),
+    Meaning.LATENCY: _words(
+        r"lat|latency|percentile|p\d+|\d+th|\d+_line|avg|average|mean|median|std|stdev|stddev|sd"
+        r"|^m(?:in|ax)(?:_[mu]?s)?$"
+    ),
+    Meaning.MEASUREMENT: _words(
+        "throughput|per_s|per_sec|per_second|sec|tps|mbps|cpu_(?:pct|usage|load)|^cpu$|usage"
+        "|utili[sz]ation|used|peak|elapsed|duration|samples|sent|received|consumed|total|lag|gc"
+        "|retries|published"
+    ),
+}
+
+
+def _meaning(name: str, cells: list[str]) -> Meaning:
+    if _STANDARD_ERROR.search(name):
+        return Meaning.MEASUREMENT
+    for meaning, words in _OF_NAMES.items():
+        if words.search(name):
+            return meaning
+    # Nobody sets something to 63.27, but 0.5 and 3.9 may be a setting or a version.
+    measured = any(re.fullmatch(r"\d+[.,]\d{2,}|\d\d+[.,]\d|[\d.,]+ ?%", cell) for cell in cells)
+    return Meaning.MEASUREMENT if measured and "version" not in name else Meaning.UNKNOWN
+
+
+def unread_columns(sheet: Sheet) -> Iterator[tuple[int, Meaning]]:
+    """Yield the index and the likely meaning of each named column that is not imported."""
+    for index, name in enumerate(sheet.names):
+        if name and not is_understood(name):
+            yield index, _meaning(name, [cells[index] for _, cells in sheet.rows])
+
+
+def shows_errors(meaning: Meaning, cell: str) -> bool:
+    """Whether a cell, in a column of this meaning, says that some requests failed."""
+    if is_empty(cell):
+        return False
+    if meaning is Meaning.SUCCESS_PCT:
+        return not re.fullmatch(r"(?i)(100|1)([.,]0+)? ?%?|true|yes|ok", cell)
+    none = re.match(r"(?i)(0+([.,]0+)?(?![\d.,])|none|no|false|ok)\b", cell)
+    return meaning is Meaning.ERRORS and not none

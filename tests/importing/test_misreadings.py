@@ -1,0 +1,136 @@
+"""Tables and logs that would give a wrong figure if they were read at face value."""
+
+import json
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kafkabench as kb
+from helpers import write
+from imports import TOOLS, imported, picked, refusal
+
+PRODUCER, CONSUMER = (
+    (TOOLS / f"{role}-clean-4.4.0.stdout").read_text() for role in ("producer", "consumer")
+)
+SUMMARY = PRODUCER.splitlines()[-1]
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+@pytest.mark.parametrize("cells", [("gp2", "gp3"), ("4", "8"), ("3.9", "4.1")])
+def test_an_unread_column_that_tells_rows_apart_is_refused_by_name(work, cells):
+    table = "Disk kind,msgs/s\n{},100\n{},200\n".format(*cells)
+    assert 'differ in the column "Disk kind"' in refusal(table)
+    kept = imported(table, "--column", "disk_kind=set.disk_kind")
+    assert picked(kept, "point") == [(f"disk_kind={cell}",) for cell in cells]
+    assert picked(imported(table, "--column", "Disk kind=ignore"), "point") == [("",), ("",)]
+    with pytest.raises(kb.KafkabenchError, match="Disk kind"):
+        kb.Results.from_table(pd.DataFrame({"Disk kind": cells, "records_per_s": [1, 2]}))
+
+
+def test_so_is_one_in_a_manifest(work):
+    write("a.log", PRODUCER), write("b.log", PRODUCER + "\n")
+    assert '"tuning"' in refusal("file,candidate,tuning\na.log,x,on\nb.log,x,off\n")
+
+
+def test_repeats_may_differ_in_their_number_time_notes_and_other_measurements(work):
+    table = """Run,Date,msgs/s,Max latency,CPU %,Heat,Notes,Errors,Standard error,Disk
+    1,2026-03-01,100,250,61,40.25,first,0,3,gp3
+    2,2026-03-02,110,310,64,41.75,,0.0%,4,GP3
+    """
+    assert picked(imported(table), "point", "status") == [("", "ok")] * 2
+
+
+def test_a_column_of_roles_and_prefixed_settings_are_read(work):
+    table = "side,producer_acks,msgs/s\nProducer,1,80\nproducer,all,50\nconsumer,N/A,200\n"
+    assert picked(imported(table), "role", "point") == [
+        ("producer", "acks=1"),
+        ("producer", "acks=all"),
+        ("consumer", ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "good", "bad"),
+    [
+        ("Error %", "0.000%", "0.5%"),
+        ("failed_sends", "0", "10"),
+        ("Timeouts", "-", "3"),
+        ("Exception", "none", "TimeoutException"),
+        ("Success rate", "100%", "58%"),
+        ("lost_records", "0", "7"),
+    ],
+)
+def test_a_row_that_counts_errors_has_failed(work, header, good, bad):
+    rows = imported(f"candidate,msgs/s,{header}\na,100,{good}\nb,200,{bad}\n")
+    assert picked(rows, "status", "records_per_s") == [("ok", "100.0"), ("failed", "")]
+    assert header in rows[1]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [
+        ("record_size,records/sec,MB/sec\n500,23.84,50000\n", "MB/sec"),
+        ("record_size,records/sec,MB/sec\n1KB,50000,4.88\n", "MB/sec"),
+        ("records/sec,MB/sec\n95.37,100000\n", "MB/sec"),
+        ("records/sec,p50 ms,p99 ms\n1000,40,4\n", "p99 ms"),
+    ],
+)
+def test_figures_that_contradict_each_other_are_refused(work, table, column):
+    assert f'row 2, column "{column}"' in refusal(table)
+
+
+@given(
+    st.integers(1, 10**6), st.integers(1, 10**7), st.sampled_from([1e6, 2**20]), st.integers(0, 3)
+)
+def test_rates_that_agree_are_accepted_however_they_are_rounded(size, rate, megabyte, digits):
+    figures = {"record_size": size, "msgs/s": rate, "MB/s": round(size * rate / megabyte, digits)}
+    assert kb.Results.from_table(pd.DataFrame([figures])).trials["status"].tolist() == ["ok"]
+
+
+def test_a_table_of_latencies_is_read_in_the_unit_of_its_title(work):
+    page = """# Latency in microseconds
+
+| Target rate | p50 | p90 | p99 |
+|---|---|---|---|
+| 5k | 900 | 1500 | 4000 |
+| 50k | 1200 | 2500 | 9000 |
+"""
+    assert picked(imported(page, name="page.md"), "point", "p50_ms", "p99_ms") == [
+        ("rate=5000", "0.9", "4.0"),
+        ("rate=50000", "1.2", "9.0"),
+    ]
+    rows = imported("acks,Median latency,p99\n1,20 ms,50 ms\nall,50 ms,99 ms\n")
+    assert picked(rows, "p50_ms", "p99_ms") == [("20.0", "50.0"), ("50.0", "99.0")]
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "names"),
+    [
+        ("Instance type", ("c6i.large", "c7g.large"), ("c6i.large", "c7g.large")),
+        ("brokers", ("3", "6"), ("brokers=3", "brokers=6")),
+        ("candidate,jdk", ("x,17", "x,21"), ("x, jdk=17", "x, jdk=21")),
+    ],
+)
+def test_other_machines_or_software_are_other_candidates(work, columns, cells, names):
+    rows = [f"{cell},{n},{100 + 50 * i + n}" for i, cell in enumerate(cells) for n in (1, 2)]
+    found = imported("\n".join([f"{columns},cluster,msgs/s", *rows, ""]))
+    assert set(picked(found, "candidate", "point")) == {(name, "") for name in names}
+    assert set(kb.Results("run").compare("records_per_s")["method"]) == {"Welch t"}
+
+
+def test_a_wrappers_echo_is_no_further_run(work):
+    echoes = f"RESULT: {SUMMARY}\n{json.dumps({'summary': SUMMARY, 'error_count': 0})}\n"
+    rows = imported(PRODUCER + echoes + CONSUMER + "Summary:\n" + SUMMARY + "\n" + CONSUMER)
+    assert picked(rows, "role", "status") == [("producer", "ok"), ("consumer", "ok")]
+
+
+@pytest.mark.parametrize(
+    "count",
+    [json.dumps({"summary": SUMMARY, "timeout_count": "185"}), "Errors: 1,200", "errorCount=3"],
+)
+def test_errors_that_a_wrapper_counts_fail_the_run_before_them(work, count):
+    harmless = "request.timeout.ms = 30000\nErrors: 0\n"
+    rows = imported(f"{PRODUCER}{count}\n{PRODUCER}{harmless}")
+    assert picked(rows, "status") == [("failed",), ("ok",)]
