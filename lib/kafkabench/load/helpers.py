@@ -63,7 +63,10 @@ class Helper:
         if not text:
             return None
         self.host.run(f"rm -f {self.host.quoted(f'{ticket}.reply')}")
-        reply = javaproperties.loads(self.cluster.without_secrets(text))
+        reply = javaproperties.loads(text)
+        for key, value in reply.items():
+            if key.endswith(("error", "problem")):  # and never a figure, which may contain 1234
+                reply[key] = self.cluster.without_secrets(value.encode()).decode()
         if "error" in reply:
             throttled = reply.get("kind") == "ThrottlingQuotaExceededException"
             raise (ThrottledError if throttled else HelperError)(reply["error"])

@@ -1,5 +1,6 @@
 """What a driver is given for one trial, and what it hands back."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -96,9 +97,19 @@ class Watcher:
         return trial
 
 
+# What the stock tools measure. It is never masked, since a secret such as 1234 may occur in it.
+_LINES_OF_FIGURES = re.compile(
+    rb"(?m)(^(?:\d+ records sent, |[\d :-]+, +\d|(?:start\.)?time, |[\w-]+-metrics:).*)"
+)
+
+
 def save_output(cluster: Deployment, host: Host, trial: Trial, process: str, name: str) -> str:
     """Keep a file of a process with its trial, and return its text."""
-    data = cluster.without_secrets(host.get(f"processes/{process}/{name}"))
+    data = host.get(f"processes/{process}/{name}")
+    if name in ("stdout", "stderr"):  # the other files hold nothing but figures
+        parts = _LINES_OF_FIGURES.split(data)
+        parts[::2] = map(cluster.without_secrets, parts[::2])
+        data = b"".join(parts)
     if data:
         stem = process.removeprefix(f"{trial.id}-")
         write_whole(cluster.folder.trial_path(trial.id) / "raw" / f"{stem}.{name}", data)
