@@ -14,10 +14,10 @@ import kafkabench as kb
 from helpers import FIXTURES, quickly, server_process, write
 from kafkabench.errors import InputError
 from kafkabench.store.folders import RunFolder
-from kafkabench.store.masking import hidden_in
+from kafkabench.store.masking import Mask, hidden_in
 from kafkabench.study.kafka_settings import definitions
 from kafkabench.study.loading import load_study
-from kafkabench.study.secrets import is_secret_name
+from kafkabench.study.secrets import HIDDEN, Secret, is_secret_name
 from lab import running
 
 SECRET = "s3cr3t-Value"
@@ -43,6 +43,12 @@ def leaks(*folders):
         "vault.unseal.key",
         "javax.net.ssl.keyStorePassword",
         "DD_API_KEY",
+        "s3.secretkey",
+        "aws.secretaccesskey",
+        "oauth.clientsecret",
+        "auth.apitoken",
+        "ssl.storepass",
+        "confluent.license",
     ],
 )
 def test_names_of_secrets(name):
@@ -64,6 +70,8 @@ def test_kafkas_own_settings_are_secret_exactly_if_their_type_is_password():
         "cluster: {jvm_options: ['-javaagent:a.jar=port=1,password=X']}",
         "cluster: {settings: {schema.registry.url: 'https://alice:X@registry'}}",
         "cluster: {labels: {api_token: X}}",
+        "cluster: {settings: {basic.auth.user.info: '${env:USER}:X'}}",
+        "cluster: {settings: {my.password: 'X${'}}",
         'cluster: {settings: {sasl.jaas.config: \'M required password="${env:A}" user_b="X";\'}}',
         "load_generators: {jvm_options: [-Daws.secretAccessKey=X]}",
         "candidates: {matrix: {my.plugin.secret: [X, Y]}}",
@@ -100,6 +108,7 @@ def test_what_only_describes_a_secret_is_accepted_and_a_commented_secret_is_not_
     study = """
         cluster:
           # ssl.key.password: s3cr3t
+          # schema.registry.url: https://alice:s3cr3t@registry
           jvm_options: -Dcom.sun.management.jmxremote.password.file=/etc/jmx  # was -Da.token=s3cr3t
           settings:
             delegation.token.max.lifetime.ms: 1000
@@ -154,6 +163,18 @@ def test_a_secret_from_the_environment_reaches_kafka_and_nothing_else(work, monk
     assert leaks(lab.run) == []
 
 
+@pytest.mark.kafka
+@pytest.mark.parametrize("driver", ["client", "stock"])
+def test_a_variable_whose_value_occurs_in_the_figures_does_not_change_them(
+    work, monkeypatch, driver
+):
+    monkeypatch.setenv("THE_USER", "producer"), monkeypatch.setenv("THE_PIN", "4321")
+    with running(work, "{heap: 300m}", warmup="none") as lab:
+        settings = {"basic.auth.user.info": "${env:THE_USER}:${env:THE_PIN}"}
+        (row,) = lab.measure(records=4321, driver=driver, producers={"settings": settings})
+    assert (row["status"] != "failed", int(row["records"])) == (True, 4321), row["reason"]
+
+
 @pytest.fixture
 def leaky(work):
     """A stored run with secrets where the last release accepted them. One is an ordinary word."""
@@ -197,3 +218,14 @@ def test_an_older_runs_secrets_stay_out_of_its_paper_and_its_bundle(leaky, work)
         kb.Results(run).trials for run in (FIXTURES / "run-format-1", "unpacked/runs/run")
     )
     assert masked[stored.columns].equals(stored)
+
+
+def test_a_password_that_is_one_of_kafkas_words_is_hidden_only_after_its_name():
+    text = "kafka: 4.1.1\njvm_options: -Dmy.password={}\n"
+    assert Mask([Secret("my.password", "kafka")]).text(text.format("kafka")) == text.format(HIDDEN)
+
+
+def test_a_secret_in_an_imported_table_is_not_stored(work):
+    table = f"candidate,set.ssl.key.password,records_per_s\na,{SECRET},100\n"
+    quickly("import", write("t.csv", table), "--out", "run")
+    assert (len(list(work.rglob("trial.json"))), leaks("run")) == (1, [])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from kafkabench.importing.sheets import Sheet
 from kafkabench.store.columns import REAL_COLUMNS, SETTING, WHOLE_COLUMNS
+from kafkabench.store.masking import masked_settings
 from kafkabench.store.records import Cost
 from kafkabench.study.prices import HOURS_PER_MONTH
 from kafkabench.study.values import MIB, parse_bytes
@@ -56,7 +57,7 @@ def _settings(sheet: Sheet, texts: dict[str, str], numbers: dict[str, float]) ->
         for name, column in (("clients", "client_count"), ("rate", "offered_per_s")):
             if numbers.get(column):
                 settings[name] = f"{numbers[column]:.12g}"
-    return settings
+    return masked_settings(settings)
 
 
 def _cost(numbers: dict[str, float], currency: str) -> Cost | None:

@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 import javaproperties
 
 from kafkabench.store.records import Record, RunRecord, Trial
+from kafkabench.study.kafka_settings import definitions
 from kafkabench.study.secrets import HIDDEN, Secret, is_secret_name, literal_secrets, secrets_in
 
 _SHORTEST = 4  # a shorter value would be found all over a log
@@ -30,6 +32,13 @@ def hidden_in(data: bytes, secrets: Iterable[str]) -> bytes:
         if len(spelling) >= _SHORTEST:
             data = data.replace(spelling.encode(), HIDDEN.encode())
     return data
+
+
+@cache
+def _kafkas_words() -> frozenset[str]:
+    """Passwords such as "kafka". Hiding each occurrence would damage a file and reveal them."""
+    names = (name for kind in definitions().values() for name in kind)
+    return frozenset(["kafka", *(word for name in names for word in name.split("."))])
 
 
 def stored_secrets(run: RunRecord, trials: Iterable[Trial]) -> list[Secret]:
@@ -62,7 +71,7 @@ class Mask:
     def text(self, text: str) -> str:
         """Return a log, a configuration file or a sentence with the secrets hidden."""
         data = self._after_names(text).encode()
-        return hidden_in(data, self._labels).decode()
+        return hidden_in(data, self._labels.keys() - _kafkas_words()).decode()
 
     def tree(self, tree: Any, name: str = "", *, is_text: bool = False) -> Any:
         """Return the JSON of a record with the secrets hidden, and all else as it was."""
@@ -83,6 +92,13 @@ class Mask:
         if not self.secrets:
             return record
         return record.model_validate(self.tree(record.model_dump(mode="json")))
+
+
+def masked_settings(settings: Mapping[str, str]) -> dict[str, str]:
+    """Return imported settings with their secrets hidden."""
+    return {
+        name: Mask(secrets_in(name, value)).tree(value, name) for name, value in settings.items()
+    }
 
 
 def _longest_first(secret: Secret) -> int:

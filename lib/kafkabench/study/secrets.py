@@ -12,12 +12,14 @@ from kafkabench.study.kafka_settings import definitions
 
 HIDDEN = "[hidden]"
 _REFERENCE = re.compile(r"\$\{env:(\w+)\}")
-_ANY_REFERENCE = "${"  # Kafka's own config providers have others, such as ${file:PATH:KEY}
+# Kafka's own config providers have others, such as ${file:PATH:KEY}.
+_ANY_REFERENCE = re.compile(r"\$\{[\w.-]+[:}]")
+_ONLY_USER_REFERRED_TO = re.compile(r"\$\{[^}]+\}:[^$]+")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_WORDS = re.compile(
-    r"""\b(\w*password|passwd|pass|pwd|passphrase|secrets?|tokens?|credentials?|apikey|userinfo
-    |authorization|jaas\ config|user\ info|connection\ string
-    |(access|account|api|encryption|license|master|private|shared|signing)\ key)\b""",
+    r"""\b(\w*(password|passwd|passphrase|secret|token|credential)s?|(store|key)?pass|pwd|userinfo
+    |authorization|license$|jaas\ config|user\ info|connection\ string
+    |\w*(access|account|api|encryption|license|master|private|secret|shared|signing)\ ?key)\b""",
     re.VERBOSE,
 )
 # A name that ends so describes a secret, or says where one is kept.
@@ -59,7 +61,8 @@ def is_secret_name(name: str) -> bool:
 
 def _is_literal(value: str) -> bool:
     is_plain = value.lower() in ("", "true", "false") or value.startswith(HIDDEN.removesuffix("]"))
-    return not is_plain and _ANY_REFERENCE not in value
+    refers = _ANY_REFERENCE.search(value) and not _ONLY_USER_REFERRED_TO.fullmatch(value)
+    return not (is_plain or refers)
 
 
 def secrets_in(name: str, value: str) -> Iterator[Secret]:
@@ -102,11 +105,11 @@ def without_commented_secrets(text: str) -> str:
     """Return a study file's text, with each comment cut short where it gives a secret."""
 
     def cut(comment: re.Match[str]) -> str:
-        found = _COMMENTED.finditer(comment[0])
-        start = next((each.end() for each in found if is_secret_name(each[1])), None)
-        if start is None or _ANY_REFERENCE in comment[0][start:]:
-            return comment[0]
-        return comment[0][:start] + HIDDEN
+        line = comment[0]
+        starts = [each.end() for each in _COMMENTED.finditer(line) if is_secret_name(each[1])]
+        starts += [each.start(2) for each in _URL_PASSWORD.finditer(line)]
+        literal = [at for at in starts if _is_literal(line[at:].strip("\"' \r"))]
+        return line[: min(literal)] + HIDDEN if literal else line
 
     return re.sub(r"(?<!\S)#.*", cut, text)
 
