@@ -74,6 +74,11 @@ def _number_split_at_commas(node: Node) -> str | None:
         is_series = len(runs) == 1 and len(parts[0]) == 3 and parts == sorted(parts)
         if len(run) > 1 and _THOUSANDS.fullmatch(number) and not is_series:
             return number
+        values = [int(part) for part in parts if part.isdecimal()]
+        if values not in (sorted(values), sorted(values, reverse=True)):  # as in [16,384,65,536]
+            starts = (found[0] for found in re.finditer(r"\b[1-9]\d{0,2}(,\d{3})+\b", number))
+            if first := next(starts, None):
+                return first
     return None
 
 
