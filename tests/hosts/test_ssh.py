@@ -253,7 +253,7 @@ def test_a_public_address_is_refused_unless_every_listener_requires_the_certific
     network, address = Network(work / "hosts"), "203.0.113.7"
     try:
         network.ip("hub", f"address add {address}/32 dev lo")
-        write("known", network.serve("hub", address, new_key(work / "id")).known)
+        write("known", network.serve("hub", address, key := new_key(work / "id")).known)
         provider = f"{{kind: ssh, brokers: {address}, identity: id, known_hosts: known}}"
         study = f"cluster: {{provider: {provider}, jdk: {JAVA}}}\nload_generators: {{jdk: {JAVA}}}"
         write("study.yml", f"{study}\nworkloads: {{name: w, records: 1}}")
@@ -269,6 +269,14 @@ def test_a_public_address_is_refused_unless_every_listener_requires_the_certific
         assert "remove ssl.client.auth" in doctor("tls=true", "settings.ssl.client.auth=none")[1]
         assert doctor("tls=true")[0] == 0
         assert doctor(f"provider.brokers={{host: {address}, address: localhost}}")[0] == 0
+        assert "remove listeners" in doctor("tls=true", "controllers.settings.listeners=A://:1")[1]
+
+        private = "10.99.0.2"  # a host that is reached from the public address, as through NAT
+        write("known", network.host(private, key).known)
+        network.ip("hub", f"route add {private} dev bridge0 src {address}")
+        network.ip(private, "route add default via 10.99.0.1")
+        assert "through NAT" in doctor(f"provider.brokers={private}")[1]
+        assert doctor(f"provider.brokers={{host: {private}, address: {private}}}")[0] == 0
     finally:
         network.close()
 

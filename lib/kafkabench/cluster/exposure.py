@@ -9,6 +9,7 @@ from kafkabench.study.candidates import Candidate, Version
 
 _WEAKENS_AUTHENTICATION = re.compile(
     r"(^|\.)(ssl\.(client\.auth|trust|engine\.factory)|listener\.security\.protocol\.map)"
+    r"|^listeners$"
 )
 
 
@@ -32,8 +33,15 @@ def require_authentication(
             otherwise = f"remove {weakening}, which could let in clients without its certificate"
         else:
             return
+        where = f"a public address of {machine.name}. Give the host's private address"
+        example = "10.0.0.5"
+        if machine.is_behind_nat:
+            where = (
+                f"which SSH reached from the internet through NAT. If a firewall closes the other "
+                f"ports of {machine.name}, confirm it by giving that address"
+            )
+            example = machine.address
         raise InputError(
-            f"Kafka would listen without authentication on {machine.address}, a public address of "
-            f"{machine.name}. Give the host's private address, as in "
-            f"{{host: {machine.name}, address: 10.0.0.5}}, or {otherwise}."
+            f"Kafka would listen without authentication on {machine.address}, {where}, as in "
+            f"{{host: {machine.name}, address: {example}}}, or {otherwise}."
         )

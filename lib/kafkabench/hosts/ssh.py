@@ -105,7 +105,10 @@ class SshProvider(Provider[Ssh]):
                         f"Cannot tell the IPv4 address of {entry.host}. Give it as address."
                     )
                 address = entry.address or connection[2]
-                facts = {"address": address, "is_public": _is_public(host, address)}
+                # A cloud's machine sees only its private address, but also who has connected.
+                is_public = _is_public(host, address)
+                nat = not (is_public or entry.address or is_private(connection[0]))
+                facts = {"address": address, "is_public": is_public or nat, "is_behind_nat": nat}
             return machine.model_copy(update=facts)
 
         return at_once(found, placed)

@@ -118,6 +118,7 @@ class Machine(Record):
     limits: dict[str, float] = {}  # MiB/s: network, network_baseline, ebs, ebs_baseline
     facts: Facts = Facts()
     is_public: bool = False  # whether `address` may be reachable from the internet
+    is_behind_nat: bool = False  # whether it is so although `address` is private
 
     @property
     def roles(self) -> list[str]:
