@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import kafkabench as kb
 from helpers import write
 from imports import TOOLS, imported, picked, refusal
+from kafkabench.tool_output.complaints import counted_errors
 
 PRODUCER, CONSUMER = (
     (TOOLS / f"{role}-clean-4.4.0.stdout").read_text() for role in ("producer", "consumer")
@@ -29,7 +30,33 @@ def test_an_unread_column_that_tells_rows_apart_is_refused_by_name(work, cells):
         kb.Results.from_table(pd.DataFrame({"Disk kind": cells, "records_per_s": [1, 2]}))
 
 
-def test_so_is_one_in_a_manifest(work):
+@pytest.mark.parametrize(
+    "column",
+    [
+        "avg_message_size 100 10000",
+        "total_partitions 6 600",
+        "gc G1 ZGC",
+        "compression_used lz4 none",
+        "rate_limit_per_sec 1000 5000",
+        "total_memory 4GB 32GB",
+        "read_share 25% 75%",
+        "kafka_release 3.10 2.8",
+        "host m5.large m5.4xlarge",
+        "failed_brokers 0 1",
+        "instance 1 2",
+    ],
+)
+def test_so_is_a_setting_whose_name_has_a_word_of_a_measurement(work, column):
+    name, *cells = column.split()
+    table = "candidate,{},records_per_s\na,{},1000\na,{},5000\n".format(name, *cells)
+    assert f'differ in the column "{name}"' in refusal(table)
+
+
+def test_a_limit_on_errors_is_not_a_count_of_them():
+    assert (counted_errors("max_errors=10"), bool(counted_errors("send_errors=10"))) == (None, True)
+
+
+def test_an_unread_column_of_a_manifest_is_refused_too(work):
     write("a.log", PRODUCER), write("b.log", PRODUCER + "\n")
     assert '"tuning"' in refusal("file,candidate,tuning\na.log,x,on\nb.log,x,off\n")
 

@@ -114,6 +114,8 @@ def _column(header: str, first_cell: str, theirs: Mapping[str, str]) -> Column:
     name = _ALIASES.get(name, name)
     if is_understood(name) or not 0 < len(name) <= _LONGEST:
         return Column(name)
+    if name == "instance" and first_cell.strip().isdecimal():  # a number, and not a type
+        return Column(name)
     if name in _USUAL or _RECORD_SIZE.fullmatch(name):
         return Column(_USUAL.get(name, "set.record_bytes"), is_guessed=True)
     if (setting := _ALIASES.get(name.removeprefix("producer_"), "")).startswith(SETTING):

@@ -37,11 +37,15 @@ def _as_candidates(rows: Sequence[Row]) -> list[Row]:
     return list(map(named, rows))
 
 
+def _has_value(cell: str) -> bool:
+    return cell.lower() == "none" or not is_empty(cell)  # none may be a codec
+
+
 def _require_alike(sheet: Sheet, rows: Sequence[Row]) -> None:
     cells = dict(sheet.rows)
     for column in (index for index, meaning in unread_columns(sheet) if meaning is Meaning.UNKNOWN):
         firsts: dict[object, Row] = {}
-        for row in (row for row in rows if not is_empty(cells[row.number][column])):
+        for row in (row for row in rows if _has_value(cells[row.number][column])):
             # With no candidate column, each of a manifest's files is a candidate of its own.
             own = None if "candidate" in row.texts else row.texts.get("file")
             group = *map(row.texts.get, _IDENTITY), str(row.settings), own

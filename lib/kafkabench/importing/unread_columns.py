@@ -29,7 +29,7 @@ _OF_NAMES = {
     ),
     Meaning.SUCCESS_PCT: re.compile(r"^success(?:_(?:rate|ratio|pct|percent))?$"),
     Meaning.REMARK: re.compile(
-        r"^(?:(?:run|rep|repeat|repetition|iter|iteration|attempt|round|try|sample|test|row)"
+        r"^(?:(?:run|rep|repeat|repetition|iter|iteration|attempt|round|trial|try|sample|test|row)"
         r"_(?:id|no|nr|num|number|index)|run|rep|repeat|repetition|iter|iteration|attempt|round"
         r"|id|no|nr|index|unnamed_\d+|seed|(?:(?:start|end|run)_?)?(?:date|time|datetime|timestamp)"
         r"|when|day|notes?|comments?|remarks?|host|hostname|zone|author|operator|stat|statistic)$"
@@ -46,15 +46,30 @@ _OF_NAMES = {
 }
 
 
+# These outweigh the words above, as in total_partitions or failed_brokers.
+_OF_SETTINGS = _words(
+    "brokers?|partitions|replicas|threads|clients|producers|consumers|limit|offered|target|share"
+    "|version|release|kafka|jdk|(?:message|msg|record|payload)_size|total_(?:memory|ram|heap)"
+)
+_OF_RESULTS = _words("cpu|usage|utili[sz]ation|used|peak|lag|latency|throughput|err(?:or)?s?")
+_INSTANCE_TYPE = re.compile(r"[a-z]\w*\d[\w-]*\.(nano|micro|small|medium|metal|\d*x?large)")
+_A_FIGURE = re.compile(r"\W*\d")
+
+
 def _meaning(name: str, cells: list[str]) -> Meaning:
     if _STANDARD_ERROR.search(name):
         return Meaning.MEASUREMENT
+    is_a_setting = _OF_SETTINGS.search(name) and not _OF_RESULTS.search(name)
+    if is_a_setting or any(map(_INSTANCE_TYPE.fullmatch, cells)):
+        return Meaning.UNKNOWN
     for meaning, words in _OF_NAMES.items():
         if words.search(name):
-            return meaning
+            needs_figures = meaning in (Meaning.LATENCY, Meaning.MEASUREMENT)
+            is_text = not any(map(_A_FIGURE.match, cells))  # such as G1 and ZGC under gc
+            return Meaning.UNKNOWN if needs_figures and is_text else meaning
     # Nobody sets something to 63.27, but 0.5 and 3.9 may be a setting or a version.
     measured = any(re.fullmatch(r"\d+[.,]\d{2,}|\d\d+[.,]\d|[\d.,]+ ?%", cell) for cell in cells)
-    return Meaning.MEASUREMENT if measured and "version" not in name else Meaning.UNKNOWN
+    return Meaning.MEASUREMENT if measured else Meaning.UNKNOWN
 
 
 def unread_columns(sheet: Sheet) -> Iterator[tuple[int, Meaning]]:

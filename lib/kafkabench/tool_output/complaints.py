@@ -19,7 +19,7 @@ _OF_LOGGING = re.compile(
 )
 # As a wrapper prints them: "timeout_exception_count": "18500", errorCount=3, or Errors: 12.
 _ERROR_COUNT = re.compile(
-    r"""(?ix)(?<![\w.-])
+    r"""(?ix)(?<![\w.-])(?!(?:max|allowed|tolerated|ignore)_)
     ((?:[a-z]+_)*(?:error|exception|timeout|fail(?:ed|ure))s?[_ ]?(?:count|total)
     |(?:[a-z]+_)*(?:errors|exceptions|timeouts|failures)|failed[_ ](?:records|messages|sends))
     \\?["']?\s*[:=]\s*\\?["']?([1-9]\d*(?:,\d{3})*)\b"""
