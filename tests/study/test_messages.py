@@ -138,6 +138,10 @@ def test_a_key_before_a_separator(work):
         (b"Orders of May\n" + PRETTY + b"\n" + PRETTY, {}, "jq -c"),
         (b'<?xml version="1.0"?>\n<a>1</a>\n', {}, "XML over several"),
         (b'<order id="1">\n  <sku>7</sku>\n</order>\n' * 2, {}, "XML over several"),
+        (b"<!-- a -->\n<!-- b\nc -->\n" + b"<m>\n <id>1</id>\n</m>\n" * 2, {}, "XML over several"),
+        (b"<all>" + b"<m>1</m>" * 50 + b"</all>", {}, "all its XML on one line"),
+        (b'{"a": 1}' * 50, {}, "jq -c"),
+        (b'["a", "b"]', {}, "jq -c"),
         (b"% Auto-selecting Consumer mode\n" + rpk(value="a"), {}, "Remove that line"),
         (rpk(value="\x00\x00\ufffd"), {}, "binary values"),
         (LINES[0].encode(), {"key_field": "usr"}, 'JSON object with "usr"'),
@@ -155,3 +159,10 @@ def test_plan_warns_of_a_sample_that_would_repeat(work, lines, warned):
     messages("\n".join([LINES[0]] * lines).encode())
     zstd = "workloads.producers.settings={compression.type: zstd}"
     assert ("may repeat" in quickly("plan", "study.yml", "--set", zstd).stdout) == warned
+
+
+@pytest.mark.parametrize("name", ["part-0.jsonl.gz", "part-0.JSONL"])
+def test_a_folder_of_exported_parts_is_not_sent_as_one_message_a_file(work, name):
+    write(f"sample/{name}", "\n".join(LINES))
+    with pytest.raises(InputError, match=f"{name} would be sent as one message"):
+        load_study(write("study.yml", STUDY))

@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+from collections import Counter
 from pathlib import Path
 
 from kafkabench.study.model import Problem
@@ -27,6 +28,9 @@ CONTROL_BYTES = re.compile(rb"[\x00\x02-\x08\x0b\x0e-\x1a]")
 _LINES_INSPECTED = 1000
 _ONLY_BRACKETS = re.compile(rb"\s*[\[\]{}]+,?\s*")
 _XML_START = re.compile(rb"\s*(?:<\?xml[^>]*>\s*)?<([A-Za-z_][\w:.-]*)(?:\s[^>]*)?(?<!/)(?:>|$)")
+_XML_COMMENT = re.compile(rb"(?s)<!--.*?(?:-->|$)")
+_LEAST_IN_A_LIST = 10
+_MANY_IN_ONE = {".gz", ".zst", ".xz", ".bz2", ".lz4", ".zip", ".tar", ".tgz", ".jsonl", ".ndjson"}
 _XML_DECLARATION = re.compile(rb"\s*<(\?xml|!DOCTYPE)[^>]*>\s*")
 
 
@@ -53,15 +57,22 @@ def _is_json(line: bytes) -> bool:
 
 
 def _is_json_list_on_one_line(lines: list[bytes]) -> bool:
-    if len(lines) > 1 or not _is_json(lines[0]):
+    if len(lines) > 1:
         return False
+    if not _is_json(lines[0]):
+        return bool(re.match(rb"\s*\{.*?\}\s*\{", lines[0]))  # objects with nothing between them
     whole = json.loads(lines[0].decode(errors="replace"))
-    parts = whole.values() if isinstance(whole, dict) else [whole]
-    return any(isinstance(p, list) and len(p) > 1 and isinstance(p[0], dict) for p in parts)
+    if isinstance(whole, dict):
+        return any(
+            isinstance(part, list) and len(part) > 1 and isinstance(part[0], dict)
+            for part in whole.values()
+        )
+    return isinstance(whole, list) and len(whole) > 1
 
 
 def _is_xml_over_lines(lines: list[bytes], data: bytes) -> bool:
-    for line in lines[:2]:  # the first may be a title
+    uncommented = _XML_COMMENT.sub(b"", b"\n".join(lines)).splitlines()
+    for line in list(filter(bytes.strip, uncommented))[:2]:  # the first may be a title
         opened = _XML_START.match(line)
         closing = b"</%s>" % opened[1] if opened else None
         if _XML_DECLARATION.fullmatch(line) or (
@@ -69,6 +80,13 @@ def _is_xml_over_lines(lines: list[bytes], data: bytes) -> bool:
         ):
             return True
     return False
+
+
+def _is_xml_list_on_one_line(lines: list[bytes]) -> bool:
+    if len(lines) != 1 or not _XML_START.match(lines[0]):
+        return False
+    closed = Counter(re.findall(rb"</[\w:.-]+>", lines[0]))
+    return max(closed.values(), default=0) >= _LEAST_IN_A_LIST
 
 
 def _fault(data: bytes, lines: list[bytes], separator: bytes) -> str | None:
@@ -82,11 +100,24 @@ def _fault(data: bytes, lines: list[bytes], separator: bytes) -> str | None:
     if lines and (_is_json_over_lines(lines) or _is_json_list_on_one_line(lines)):
         return (
             "does not have one JSON message on each line. Convert it with jq -c . for messages "
-            "over several lines, jq -c '.[]' for an array, or jq -c '.NAME[]' for one in a field"
+            "over several lines, jq -c '.[]' for an array, or jq -c '.NAME[]' for one in a field. "
+            "If the file is a single message, put it in a folder, and name the folder in files"
         )
     if _is_xml_over_lines(lines, data):
         return f"is XML over several lines. Put each message on one line, or {ONE_FILE_EACH}"
+    if _is_xml_list_on_one_line(lines):
+        return f"has all its XML on one line. Put each message on one line, or {ONE_FILE_EACH}"
     return None
+
+
+def require_one_message(file: Path) -> None:
+    """Raise a Problem if this file of a folder is named as an archive or a list of messages."""
+    if file.suffix.lower() in _MANY_IN_ONE:
+        why = (
+            f"{file} would be sent as one message, as every file in a folder is. Unpack and join "
+            "such files into one with a message on each line. If it is one message, name it .bin"
+        )
+        raise Problem(why, "files")
 
 
 def read_lines(path: Path, key_separator: str | None) -> list[bytes]:

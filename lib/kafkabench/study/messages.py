@@ -7,7 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from kafkabench.study.message_lines import CONTROL_BYTES, ONE_FILE_EACH, read_lines
+from kafkabench.study.message_lines import (
+    CONTROL_BYTES,
+    ONE_FILE_EACH,
+    read_lines,
+    require_one_message,
+)
 from kafkabench.study.model import Model, Problem
 
 _PLACE = {"topic", "partition", "offset"}
@@ -154,6 +159,8 @@ def _read_sample(source: MessageSource) -> MessageSample:
         messages = read_messages(source)
         sizes = [len(message.value) for message in messages]
     else:
+        for file in _files(path):
+            require_one_message(file)
         messages, sizes = [], [file.stat().st_size for file in _files(path)]
     if not sizes:
         raise Problem(f"{path} is not a folder with files in it, nor a file with lines", "files")
