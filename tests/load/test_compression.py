@@ -115,11 +115,13 @@ def test_retention_during_the_trial_does_not_change_the_ratio(lab):
 
 @pytest.mark.parametrize("record_bytes", [42, 231])
 def test_live_consumers_do_not_change_the_ratio(lab, record_bytes):
-    # Only full batches are sent, so that the machine's speed does not decide their size.
+    # Only full batches are sent, so that the machine's speed does not decide their size. That takes
+    # one partition: a request that carries a full batch also carries the others' partial ones.
     settings = ZSTD | {"linger.ms": 1000, "batch.size": 4096}
     producers = JSON | {"record_bytes": record_bytes, "rate": 10_000, "settings": settings}
-    (alone,) = lab.measure(records=10_000, producers=producers)
-    beside, read = lab.measure(records=10_000, producers=producers, consumers={"reads": "live"})
+    load = {"records": 10_000, "producers": producers, "topic": {"partitions": 1}}
+    (alone,) = lab.measure(**load)
+    beside, read = lab.measure(**load, consumers={"reads": "live"})
     assert beside["compression_ratio"] == pytest.approx(alone["compression_ratio"], rel=0.01)
     assert (read["lost_records"], read["duplicate_records"], read["p99_ms"] > 0) == (0, 0, True)
 
