@@ -500,6 +500,9 @@ def test_the_boot_script_powers_off_at_the_expiry_as_it_is_moved(work):
         ("systemd-run", 'shift 2; "$@" >/dev/null 2>&1 &'),
     ):
         write(f"bin/{name}", f"#!/bin/sh\n{body}\n").chmod(0o755)
+    # This folder is the whole PATH, so the script cannot reach the machine's real poweroff.
+    for name in ("cat", "date", "sleep"):
+        (work / "bin" / name).symlink_to(program(name))
     first = now() + timedelta(seconds=1)
     moved = round(first.timestamp()) + 3
     write("cluster-1/expiry", f"{moved}\n")
@@ -507,7 +510,7 @@ def test_the_boot_script_powers_off_at_the_expiry_as_it_is_moved(work):
     assert data.startswith("#cloud-config\n")
     assert len(data) < 16_000
     for command in json.loads(data.partition("\n")[2])["bootcmd"]:
-        environment = os.environ | {"PATH": f"{work}/bin:{os.environ['PATH']}"}
+        environment = os.environ | {"PATH": f"{work}/bin"}
         subprocess.run(
             command.replace("/var/lib/", f"{work}/"), shell=True, check=True, env=environment
         )
