@@ -1,6 +1,7 @@
 """Racks, moving leaders and planned faults, on three real brokers."""
 
 import re
+import shutil
 from unittest.mock import patch
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import kafkabench as kb
 from helpers import server_process, text_of
 from kafkabench.load.admin import Admin
+from kafkabench.report.words import figure
 from lab import running
 
 pytestmark = pytest.mark.kafka
@@ -83,7 +85,7 @@ def test_a_kill_stalls_for_seconds_a_clean_stop_for_less_and_neither_loses_a_rec
     assert three.cluster.health()["running"].all()
 
 
-def test_a_frozen_broker_stalls_writes_until_the_requests_to_it_time_out(three):
+def test_a_frozen_broker_stalls_writes_until_the_requests_to_it_time_out(three, tmp_path):
     timeout_s = SESSION_S + 5
     timeout = {"request.timeout.ms": 1000 * timeout_s}
     producers = SAFE["producers"] | {"settings": SAFE["producers"]["settings"] | timeout}
@@ -102,5 +104,14 @@ def test_a_frozen_broker_stalls_writes_until_the_requests_to_it_time_out(three):
     others = set(kb.Results(three.run).trials["trial"]) - {frozen["trial"]}
     alone = kb.Results(three.run, leave_out=dict.fromkeys(others, "another test's"))
     results = text_of(kb.Whitepaper(alone).findings().html)
-    assert "Losing the machine of a broker stalls writes for 1" in results
+    stall = figure(frozen["longest_stall_s"])
+    assert f"Losing the machine of a broker stalls writes for {stall} s" in results
     assert ("was frozen (SIGSTOP)" in results, "came back after" in results) == (True, False)
+    assert "It lost no acknowledged records, and repeated none." in results
+
+    # With acks=0 no offsets are acknowledged, so duplicates cannot be counted.
+    copy = shutil.copytree(three.run, tmp_path / "copy")
+    (record,) = copy.rglob(f"{frozen['trial']}/trial.json")
+    record.write_text(re.sub(r'("duplicate_records": ?)0', r"\1null", record.read_text()))
+    uncounted = kb.Results(copy, leave_out=dict.fromkeys(others, "another test's"))
+    assert "It lost no acknowledged records. " in text_of(kb.Whitepaper(uncounted).findings().html)

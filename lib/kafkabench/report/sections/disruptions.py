@@ -90,10 +90,10 @@ def _fault(paper: Paper, writer: Any, reader: Any, where: str) -> Markup:
     claim = sentence(f"{_what_happened(happenings)} stalls writes for {stall}")
     said = [f"{where} ({certainty}.", *_how_it_failed(happenings, writer.longest_stall_s)]
     if reader is not None and pd.notna(reader.lost_records):
-        lost, twice = int(reader.lost_records), int(reader.duplicate_records or 0)
-        said.append(
-            f"It lost {count(lost, 'acknowledged record')}, and repeated {twice or 'none'}."
-        )
+        lost = count(int(reader.lost_records), "acknowledged record")
+        twice = reader.duplicate_records  # unknown with acks=0
+        repeated = f", and repeated {int(twice) or 'none'}" if pd.notna(twice) else ""
+        said.append(f"It lost {lost}{repeated}.")
     said.append(_latency(writer, "it"))
     if pd.notna(writer.recovery_s):
         said.append(f"From the restart, recovery took {_with_interval(writer, 'recovery_s')}.")
