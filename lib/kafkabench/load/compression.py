@@ -4,6 +4,7 @@ from kafkabench.load.admin import Admin
 from kafkabench.load.job import Job, Outcome
 from kafkabench.load.result import Result
 from kafkabench.store.records import RatioBasis
+from kafkabench.study.kafka_settings import stored_codec
 
 MARKER_BYTES = 78  # the control batch that ends a transaction in one partition
 
@@ -19,9 +20,9 @@ def _log_shows_what_was_written(job: Job) -> bool:
 
 
 def _stores_batches_as_sent(job: Job) -> bool:
-    sent = job.load.producers.settings.get("compression.type", "none")
-    stored = _setting(job, "compression.type", "compression.type")
-    return stored.replace("uncompressed", "none") in ("", "producer", sent)
+    sent = job.load.producers.codec
+    of_topic = _setting(job, "compression.type", "compression.type") or "producer"
+    return stored_codec(sent, of_topic) == sent
 
 
 def with_compression_ratio(admin: Admin, job: Job, outcome: Outcome, result: Result) -> Result:

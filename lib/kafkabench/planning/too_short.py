@@ -87,10 +87,8 @@ def _drained_after_s(kind: InstanceType, volume: Volume, rate: float) -> float:
 
 def _repeats(producers: Producers) -> bool:
     """A batch is full by its compressed size, so it may hold ten times batch.size."""
-    compressed = producers.settings.get("compression.type", "none") != "none"
-    batch_bytes = int(producers.settings.get("batch.size", 16384))
-    sample = producers.sample
-    return bool(compressed and sample and sample.count * sample.mean_bytes < 10 * batch_bytes)
+    sample = producers.sample if producers.codec != "none" else None
+    return bool(sample and sample.count * sample.mean_bytes < 10 * producers.batch_bytes)
 
 
 def _warnings(

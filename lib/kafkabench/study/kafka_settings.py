@@ -15,6 +15,7 @@ from pydantic import AfterValidator
 from kafkabench.study.model import Problem
 from kafkabench.study.values import Setting
 
+DEFAULT_BATCH_BYTES = 16_384
 _CLIENT_OWN = {
     "bootstrap.servers",
     "group.id",
@@ -64,6 +65,11 @@ def definitions() -> dict[str, dict[str, list[list[str]]]]:
         Path(__file__).with_name("kafka_types.json").read_text()
     )
     return found
+
+
+def stored_codec(of_producer: str, of_topic: str) -> str:
+    """Return the codec that brokers store, from the producer's and the topic's compression.type."""
+    return {"producer": of_producer, "uncompressed": "none"}.get(of_topic, of_topic)
 
 
 def _check_name(kind: str, key: str) -> None:

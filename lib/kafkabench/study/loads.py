@@ -12,7 +12,12 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 from kafkabench.study.document import merged, with_value
 from kafkabench.study.drivers import DEFAULT_DRIVER, DRIVERS, Driver
 from kafkabench.study.events import Event
-from kafkabench.study.kafka_settings import ConsumerSettings, ProducerSettings, TopicSettings
+from kafkabench.study.kafka_settings import (
+    DEFAULT_BATCH_BYTES,
+    ConsumerSettings,
+    ProducerSettings,
+    TopicSettings,
+)
 from kafkabench.study.keys import PATHS, SETTING_OWNERS, path_of, short_name
 from kafkabench.study.messages import MessageSample, MessageSource, sample_of
 from kafkabench.study.model import LocalPath, Model, Problem
@@ -108,6 +113,14 @@ class Producers(Model):
     def in_effect(self) -> dict[str, str]:
         """The producer settings. Lingering is pointless when each record is waited for."""
         return ({"linger.ms": "0"} if self.synchronous else {}) | self.settings
+
+    @property
+    def codec(self) -> str:
+        return self.settings.get("compression.type", "none")
+
+    @property
+    def batch_bytes(self) -> int:
+        return int(self.settings.get("batch.size", DEFAULT_BATCH_BYTES))
 
     @property
     def source(self) -> MessageSource | None:

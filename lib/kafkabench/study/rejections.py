@@ -120,7 +120,7 @@ def _check_size(load: Load, candidate: Candidate) -> None:
     }
     of_broker = candidate.settings.get("message.max.bytes", _BATCH_LIMIT * candidate.is_built)
     of_topic = int(load.topic.settings.get("max.message.bytes", of_broker))
-    compressed = producers.settings.get("compression.type", "none") != "none"
+    compressed = producers.codec != "none"
     random = producers.payload == "random" and load.traits.real_payloads and not producers.files
     if of_topic and (random or not compressed):
         limits["the topic's max.message.bytes"] = of_topic

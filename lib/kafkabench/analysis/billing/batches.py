@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from kafkabench.study.drivers import driver_of
+from kafkabench.study.kafka_settings import DEFAULT_BATCH_BYTES
 
 _KIB = 1024
-_DEFAULT_BATCH_BYTES = 16 * _KIB
 _ROUND_TRIP_S = 0.001  # even with linger.ms=0, records gather while a request is in flight
 # For a smaller batch below each size, the factor of batch size that moves a codec's ratio by about
 # 10%. Measured with lz4 and zstd on generated JSON.
@@ -58,7 +58,7 @@ def batching(
     always_full = bool(measured) and not driver_of(settings.get("driver")).like_an_application
     fill_s = max(_number(settings, "linger.ms", default_linger_ms) / 1000, _ROUND_TRIP_S)
     most = min(
-        _number(settings, "batch.size", _DEFAULT_BATCH_BYTES) / stored_bytes,
+        _number(settings, "batch.size", DEFAULT_BATCH_BYTES) / stored_bytes,
         _number(settings, "transaction_records", math.inf) / keyed_partitions,
         1 if settings.get("synchronous") == "true" else math.inf,
     )

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kafkabench.analysis.billing.batches import Batching
 from kafkabench.study.candidates import Candidate, Volume
+from kafkabench.study.kafka_settings import stored_codec
 from kafkabench.study.schema import Study
 
 
@@ -70,7 +71,7 @@ class Choice:
         """The producer's codec, unless the topic or the brokers name one."""
         of_brokers = self.candidate.settings.get("compression.type", "producer")
         named = self.settings.get("topic.compression.type", of_brokers).lower()
-        return {"producer": self.sent_codec, "uncompressed": "none"}.get(named, named)
+        return stored_codec(self.sent_codec, named)
 
     @property
     def is_compressed(self) -> bool:

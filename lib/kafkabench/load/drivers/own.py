@@ -52,11 +52,7 @@ def _payload(load: Load, partitions: int, host: Host, heap: int, stem: str) -> d
         return {"payload.kind": "files", "payload.folder": host.stage(Path(producers.files))}
     # Enough different values that none comes round again within a batch. With keys, a batch draws
     # on a longer stretch.
-    batches = (
-        32
-        * int(producers.settings.get("batch.size", 16384))
-        * (partitions if producers.keys else 1)
-    )
+    batches = 32 * producers.batch_bytes * (partitions if producers.keys else 1)
     total = min(
         max(batches, 16 * (producers.record_bytes_max or producers.record_bytes), 4 * MIB),
         heap // 8,

@@ -225,7 +225,7 @@ def producer_findings(
         )
     mean_bytes = sum(worker["bytes"] for worker in workers) / max(acknowledged, 1)
     batch_bytes = (_records_per_batch(workers) or 0) * mean_bytes
-    compressed = load.producers.settings.get("compression.type", "none") != "none"
+    compressed = load.producers.codec != "none"
     if compressed and batch_bytes > 1.1 * max(payload_bytes, mean_bytes):
         findings.append(
             doubt(
