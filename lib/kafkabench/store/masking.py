@@ -89,8 +89,6 @@ class Mask:
         return self.text(tree) if is_text else self._after_names(tree)
 
     def record(self, record: Stored) -> Stored:
-        if not self.secrets:
-            return record
         return record.model_validate(self.tree(record.model_dump(mode="json")))
 
 

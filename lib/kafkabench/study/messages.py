@@ -159,9 +159,10 @@ def _read_sample(source: MessageSource) -> MessageSample:
         messages = read_messages(source)
         sizes = [len(message.value) for message in messages]
     else:
-        for file in _files(path):
+        files = _files(path)
+        for file in files:
             require_one_message(file)
-        messages, sizes = [], [file.stat().st_size for file in _files(path)]
+        messages, sizes = [], [file.stat().st_size for file in files]
     if not sizes:
         raise Problem(f"{path} is not a folder with files in it, nor a file with lines", "files")
     return MessageSample(
