@@ -39,11 +39,11 @@ def signals_go_to(handler: Callable[[int, FrameType | None], None]) -> Iterator[
 
 
 def tear_down_run(
-    run: RunFolder, say: Callable[[str], None], *, to_go_on: bool = False
+    run: RunFolder, say: Callable[[str], None], *, resuming: bool = False
 ) -> list[str]:
     """Remove every cluster of a run that is still up, and return what went wrong.
 
-    Someone else's cluster that has ended itself is no obstacle if the run is only `to_go_on`.
+    When `resuming`, another user's cluster that has expired is reported, but is not an error.
     """
     problems = [
         f"Cluster {folder.id} may still be up, and cannot be torn down without its cluster.json. "
@@ -58,7 +58,7 @@ def tear_down_run(
             try:
                 teardown(cluster)
             except ForeignClusterError as error:
-                (say if to_go_on and cluster.has_expired else problems.append)(str(error))
+                (say if resuming and cluster.has_expired else problems.append)(str(error))
             except KafkabenchError as error:
                 problems.append(f"Teardown of cluster {folder.id} is not complete. {error}")
     return problems
@@ -118,7 +118,7 @@ class Runner:
             Reporter() as reporter,
             ThreadPoolExecutor(self.parallel) as pool,
         ):
-            self.problems += tear_down_run(self.run, reporter.say, to_go_on=True)
+            self.problems += tear_down_run(self.run, reporter.say, resuming=True)
             if tally(self.run).left or self.study.race:
                 self.study.require_environment()
                 pin_messages(self.run, self.study.message_sources())

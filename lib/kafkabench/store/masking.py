@@ -18,7 +18,7 @@ _FREE_TEXT = {"overrides", "reason", "error"}
 Stored = TypeVar("Stored", bound=Record)
 
 
-def _spellings(value: str) -> Iterator[str]:
+def _escaped_forms(value: str) -> Iterator[str]:
     """A value as it may stand in a log, in JSON, in YAML or in a properties file."""
     for part in dict.fromkeys([value, *map(str.strip, value.splitlines())]):
         escaped = javaproperties.dumps({"k": part}, timestamp=False).strip().removeprefix("k=")
@@ -27,15 +27,15 @@ def _spellings(value: str) -> Iterator[str]:
 
 def hidden_in(data: bytes, secrets: Iterable[str]) -> bytes:
     """Return the data with every occurrence of these secrets replaced."""
-    spellings = {each for secret in secrets for each in _spellings(secret)}
-    for spelling in sorted(spellings, key=len, reverse=True):
-        if len(spelling) >= _SHORTEST:
-            data = data.replace(spelling.encode(), HIDDEN.encode())
+    forms = {each for secret in secrets for each in _escaped_forms(secret)}
+    for form in sorted(forms, key=len, reverse=True):
+        if len(form) >= _SHORTEST:
+            data = data.replace(form.encode(), HIDDEN.encode())
     return data
 
 
 @cache
-def _kafkas_words() -> frozenset[str]:
+def _words_in_setting_names() -> frozenset[str]:
     """Passwords such as "kafka". Hiding each occurrence would damage a file and reveal them."""
     names = (name for kind in definitions().values() for name in kind)
     return frozenset(["kafka", *(word for name in names for word in name.split("."))])
@@ -61,17 +61,17 @@ class Mask:
         """A password may be an ordinary word, so in a record it counts only after its name."""
         for name, value, _ in self.secrets:
             before = re.escape(name.rpartition(".")[2]) + r"""["']?\s*\\?[:=]\s*\\?["']?"""
-            for spelling in (
-                dict.fromkeys(_spellings(value)) if value in text or "\\" in text else ()
+            for form in (
+                dict.fromkeys(_escaped_forms(value)) if value in text or "\\" in text else ()
             ):
-                pattern = f"({before}){re.escape(spelling)}(?!\\w)"
+                pattern = f"({before}){re.escape(form)}(?!\\w)"
                 text = re.sub(pattern, rf"\g<1>{self._labels[value]}", text)
         return text
 
     def text(self, text: str) -> str:
         """Return a log, a configuration file or a sentence with the secrets hidden."""
         data = self._after_names(text).encode()
-        return hidden_in(data, self._labels.keys() - _kafkas_words()).decode()
+        return hidden_in(data, self._labels.keys() - _words_in_setting_names()).decode()
 
     def tree(self, tree: Any, name: str = "", *, is_text: bool = False) -> Any:
         """Return the JSON of a record with the secrets hidden, and all else as it was."""

@@ -31,7 +31,7 @@ def pin_messages(run: RunFolder, sources: Iterable[MessageSource]) -> None:
     for source in sources:
         if why := _mismatch(run.record, source):
             raise InputError(
-                f"{run.path} cannot go on with other messages: {why} "
+                f"{run.path} cannot continue with different messages: {why} "
                 "Put the original back, or start a new run."
             )
         if source not in (each.source for each in run.record.messages):

@@ -58,8 +58,8 @@ def _sides(data: Dataset, target: Target) -> pd.DataFrame:
     sides = sides.round(dict.fromkeys([BILL.column, "low_usd", "high_usd"], 2))
     value = sides[BILL.column]
     # With clusters enough and still no bounds, nothing that was measured entered the bill.
-    only_a_limit = sides["ratio_source"] == RatioSource.OTHER_BATCH_SIZE
-    exact = sides["low_usd"].isna() & (sides["clusters"] > 1) & ~only_a_limit
+    other_batch_size = sides["ratio_source"] == RatioSource.OTHER_BATCH_SIZE
+    exact = sides["low_usd"].isna() & (sides["clusters"] > 1) & ~other_batch_size
     unbounded = sides["low_usd"].notna() & sides["high_usd"].isna()
     out = sides["out"].mask(falls_short, Remark.FALLS_SHORT)
     return sides.assign(
@@ -68,8 +68,8 @@ def _sides(data: Dataset, target: Target) -> pd.DataFrame:
         merit=-np.log(value).mask(slow),
         down=np.log(value / sides["low_usd"]).mask(exact, 0),
         up=np.log(sides["high_usd"] / value).mask(exact, 0).mask(unbounded, np.inf),
-        only_a_limit=only_a_limit,
-        bar=sides["bar"].mask(only_a_limit, Remark.BATCH_SIZE).mask(slow, Remark.MAY_BE_SLOW),
+        other_batch_size=other_batch_size,
+        bar=sides["bar"].mask(other_batch_size, Remark.BATCH_SIZE).mask(slow, Remark.MAY_BE_SLOW),
         out=out.mask(slow & sides["surely_slow"].eq(True), Remark.SLOW),
     )
 
@@ -79,7 +79,7 @@ def _gaps(sides: pd.DataFrame, rivals: pd.Series) -> pd.DataFrame:
     gap = np.log(ours["value"] / theirs["value"])
     obstacles = [
         (gap.isna(), Remark.NO_BILL),
-        (ours["only_a_limit"] | theirs["only_a_limit"], Remark.BATCH_SIZE),
+        (ours["other_batch_size"] | theirs["other_batch_size"], Remark.BATCH_SIZE),
     ]
     return pd.DataFrame(
         {
