@@ -55,6 +55,7 @@ CASES = {
     "no keys": {"producers": JSON | {"settings": ZSTD}},
     "keys": {"producers": JSON | {"keys": 10_000, "settings": ZSTD}},
     "hot keys": {
+        "records": 40_000,  # eight seconds, so that a short pause does not make it miss its rate
         "topic": {"partitions": 36},
         "producers": JSON | {"keys": 1000, "skew": 1.5, "rate": 5000, "settings": ZSTD},
     },
