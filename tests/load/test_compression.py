@@ -120,7 +120,9 @@ def test_live_consumers_do_not_change_the_ratio(lab, record_bytes):
     # one partition: a request that carries a full batch also carries the others' partial ones.
     settings = ZSTD | {"linger.ms": 1000, "batch.size": 4096}
     producers = JSON | {"record_bytes": record_bytes, "rate": 10_000, "settings": settings}
-    load = {"records": 10_000, "producers": producers, "topic": {"partitions": 1}}
+    # The first hundred or so batches grow as the producer's estimate of compression settles, and
+    # that does depend on timing, so they must be a small part.
+    load = {"records": 100_000, "producers": producers, "topic": {"partitions": 1}}
     (alone,) = lab.measure(**load)
     beside, read = lab.measure(**load, consumers={"reads": "live"})
     assert beside["compression_ratio"] == pytest.approx(alone["compression_ratio"], rel=0.01)
