@@ -14,13 +14,13 @@ _FIRST = [
     *("records", "records_per_s", "mib_per_s", "p50_ms", "p99_ms", "usd_per_hour", "bottleneck"),
     "replicate",
 ]
-_OF_TRIAL = [
-    *("workload", "point", "purpose", "status", "reason", "bottleneck", "phase", "sequence"),
-    *("started_at", "duration_s", "driver", "interrupted", "verified", "stored_records"),
-    *("catch_up_s", "page_cache", "device_share_pct", "held", "search", "search_low"),
-    *("search_high", "evidence", "burst", "broker_cpu_s_per_gib"),
+TRIAL_COLUMNS = [
+    *("workload", "point", "purpose", "status", "reason", "phase", "sequence", "started_at"),
+    *("duration_s", "driver", "interrupted", "verified", "stored_records", "catch_up_s"),
+    *("page_cache", "device_share_pct", "held", "search", "search_low", "search_high", "looks"),
+    *("bottleneck", "evidence", "link_of", "burst", "broker_cpu_s_per_gib"),
+    *("fault", "hit_controller", "down", "brokers_down"),
 ]
-TRIAL_COLUMNS = [*_OF_TRIAL, "link_of", "looks", "fault", "hit_controller", "down", "brokers_down"]
 ROLE_COLUMNS = [name for name in Role.model_fields if name not in ("clients", "percentiles_ms")]
 # The latency metrics that have no field of their own, with their percentiles.
 FURTHER_PERCENTILES = {
@@ -28,11 +28,9 @@ FURTHER_PERCENTILES = {
     for name, metric in METRICS.items()
     if metric.percentile and name not in ROLE_COLUMNS
 }
-# New columns go last, so that a program that reads the CSV by position goes on working.
-_OF_ROLE = ROLE_COLUMNS[: ROLE_COLUMNS.index("reported_usd_per_billion_records") + 1]
-_ORDER = [*_FIRST, *_OF_TRIAL, *_OF_ROLE, *Cost.model_fields]
-_ORDER += [*METRICS, *TRIAL_COLUMNS, *ROLE_COLUMNS]
-COLUMNS = list(dict.fromkeys(_ORDER))
+COLUMNS = list(
+    dict.fromkeys([*_FIRST, *TRIAL_COLUMNS, *ROLE_COLUMNS, *Cost.model_fields, *METRICS])
+)
 
 
 def _holding(kind: type) -> list[str]:
