@@ -9,13 +9,16 @@ dependencies:
   - maven
   - openssh
   - pip
+  - babel>=2.14
   - beautifulsoup4>=4.13
   - boto3>=1.40
   - cryptography>=45
   - fabric>=3.2
   - filelock>=3.16
+  - humanize>=4.11
   - ipykernel>=6.29
   - ipython>=8
+  - jinja2>=3.1
   - jupyterlab>=4.2
   - markdown-it-py>=3
   - matplotlib-base>=3.9
@@ -31,6 +34,7 @@ dependencies:
   - ruamel.yaml>=0.18
   - scipy>=1.13
   - seaborn>=0.13
+  - tabulate>=0.9
   - tenacity>=9
   - tqdm>=4.66
   - typer>=0.19
