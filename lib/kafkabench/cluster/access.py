@@ -8,7 +8,7 @@ from pathlib import Path
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.supply import cached
 from kafkabench.hosts.host import Host
-from kafkabench.store.folders import write_whole
+from kafkabench.store.files import write_whole
 from kafkabench.store.records import now
 from kafkabench.study.model import fingerprint
 

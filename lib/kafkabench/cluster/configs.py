@@ -8,7 +8,7 @@ from kafkabench.cluster.access import issue_certificate, store_settings
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.exposure import require_authentication
 from kafkabench.errors import InputError
-from kafkabench.store.folders import write_whole
+from kafkabench.store.files import write_whole
 from kafkabench.store.records import Node
 from kafkabench.study.candidates import Version, version_of
 from kafkabench.study.model import Problem

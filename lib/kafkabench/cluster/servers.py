@@ -13,7 +13,7 @@ from kafkabench.cluster.logs import log_config, telling_lines
 from kafkabench.cluster.volumes import CONTROLLER_HEAP_BYTES
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import ProcessState
-from kafkabench.store.folders import write_whole
+from kafkabench.store.files import write_whole
 from kafkabench.store.records import Node, now
 from kafkabench.study.events import Loss
 from kafkabench.study.values import MIB

@@ -12,7 +12,8 @@ from kafkabench.hosts.leftovers import Leftover, Search, on_hosts
 from kafkabench.hosts.provider import Group, Provider
 from kafkabench.hosts.ssh_host import Route, SshHost
 from kafkabench.places import state_folder
-from kafkabench.store.folders import ClusterFolder, write_whole
+from kafkabench.store.files import write_whole
+from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Machine, Record, Resource
 from kafkabench.study.providers import Ssh, SshMachine
 from kafkabench.waiting import at_once

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.hosts.host import Host
 from kafkabench.load.admin import TopicPlan
-from kafkabench.store.folders import write_whole
+from kafkabench.store.files import write_whole
 from kafkabench.store.records import Role, RoleName, Trial, Window
 from kafkabench.study.loads import Load
 

@@ -11,7 +11,7 @@ from statistics import fmean, median
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.load.job import Job, Watcher
-from kafkabench.store.folders import csv_text, write_whole
+from kafkabench.store.files import csv_text, write_whole
 from kafkabench.store.records import Node, Sample, Trial, Usage
 from kafkabench.study.list_prices import BURSTING_VOLUMES, ebs_mib_per_s
 from kafkabench.study.values import MIB

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from kafkabench.analysis.dataset import Choices, Dataset
 from kafkabench.errors import InputError
 from kafkabench.report.charts.canvas import svg_of
-from kafkabench.store.folders import write_whole
+from kafkabench.store.files import write_whole
 from kafkabench.store.records import Record
 from kafkabench.study.model import fingerprint
 

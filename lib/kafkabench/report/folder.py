@@ -9,7 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from kafkabench.errors import InputError
 from kafkabench.report.words import listed
-from kafkabench.store.folders import write_whole
+from kafkabench.store.files import write_whole
 
 MANIFEST = ".kafkabench-report.json"
 _WRITTEN = TypeAdapter(set[tuple[str, str]])  # each file's name, and the digest of its content

@@ -13,7 +13,7 @@ from kafkabench.report.blocks import joined
 from kafkabench.report.charts.canvas import image
 from kafkabench.report.exhibits import Picture, slug_of
 from kafkabench.report.words import figure
-from kafkabench.store.folders import write_whole
+from kafkabench.store.files import write_whole
 from kafkabench.store.spreadsheets import table_csv
 
 MOST_ROWS = 40

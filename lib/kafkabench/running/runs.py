@@ -13,7 +13,8 @@ from kafkabench.hosts.registry import provider_for
 from kafkabench.places import in_workspace
 from kafkabench.planning.order import Slot, deployments, measured_trials
 from kafkabench.report.sections.author import author_files
-from kafkabench.store.folders import ClusterFolder, RunFolder, write_whole
+from kafkabench.store.files import write_whole
+from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.pinned_messages import pin_messages
 from kafkabench.store.records import CandidateRecord, ClusterRecord, RunRecord, new_id
 from kafkabench.study.candidates import spec_fingerprint

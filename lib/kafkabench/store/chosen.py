@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from kafkabench.places import in_workspace
-from kafkabench.store.folders import write_whole
+from kafkabench.store.files import write_whole
 from kafkabench.store.records import Record
 
 FIRST_RUN = "data/runs/lab"

@@ -1,12 +1,9 @@
 """Reading and writing a run folder. Every file is written whole and renamed into place."""
 
-import csv
-import io
 import json
 import os
-import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,9 +11,10 @@ from typing import Any, TypeVar
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from kafkabench.errors import DiskFullError, InputError, KafkabenchError
+from kafkabench.errors import InputError, KafkabenchError
 from kafkabench.store.completeness import WINDOWS, line_counts
 from kafkabench.store.damage import Damage, Loss
+from kafkabench.store.files import csv_text, write_whole
 from kafkabench.store.migrations import migrated
 from kafkabench.store.records import (
     FORMAT,
@@ -32,28 +30,6 @@ from kafkabench.study.schema import Study
 Stored = TypeVar("Stored", bound=Record)
 IMPORT_LOCK = ".import.lock"
 _LEDGER = TypeAdapter(list[Resource])
-
-
-def write_whole(path: Path, data: bytes | str) -> None:
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            file.write(data.encode() if isinstance(data, str) else data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        if error.errno not in DiskFullError.ERRNOS:
-            raise
-        draft.unlink(missing_ok=True)
-        raise DiskFullError(path) from None
-
-
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([header, *rows])
-    return text.getvalue()
 
 
 def _save(path: Path, record: Record) -> None:

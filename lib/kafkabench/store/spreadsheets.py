@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from kafkabench.store.folders import csv_text
+from kafkabench.store.files import csv_text
 
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 

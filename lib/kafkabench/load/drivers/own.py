@@ -28,7 +28,7 @@ from kafkabench.load.job import (
     save_output,
 )
 from kafkabench.store import histograms
-from kafkabench.store.folders import csv_text, write_whole
+from kafkabench.store.files import csv_text, write_whole
 from kafkabench.store.records import Role, RoleName, Window
 from kafkabench.study.loads import Load
 from kafkabench.study.messages import packed

@@ -25,7 +25,7 @@ from kafkabench.load.job import (
     failure,
     save_output,
 )
-from kafkabench.store.folders import write_whole
+from kafkabench.store.files import write_whole
 from kafkabench.store.records import Client, RoleName
 from kafkabench.study.values import MIB
 from kafkabench.tool_output.kafka_tools import read_one
