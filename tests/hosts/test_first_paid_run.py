@@ -64,7 +64,7 @@ def test_traffic_from_aws_load_hosts_is_in_the_estimate(work):
     hosts = "load_generators={provider: {kind: aws, region: us-east-1}, instance_type: c5.large}"
     items = plan(write("study.yml", SERVICE), hosts)["items"]
     (sent,) = (item["cost"] for item in items if "cluster, produced" in item["item"])
-    assert sent == pytest.approx(0.09 * (600 * 100 * 2**20 + 20e6 * 1008) / 1e9, rel=1e-3)
+    assert sent == pytest.approx(0.09 * (600 * 100 * 2**20 + 20e6 * 1008) / 2**30, rel=1e-3)
 
 
 @pytest.mark.parametrize(

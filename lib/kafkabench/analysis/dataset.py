@@ -79,7 +79,7 @@ class Dataset:
     @property
     def prices_traffic(self) -> bool:
         candidates = (candidate for run in self.runs for candidate in run.candidates)
-        return any(item.per == "gb" for candidate in candidates for item in candidate.price)
+        return any(item.is_traffic for candidate in candidates for item in candidate.price)
 
     @property
     def missing_trials(self) -> int:

@@ -103,7 +103,7 @@ def _cost_per_month(case: Any, candidate: CandidateRecord, wanted: float) -> flo
     """Traffic is paid for at the target's rate, not at the highest that was measured."""
     if not case.sustained > 0:
         return None
-    gb = wanted / case.sustained * MIB * 3600 * HOURS_PER_MONTH / 1e9  # for each MiB/s measured
+    gb = wanted / case.sustained * MIB * 3600 * HOURS_PER_MONTH  # for each MiB/s measured
     month = Use(HOURS_PER_MONTH, case.traffic * gb, case.read_traffic * gb)
     return sum(item.charge(month, candidate.brokers) for item in candidate.price) or None
 

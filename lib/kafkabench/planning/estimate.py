@@ -107,7 +107,7 @@ def _too_few(study: Study) -> Iterator[str]:
 
 def _is_paid(study: Study, candidate: Candidate, bill: Bill) -> bool:
     """Whether running it is what costs the money."""
-    return provider_for(study, candidate).launches or any(item.per == "gb" for item in bill.cluster)
+    return provider_for(study, candidate).launches or any(item.is_traffic for item in bill.cluster)
 
 
 def estimate(study: Study, billed: Mapping[str, Bill]) -> Estimate:
@@ -123,8 +123,8 @@ def estimate(study: Study, billed: Mapping[str, Bill]) -> Estimate:
         sizes = [size_of(trial, study.planning.mib_per_s * MIB) for trial in trials]
         use = Use(
             hours=each * (bill.overhead_s + sum(size.seconds for size in sizes)) / 3600,
-            produced_gb=each * sum(size.produced_bytes for size in sizes) / 1e9,
-            consumed_gb=each * sum(size.consumed_bytes for size in sizes) / 1e9,
+            produced_bytes=each * sum(size.produced_bytes for size in sizes),
+            consumed_bytes=each * sum(size.consumed_bytes for size in sizes),
         )
         hours += use.hours
         lines += _lines(study, candidate, bill, use)

@@ -29,7 +29,7 @@ def _charge(run: RunRecord, candidate: str, use: Use) -> float:
 
 
 def _prices_traffic(run: RunRecord, candidate: str) -> bool:
-    return any(item.per == "gb" for item in _dollar_items(run, candidate))
+    return any(item.is_traffic for item in _dollar_items(run, candidate))
 
 
 def _value_bytes(run: RunRecord, trial: Trial) -> float:
@@ -38,13 +38,13 @@ def _value_bytes(run: RunRecord, trial: Trial) -> float:
     return next(own, (least + int(trial.settings.get("record_bytes_max", least))) / 2)
 
 
-def _gb_moved(run: RunRecord, cluster: ClusterFolder) -> dict[str, float]:
+def _bytes_moved(run: RunRecord, cluster: ClusterFolder) -> dict[str, float]:
     """By role, over all finished trials. A failed one has no rates, and counts its payload."""
     moved: dict[str, float] = defaultdict(float)
     for trial in cluster.trials():
         for role in trial.roles:
             size = role.billed_mib_per_s * MIB / role.records_per_s if role.records_per_s else 0
-            moved[role.role] += (role.records or 0) * (size or _value_bytes(run, trial)) / 1e9
+            moved[role.role] += (role.records or 0) * (size or _value_bytes(run, trial))
     return moved
 
 
@@ -58,7 +58,9 @@ def spent_usd(run: RunFolder, cluster: ClusterFolder) -> float | None:
         return None
     end = min(filter(None, [now(), record.removed_at, record.expires_at]))
     hours = (end - record.created_at).total_seconds() / 3600 if cluster.ledger() else 0
-    moved = _gb_moved(run.record, cluster) if _prices_traffic(run.record, record.candidate) else {}
+    moved = (
+        _bytes_moved(run.record, cluster) if _prices_traffic(run.record, record.candidate) else {}
+    )
     use = Use(hours, moved.get("producer", 0), moved.get("consumer", 0))
     return _charge(run.record, record.candidate, use)
 
@@ -74,8 +76,8 @@ def _estimate_usd(
     sizes = [size_of(trial, max(rates) * MIB) for trial in trials]
     use = Use(
         sum(size.seconds for size in sizes) / 3600,
-        sum(size.produced_bytes for size in sizes) / 1e9,
-        sum(size.consumed_bytes for size in sizes) / 1e9,
+        sum(size.produced_bytes for size in sizes),
+        sum(size.consumed_bytes for size in sizes),
     )
     return _charge(run.record, candidate, use)
 

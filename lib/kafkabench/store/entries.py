@@ -40,8 +40,8 @@ class Entry:
         if self.trial.cost:
             return self.trial.cost
         items = in_one_currency(self.candidate.price, self.run.exchange_rates)
-        gb = {role.role: role.billed_mib_per_s * MIB * 3600 / 1e9 for role in self.trial.roles}
-        hour = Use(1, gb.get("producer", 0), gb.get("consumer", 0))
+        moved = {role.role: role.billed_mib_per_s * MIB * 3600 for role in self.trial.roles}
+        hour = Use(1, moved.get("producer", 0), moved.get("consumer", 0))
         total = sum(item.charge(hour, self.candidate.brokers) for item in items)
         if not total:
             return Cost()

@@ -8,20 +8,21 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field
 
 from kafkabench.study.model import Model
-from kafkabench.study.values import AnyCase, Percent
+from kafkabench.study.values import GIB, AnyCase, Percent
 
 HOURS_PER_MONTH = 730
+_UNIT_BYTES = {"gb": 1e9, "gib": GIB}  # the "GB" in the price lists of AWS is a GiB
 Currency = Annotated[str, Field(pattern=r"^[A-Za-z]{3}$"), AfterValidator(str.upper)]
 Rate = Annotated[float, Field(gt=0)]
 
 
 @dataclass(frozen=True)
 class Use:
-    """What a cluster is charged for."""
+    """The time and the traffic that a cluster is charged for."""
 
     hours: float
-    produced_gb: float = 0
-    consumed_gb: float = 0
+    produced_bytes: float = 0
+    consumed_bytes: float = 0
 
 
 class PriceItem(Model):
@@ -29,7 +30,7 @@ class PriceItem(Model):
     amount: float = Field(ge=0)
     count: float | None = Field(None, ge=0)
     currency: Currency = "USD"
-    per: Annotated[Literal["hour", "month", "gb"], AnyCase] = "hour"
+    per: Annotated[Literal["hour", "month", "gb", "gib"], AnyCase] = "hour"
     traffic: Annotated[Literal["produced", "consumed"], AnyCase] = "produced"
     discount_pct: Percent = 0
     source: str | None = None
@@ -47,8 +48,12 @@ class PriceItem(Model):
         return word[:-1] if word in ("brokers", "controllers", "volumes") else word
 
     @property
+    def is_traffic(self) -> bool:
+        return self.per in _UNIT_BYTES
+
+    @property
     def is_broker(self) -> bool:
-        return self.name == "broker" and self.per != "gb"
+        return self.name == "broker" and not self.is_traffic
 
     def units(self, brokers: int | None) -> float:
         """How many are paid for. A broker item counts every broker unless it says otherwise."""
@@ -58,8 +63,11 @@ class PriceItem(Model):
 
     def unit_price(self, use: Use) -> float:
         """What one unit costs for this use, after the discount."""
-        traffic = use.produced_gb if self.traffic == "produced" else use.consumed_gb
-        used = {"hour": use.hours, "month": use.hours / HOURS_PER_MONTH, "gb": traffic}[self.per]
+        if self.is_traffic:
+            moved = use.produced_bytes if self.traffic == "produced" else use.consumed_bytes
+            used = moved / _UNIT_BYTES[self.per]
+        else:
+            used = use.hours if self.per == "hour" else use.hours / HOURS_PER_MONTH
         return self.amount * (1 - self.discount_pct / 100) * used
 
     def charge(self, use: Use, brokers: int | None) -> float:

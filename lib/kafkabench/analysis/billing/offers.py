@@ -149,7 +149,7 @@ def _existing(candidate: Candidate, items: Sequence[PriceItem], target: Target) 
         fixed_usd=_monthly(items, candidate.brokers),
         can_grow=False,
         pays_replication=False,
-        per_gb=[item for item in items if item.per == "gb"],
+        per_gb=[item for item in items if item.is_traffic],
     )
 
 
@@ -177,7 +177,7 @@ def of_candidate(
     items = _in_dollars(candidate.price, rates)
     if not candidate.is_built:
         return _existing(candidate, items, target)
-    timed = [item for item in items if item.per != "gb"]
+    timed = [item for item in items if not item.is_traffic]
     of_brokers = [item for item in timed if item.name in ("broker", "cluster")]
     of_volumes = [item for item in timed if item.name.startswith("volume")]
     others = [item for item in timed if item not in of_brokers + of_volumes]
@@ -198,7 +198,7 @@ def of_candidate(
         _zones(candidate, target),
         fixed_usd=_monthly(others, candidate.brokers) + _controllers_month(candidate, timed),
         own_brokers=candidate.brokers,
-        per_gb=[item for item in items if item.per == "gb"],
+        per_gb=[item for item in items if item.is_traffic],
     )
 
 

@@ -180,8 +180,8 @@ def _traffic_usd(offer: Offer, demand: Demand, cross_zone_mib_per_s: float) -> f
     if price is None:
         price = 0 if any(item.name.startswith("traffic") for item in items) else BETWEEN_ZONES_GIB
     paid = cross_zone_mib_per_s if offer.pays_replication else demand.clients_across_zones
-    produced_gb = gib_a_month(demand.average_mib_per_s) * GIB / 1e9
-    use = Use(HOURS_PER_MONTH, produced_gb, produced_gb * demand.target.consumer_groups)
+    produced_bytes = gib_a_month(demand.average_mib_per_s) * GIB
+    use = Use(HOURS_PER_MONTH, produced_bytes, produced_bytes * demand.target.consumer_groups)
     return gib_a_month(paid) * price + sum(item.charge(use, None) for item in items)
 
 

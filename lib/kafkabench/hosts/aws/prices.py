@@ -126,7 +126,7 @@ def traffic(zones: int, replicas: int) -> Iterator[PriceItem]:
             given = {
                 "count": round(count, 4),
                 "amount": BETWEEN_ZONES_GIB,
-                "per": "gb",
+                "per": "gib",
                 "traffic": direction,
             }
             yield PriceItem(what=f"traffic between zones, {direction}", **given, **_ASSUMED)
@@ -143,7 +143,7 @@ def traffic_to_a_service(spec: Aws) -> Iterator[PriceItem]:
         prices = dict.fromkeys(prices, BETWEEN_ZONES_GIB)
     for direction, amount in prices.items():
         what = f"traffic with the cluster, {direction}"
-        yield PriceItem(what=what, amount=amount, per="gb", traffic=direction, **_ASSUMED)
+        yield PriceItem(what=what, amount=amount, per="gib", traffic=direction, **_ASSUMED)
 
 
 def completed(
