@@ -1,15 +1,12 @@
-"""Limits, bursts and targets, on made-up results."""
+"""Limits and bursts, on made-up results."""
 
 import pytest
 
 import kafkabench as kb
 from helpers import quickly
 from kafkabench.analysis.bottleneck import limit_of
-from kafkabench.analysis.target import decide
-from kafkabench.store.folders import RunFolder
-from kafkabench.store.records import CandidateRecord, Role, Trial, Usage
-from kafkabench.study.prices import PriceItem
-from kafkabench.study.target import Target
+from kafkabench.store.records import Role, Trial, Usage
+from papers import first_screen, whitepaper
 from synthetic import compared, results_table, rows, table
 
 
@@ -92,7 +89,13 @@ def limit(typical, **role):
 def test_arms_consumer_results_are_network_bursts():
     results = kb.Results("data/published/arm-graviton2")
     assert results.trials.query("workload == 'consume'")["burst"].tolist() == ["network"] * 24
-    assert kb.Whitepaper(results).limits().html.count("consume<") == 6
+    assert (
+        whitepaper("data/published/arm-graviton2")
+        .appendix()
+        .html.partition("payload alone")[2]
+        .count("consume<")
+        == 6
+    )
 
 
 SLOW, FAST = [[100], [101], [102]], [[200], [202], [205]]
@@ -103,7 +106,7 @@ def test_a_comparison_that_the_load_generator_limited_gets_no_verdict(work):
     table(rows("a", SLOW), rows("b", FAST, **HELD_BACK)).to_csv("in.csv", index=False)
     quickly("import", "in.csv", "--out", "run")
     assert kb.Results("run").compare()["verdict"].tolist() == ["inconclusive"]
-    top = kb.Whitepaper(kb.Results("run")).findings().html
+    top = first_screen("run")
     assert "The load generator was the limit" in top
     assert "add producers or load generators" in top
 
@@ -128,68 +131,6 @@ def test_equal_fixed_rates_are_compared_by_latency_and_cpu():
         for name, ms in (("a", 9.5), ("b", 4.5))
     ]
     assert compared(results_table(*sides))["metric"].tolist() == ["p99_ms", "broker_cpu_s_per_gib"]
-
-
-def verdicts(*cells, **target):
-    names = [cell[0]["candidate"] for cell in cells]
-    prices = {
-        name: CandidateRecord(name=name, price=[PriceItem(amount=len(name))]) for name in names
-    }
-    found = decide(
-        results_table(*cells, rows("x", [[1]], purpose="warmup", burst=None)),
-        Target(**target),
-        prices,
-    )
-    return dict(zip(found["candidate"], found["verdict"], strict=True))
-
-
-def test_a_target_is_met_missed_or_left_unsure():
-    found = verdicts(
-        rows("dear and fast", [[400], [401], [402]]),
-        rows("cheap", FAST),
-        rows("slow", SLOW),
-        rows("noisy", [[100], [160], [250]]),
-        rows("once", [[900, 901]]),
-        rows("bursting", FAST, burst="network"),
-        rows("paced", SLOW, offered_per_s=101),
-        rows("starved", SLOW, **HELD_BACK),
-        rows("crashing", FAST) + rows("crashing", [[1]], status="failed"),
-        records_per_s=120,
-        headroom_pct=25,
-    )
-    assert list(found)[:2] == ["cheap", "dear and fast"]
-    assert {name: verdict for name, verdict in found.items() if verdict != "unsure"} == {
-        "cheap": "meets",
-        "dear and fast": "meets",
-        "slow": "misses",
-    }
-
-
-def test_a_latency_limit_counts_only_at_the_rate_needed():
-    found = verdicts(
-        rows("quick", FAST, p99_ms=9.5),
-        rows("flooded", FAST, p99_ms=900.5),
-        rows("slow", SLOW, p99_ms=900.5, offered_per_s=101),
-        records_per_s=101,
-        p99_ms=50,
-    )
-    assert found == {"quick": "meets", "flooded": "unsure", "slow": "misses"}
-
-
-def test_the_paper_opens_with_the_decision(work):
-    table(rows("small", SLOW), rows("large", FAST), rows("huge", FAST)).to_csv(
-        "in.csv", index=False
-    )
-    quickly("import", "in.csv", "--out", "run")
-    run = RunFolder(work / "run")
-    priced = [
-        item.model_copy(update={"price": [PriceItem(amount=n)]})
-        for n, item in enumerate(run.record.candidates, 1)
-    ]
-    run.update(target=Target(records_per_s=150), candidates=priced)
-    top = kb.Whitepaper(kb.Results("run")).findings().html.partition("<strong>")[2]
-    assert top.startswith("large is the cheapest candidate that meets the target</strong> of 150 ")
-    assert "1,460 USD a month. Also meeting it: huge. Missing it: small." in top
 
 
 def test_throughput_above_an_allowance_gets_no_verdict():

@@ -1,11 +1,10 @@
 """Clusters and trials are left out by name, for a reason that the paper shows."""
 
-import shutil
-
 import pytest
 
 import kafkabench as kb
 from helpers import FIXTURES, quickly, rows_of, text_of, write
+from papers import first_screen
 
 SHEET = """
     candidate,cluster,trial,records_per_s
@@ -41,7 +40,7 @@ def test_the_paper_follows_the_flags_and_says_what_is_left_out_and_why(work, run
     page = (work / "paper/whitepaper.html").read_text()
     assert "a &lt;backup&gt; ran" in page
     assert "report run --baseline new --leave-out 'noisy=a <backup> ran'" in text_of(page)
-    (listed,) = work.glob("paper/tables/*-left-out.csv")
+    (listed,) = work.glob("paper/tables/table-*-left-out.csv")
     assert listed.read_text().splitlines()[1:] == [
         "new,noisy,,,,1,a <backup> ran",
         "new,2,hiccup,produce,,1,load = 9",
@@ -78,20 +77,10 @@ def test_a_measured_cluster_goes_with_its_windows_and_leaves_the_run_complete():
     rest = kb.Results(FIXTURES / "run-format-1", leave_out={cluster: "why"})
     assert set(rest.windows["trial"]) <= set(rest.trials["trial"]) < set(whole.trials["trial"])
     assert set(rest.summary()["clusters"]) == {1}
-    assert "incomplete" not in kb.Whitepaper(rest).findings().html
+    assert "incomplete" not in first_screen(FIXTURES / "run-format-1", leave_out={cluster: "why"})
 
 
 def test_a_published_trial_has_the_same_id_each_time():
     arm = "data/published/arm-graviton2"
     trial = kb.Results(arm).trials["trial"].iloc[0]
     assert kb.Results(arm, leave_out={trial: "why"}).left_out()["trial"].tolist() == [trial]
-
-
-@pytest.mark.parametrize("flag", [BOTH, ["--baseline", "new"]], ids=["leave-out", "baseline"])
-def test_older_notebooks_refuse_what_they_cannot_honour(work, run, flag):
-    shutil.copytree(FIXTURES / "first-release/notebooks", "notebooks")
-    quickly("init", ".")
-    said = quickly("report", run, *flag, status=2).stderr
-    assert "move variance.ipynb, " in said
-    assert f"kafkabench init {work}" in said
-    assert not (work / "reports").exists()

@@ -79,7 +79,9 @@ def test_machines_that_hold_one_rate_are_ranked_by_price():
         (side("a", 200, bottleneck="load generator"), "load_limited", "beaten"),
     ],
 )
-def test_a_flawed_leader_is_not_best_and_a_flattered_one_beats_nobody(flaw, remark, runner_up):
+def test_a_flawed_leader_is_not_best_and_one_that_may_be_too_good_beats_nobody(
+    flaw, remark, runner_up
+):
     found = ranked(side("a", 200), flaw, side("b", 150), side("c", 100))
     assert found["standing"].tolist() == ["in the running", runner_up, "beaten"]
     assert found["remark"][0] == remark

@@ -11,6 +11,7 @@ import kafkabench as kb
 from helpers import FIXTURES, quickly, text_of, write
 from kafkabench.store.folders import RunFolder
 from kafkabench.study.comparisons import Comparison
+from papers import whitepaper
 
 
 def two_candidates(name, kafka, baseline):
@@ -58,7 +59,7 @@ def test_each_namesake_has_its_own_kafka_version_and_its_workloads_their_compari
     for folder in second.glob("clusters/*/trials/t-*"):
         folder.rename(folder.with_name(f"{folder.name[:-1]}x"))
     results = kb.Results([first, second])
-    setup = kb.Whitepaper(results).setup().html
+    setup = whitepaper([first, second]).setup().html
     rows = [text_of(row) for row in re.findall("<tr>.*?</tr>", setup) if "format-1 (" in row]
     assert [re.findall(r"[34]\.\d\.\d", row) for row in rows] == [["4.1.1"], ["3.9.0"]]
     assert "format-1 (ffffffff), acks=all" in set(results.compare()["baseline"])

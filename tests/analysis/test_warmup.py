@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from helpers import FIXTURES
 from kafkabench.analysis.curves import curves
-from kafkabench.analysis.steady import classify
+from kafkabench.analysis.steady_state import classify
 from kafkabench.analysis.warmup import across_trials, slowdown
 from kafkabench.store.records import Window
 from synthetic import SHAPES, results_table, rows, trace

@@ -1,1 +1,1 @@
-"""Statistics on the tidy tables: small steps, DataFrame in and DataFrame out."""
+"""Statistics on the results table, as small steps that take and return DataFrames."""

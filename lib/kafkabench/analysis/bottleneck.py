@@ -1,4 +1,4 @@
-"""What limited each trial, from its samples. The thresholds stand here, and in docs/method.md."""
+"""The bottleneck of each trial, from its samples. docs/method.md lists the same thresholds."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -42,8 +42,8 @@ _CPU_OF = {"broker": Bottleneck.BROKER_CPU, "load": Bottleneck.LOAD_GENERATOR}
 
 
 @dataclass(frozen=True)
-class Limit:
-    """A bottleneck, with the sentence that shows it to a reader."""
+class Finding:
+    """A bottleneck, with its evidence as a sentence."""
 
     name: Bottleneck
     evidence: str
@@ -59,29 +59,29 @@ class _Columns:
     broker_cpu_s_per_gib: float | None
 
 
-def _throttled(trial: Trial, least_ms: float = 0) -> Iterator[Limit]:
-    """Only a quota makes a broker report a delay. Just above the quota, the delay is slight."""
+def _throttled(trial: Trial, least_ms: float = 0) -> Iterator[Finding]:
+    """Yield a quota as the limit. Only a quota makes a broker report a throttle time."""
     for role in trial.roles:
         delay_ms = role.throttle_ms
         if delay_ms and delay_ms >= least_ms:
             held = f"{delay_ms:,.0f}" if delay_ms >= 10 else f"{delay_ms:.2g}"
-            yield Limit(
+            yield Finding(
                 Bottleneck.QUOTA,
-                f"The brokers held each {role.role} request back by {held} ms on average.",
+                f"The brokers throttled each {role.role} request by {held} ms on average.",
             )
 
 
-def _asked_for(trial: Trial) -> Iterator[Limit]:
+def _asked_for(trial: Trial) -> Iterator[Finding]:
     if trial.above_baseline:
         name = Bottleneck.NETWORK if trial.above_baseline == "network" else Bottleneck.DISK
-        yield Limit(
+        yield Finding(
             name, f"It ran above the {trial.above_baseline} baseline, which would not last."
         )
     yield from _throttled(trial, THROTTLE_MS)
     offered, achieved = trial.roles[0].offered_per_s, trial.roles[0].records_per_s or 0
     if offered and trial.held is not False and achieved >= ACHIEVED_SHARE * offered:
         evidence = f"It kept up with the {offered:,.0f} records/s that it was offered."
-        yield Limit(Bottleneck.OFFERED_RATE, evidence)
+        yield Finding(Bottleneck.OFFERED_RATE, evidence)
 
 
 def _held_back(host: Usage) -> bool:
@@ -89,21 +89,21 @@ def _held_back(host: Usage) -> bool:
     return near_baseline and host.typical.get("allowance_exceeded_per_s", 0) > 0
 
 
-def _of_link(host: Usage, evidence: str) -> Limit:
-    """`evidence` has a place for the machine."""
+def _of_link(host: Usage, evidence: str) -> Finding:
+    """Return a network limit. `evidence` is a format string with a place for the machine."""
     link_of = "load" if host.roles == ["load"] else "broker"
     where = f"load host {host.host}" if link_of == "load" else host.host
-    return Limit(Bottleneck.NETWORK, evidence.format(where), link_of)
+    return Finding(Bottleneck.NETWORK, evidence.format(where), link_of)
 
 
-def _full_link(host: Usage) -> Iterator[Limit]:
+def _full_link(host: Usage) -> Iterator[Finding]:
     moved, limit = host.network_mib_per_s, host.limits.get("network")
     if limit and moved >= LINK_SHARE * limit:
         yield _of_link(host, f"The link of {{}} carried {moved:,.1f} of its {limit:,.1f} MiB/s.")
 
 
-def _allowance(host: Usage) -> Iterator[Limit]:
-    """Weaker than a full disk: EC2's counters also move with a moment's burst."""
+def _allowance(host: Usage) -> Iterator[Finding]:
+    """Yield an EC2 allowance as the limit. This is weak evidence: a short burst also counts."""
     if _held_back(host):
         moved = host.network_mib_per_s
         yield _of_link(
@@ -111,24 +111,24 @@ def _allowance(host: Usage) -> Iterator[Limit]:
         )
 
 
-def _disk(host: Usage) -> Iterator[Limit]:
+def _disk(host: Usage) -> Iterator[Finding]:
     busy = min(host.typical.get("disk_busy_pct", 0), 100)
     waiting = max(host.typical.get("io_pressure_pct", 0), host.typical.get("cpu_iowait_pct", 0))
     how = f"The volume of {host.host} was {busy:.0f}% busy at {host.disk_mib_per_s:,.1f} MiB/s"
     if _held_back(host):
         how = f"EC2 held some packets back, but the link had room. {how}"
     if busy >= DISK_BUSY_PCT and waiting >= DISK_WAIT_PCT:
-        yield Limit(Bottleneck.DISK, f"{how}, and work waited for it {waiting:.0f}% of the time.")
+        yield Finding(Bottleneck.DISK, f"{how}, and work waited for it {waiting:.0f}% of the time.")
     # Cores that other work keeps busy show no iowait.
     elif busy >= DISK_BUSY_PCT and host.typical.get("broker_blocked_threads", 0) >= 1:
-        yield Limit(Bottleneck.DISK, f"{how}, and in most samples a broker thread waited for it.")
+        yield Finding(Bottleneck.DISK, f"{how}, and in most samples a broker thread waited for it.")
 
 
 def _busy_share(host: Usage) -> float:
     return sum(host.typical.get(f"cpu_{part}_pct", 0) for part in ("user", "system", "steal")) / 100
 
 
-def _processor(host: Usage) -> Iterator[Limit]:
+def _processor(host: Usage) -> Iterator[Finding]:
     seen = host.typical
     used = {role: seen.get(f"{role}_cpu_cores", 0) for role in _CPU_OF}
     given = 1 - seen.get("cpu_steal_pct", 0) / 100  # the hypervisor's share is not there to be used
@@ -136,7 +136,7 @@ def _processor(host: Usage) -> Iterator[Limit]:
         allowed = seen.get(f"{role}_allowed_cores", 0)
         if 0 < CPU_FULL_SHARE * given * allowed <= used[role]:
             took = f"took {used[role]:.2f} cores of the {allowed:g} that it may use"
-            yield Limit(name, f"On {host.host}, the {role} {took}.")
+            yield Finding(name, f"On {host.host}, the {role} {took}.")
 
     # A machine that something else keeps busy says nothing about Kafka.
     busy, ours = _busy_share(host), sum(used.values())
@@ -144,12 +144,12 @@ def _processor(host: Usage) -> Iterator[Limit]:
         dominant = (name for role, name in _CPU_OF.items() if used[role] >= DOMINANT_SHARE * ours)
         shares = " and ".join(f"{role} {cores:.2f}" for role, cores in used.items() if cores)
         evidence = f"The {host.cores} cores of {host.host} were {busy:.0%} busy: {shares}."
-        yield Limit(next(dominant, Bottleneck.SHARED_CPU), evidence)
+        yield Finding(next(dominant, Bottleneck.SHARED_CPU), evidence)
 
     for role, name in _CPU_OF.items():
         thread = seen.get(f"{role}_thread_pct", 0)
         if thread >= THREAD_FULL_PCT * given:
-            yield Limit(
+            yield Finding(
                 name, f"On {host.host}, one {role} thread was {min(thread, 100):.0f}% busy."
             )
 
@@ -159,11 +159,11 @@ def _busy_handlers(trial: Trial) -> Usage | None:
     return next(brokers, None)
 
 
-def _round_trips(trial: Trial, hosts: Sequence[Usage]) -> Iterator[Limit]:
-    """With nothing full, clients that wait are held up by their own few connections."""
+def _round_trips(trial: Trial, hosts: Sequence[Usage]) -> Iterator[Finding]:
+    """Yield round trips as the limit, if clients waited while no resource was saturated."""
     role = trial.roles[0]
     if hosts and not _busy_handlers(trial) and (role.waiting_pct or 0) >= CLIENTS_WAIT_PCT:
-        yield Limit(
+        yield Finding(
             Bottleneck.ROUND_TRIPS,
             f"The {role.role}s waited for answers {role.waiting_pct:.0f}% of the time while "
             "nothing sampled was full, and a broker serves each connection one request at a time. "
@@ -191,7 +191,7 @@ def _uses(host: Usage) -> Iterator[_Use]:
 
 def _why_unknown(trial: Trial, hosts: Sequence[Usage]) -> str:
     if not hosts:
-        return "No host gave samples: that takes Linux, and a trial of over a second."
+        return "No host gave samples: sampling needs Linux, and a trial of over a second."
     broker = _busy_handlers(trial)
     if broker:
         return (
@@ -206,15 +206,15 @@ def _why_unknown(trial: Trial, hosts: Sequence[Usage]) -> str:
     )
 
 
-def limit_of(trial: Trial) -> Limit:
-    """The first cause for which there is evidence, from the most specific to the least."""
+def limit_of(trial: Trial) -> Finding:
+    """Return the most specific bottleneck for which there is evidence."""
     hosts = [usage for usage in trial.usage if usage.roles and usage.typical]
     found = list(_asked_for(trial))
     for look in (_full_link, _disk, _allowance, _processor):
         found += [limit for host in hosts for limit in look(host)]
     found += _throttled(trial)
     found += _round_trips(trial, hosts)
-    return found[0] if found else Limit(Bottleneck.UNKNOWN, _why_unknown(trial, hosts))
+    return found[0] if found else Finding(Bottleneck.UNKNOWN, _why_unknown(trial, hosts))
 
 
 def _cpu_s_per_gib(trial: Trial) -> float | None:
@@ -236,10 +236,10 @@ def _columns(entry: Entry, by_id: dict[str, Trial]) -> _Columns:
     if trial.source or not entry.run.study:  # imported, with whatever its table said
         cpu = trial.broker_cpu_s_per_gib
         return _Columns(trial.bottleneck, trial.evidence, trial.link_of, burst, cpu)
-    # What a search found is held by definition. Its limit is what stopped the next rate up.
+    # The rate that a search found was sustained, so its bottleneck is that of the next rate up.
     probe = by_id.get(trial.search_limit or "") if trial.search == "rate" else None
     if trial.status == "failed":
-        limit = Limit(Bottleneck.UNKNOWN, "The trial failed.")
+        limit = Finding(Bottleneck.UNKNOWN, "The trial failed.")
     else:
         limit = limit_of(probe or trial)
     evidence = f"At {trial.search_high:,} records/s: {limit.evidence}" if probe else limit.evidence
@@ -247,7 +247,7 @@ def _columns(entry: Entry, by_id: dict[str, Trial]) -> _Columns:
 
 
 def with_limits(trials: pd.DataFrame, entries: Sequence[Entry]) -> pd.DataFrame:
-    """The results table of these entries, with its columns on limits filled in."""
+    """Return the results table of these entries, with its bottleneck columns filled in."""
     by_id = {entry.trial.id: entry.trial for entry in entries}
     rows = []
     for entry in entries:

@@ -1,4 +1,4 @@
-"""Bursts: rates that an allowance or the page cache made possible, and that could not last."""
+"""Bursts: rates that burst bandwidth or the page cache made possible, and that cannot last."""
 
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
@@ -20,9 +20,10 @@ class Burst(StrEnum):
 
 
 def _payload_above_baseline(entry: Entry) -> bool:
-    """For a trial with no samples: whether the payload alone was too much for its brokers' type.
+    """Return whether the payload alone exceeded the brokers' baseline bandwidth.
 
-    Spread evenly and before replication, it is the least that each broker carried.
+    This is for trials with no samples. Spread evenly and before replication, the payload is the
+    least that each broker carried.
     """
     candidate, trial = entry.candidate, entry.trial
     kind = instance_types().get(candidate.factors.get("instance_type", candidate.name))
@@ -42,10 +43,10 @@ def _bursts(entry: Entry) -> Iterator[Burst]:
 
 
 def burst_text(entry: Entry) -> str | None:
-    """A trial's value in the `burst` column."""
+    """Return a trial's value in the `burst` column."""
     return ", ".join(dict.fromkeys(_bursts(entry))) or None
 
 
 def burst_kinds(texts: Iterable[str]) -> list[str]:
-    """Each kind that these values of the `burst` column list, once."""
+    """Return each kind of burst that these values of the `burst` column list, once."""
     return list(dict.fromkeys(kind for text in texts for kind in text.split(", ")))

@@ -24,7 +24,7 @@ def _grouped(table: pd.DataFrame, by: By) -> "pd.api.typing.DataFrameGroupBy":
 
 
 def measured(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials that were run to be compared, failed ones included.
+    """Return the trials that were run to be compared, including failed ones.
 
     Warm-up, prefill, probe and interrupted trials are not among them.
     """
@@ -32,13 +32,13 @@ def measured(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def succeeded(trials: pd.DataFrame) -> pd.DataFrame:
-    """The trials that may enter a mean: those that were measured, and did not fail."""
+    """Return the trials that enter a mean: those that were measured and did not fail."""
     rows = measured(trials)
     return rows[rows["status"] != "failed"]
 
 
 def count(trials: pd.DataFrame, by: By = KEY) -> pd.DataFrame:
-    """How many `clusters` and `trials` gave a result, and how many trials `failed`.
+    """Return how many `clusters` and `trials` gave a result, and how many trials `failed`.
 
     It is indexed by the columns in `by`, and has a row also where every trial failed.
     """
@@ -51,9 +51,10 @@ def count(trials: pd.DataFrame, by: By = KEY) -> pd.DataFrame:
 
 
 def logarithms(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFrame:
-    """The trials that have the metric, with its logarithm as `log`.
+    """Return the trials that have the metric, with its logarithm as `log`.
 
-    A group with a value of 0 is left out whole: without that trial it would look better.
+    A group that has a value of 0 is left out entirely, because it would look better without that
+    trial.
     """
     rows = succeeded(trials).dropna(subset=metric)
     rows = rows[_grouped(rows, by)[metric].transform("min") > 0]
@@ -61,10 +62,11 @@ def logarithms(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFrame:
 
 
 def per_cluster(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFrame:
-    """One number for each cluster: the geometric mean of its trials.
+    """Return one number for each cluster: the geometric mean of its trials.
 
-    Returns a row for each group in `by` and each `replicate`, with that mean under the metric's
-    name, and its logarithm as `log`. A cluster and one that finished its work count as one.
+    There is a row for each group in `by` and each `replicate`, with that mean under the metric's
+    name and its logarithm as `log`. A cluster and the replacement that finished its trials count as
+    one.
     """
     clusters = _grouped(logarithms(trials, metric, by), [*by, "candidate", "replicate"])
     levels = clusters["log"].mean().reset_index()
@@ -72,10 +74,10 @@ def per_cluster(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFrame
 
 
 def typical(trials: pd.DataFrame, columns: Sequence[str], by: By = KEY) -> pd.DataFrame:
-    """The geometric mean over clusters of each of these columns, indexed by `by`.
+    """Return the geometric mean over clusters of each of these columns, indexed by `by`.
 
-    Each cluster weighs the same, however many trials it ran. With a 0 among the values, it is
-    their plain mean.
+    Each cluster has the same weight, however many trials it ran. If a value is 0, the result is the
+    arithmetic mean.
     """
     rows = succeeded(trials)
     groups = [rows[name] for name in by]
@@ -91,21 +93,22 @@ def typical(trials: pd.DataFrame, columns: Sequence[str], by: By = KEY) -> pd.Da
 
 
 def load_cpu_s_per_gib(trials: pd.DataFrame) -> pd.Series:
-    """The CPU seconds that the load generator took for each GiB of each row."""
-    cores = trials["records_per_s"] / trials["records_per_load_cpu_s"]
-    return cores * 1024 / trials["mib_per_s"]
+    """Return the mean CPU seconds that the load generator used for each GiB, indexed by case."""
+    rows = succeeded(trials)
+    cores = rows["records_per_s"] / rows["records_per_load_cpu_s"]
+    return _grouped(rows.assign(cpu=cores * 1024 / rows["mib_per_s"]), KEY)["cpu"].mean()
 
 
 def is_rate_search(trials: pd.DataFrame) -> pd.Series:
-    """Which trials end a search for the highest rate. An imported one may give only its bracket."""
+    """Return which trials are the result of a rate search. An import may give only a bracket."""
     return (trials["search"] == "rate") | (trials["search"].isna() & trials["search_low"].notna())
 
 
 def bracket(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.Series:
-    """The logarithm of how far above its value each group's true limit may lie.
+    """Return the logarithm of how far above its value each group's true limit may lie.
 
-    A rate search lands on a grid, and shows only that the limit is below the next step. For any
-    other trial, and any metric but a throughput, it is 0.
+    A rate search tries rates in steps, so it shows only that the limit is below the next step. The
+    result is 0 for other trials, and for any metric that is not a throughput.
     """
     rows = succeeded(trials)
     low, high = (rows[name].astype(float) for name in ("search_low", "search_high"))
@@ -116,31 +119,31 @@ def bracket(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.Series:
 
 
 def ends_of(estimates: pd.DataFrame, above: pd.Series, alpha: float | pd.Series) -> pd.DataFrame:
-    """`low` and `high` for estimates of means, whose truth may also lie `above` them."""
+    """Return `low` and `high` for estimates of means. `above` extends the upper end."""
     half, middle = half_width(estimates, alpha), estimates["log_ratio"]
     ends = {"low": middle - half, "high": middle + half + above.reindex(estimates.index)}
     return np.exp(pd.DataFrame(ends).clip(upper=700))
 
 
 def interval(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFrame:
-    """The 95% interval, `low` to `high`, of a metric's geometric mean over clusters.
+    """Return the 95% interval, `low` to `high`, of a metric's geometric mean over clusters.
 
-    It is indexed by `by`. One cluster gives no interval. That of a rate search reaches up to the
-    rate that failed, and a race's is wider.
+    It is indexed by `by`. One cluster gives no interval. The interval of a rate search extends up
+    to the rate that failed, and that of a race is wider.
     """
     estimates = one_sample(_grouped(per_cluster(trials, metric, by), by)["log"])
     return ends_of(estimates, bracket(trials, metric, by), level_of(trials).alpha)
 
 
 def distinct(trials: pd.DataFrame, column: str) -> pd.Series:
-    """The set of each case's values in a column. It is empty for a case that has none."""
+    """Return the set of each case's values in a column. It is empty if the case has none."""
     values = succeeded(trials).dropna(subset=column).drop_duplicates([*KEY, column])
     sets = _grouped(values.astype({column: object}), KEY)[column].agg(frozenset)
     return sets.reindex(_grouped(measured(trials), KEY).size().index, fill_value=frozenset())
 
 
 def describe(trials: pd.DataFrame) -> pd.DataFrame:
-    """How each case was driven, which decides what can be said of it.
+    """Return how the load of each case was applied, which decides what it can show.
 
     Beside the columns of `count` it has these flags:
 

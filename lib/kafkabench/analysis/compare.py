@@ -1,4 +1,4 @@
-"""Comparisons from start to finish, and the rows of them that matter most."""
+"""Comparisons of subjects with their baselines, and summaries of those comparisons."""
 
 from collections.abc import Sequence
 
@@ -9,19 +9,20 @@ from kafkabench.analysis.pairing import SIDES
 from kafkabench.analysis.verdicts import Verdict, judge
 from kafkabench.store.metrics import PRICED_METRICS
 
-DEARER = 1.5  # times the baseline's cost, from which a comparison is one of scaling up
+PRICE_AND_SPEED = ["improvement_pct", "price_pct", "speed_pct", "saving_pct"]
+COSTLIER = 1.5  # times the baseline's cost, from which a comparison is one of scaling up
 
 
 def compare(
     pairs: pd.DataFrame, trials: pd.DataFrame, metrics: Sequence[str], margin_pct: float
 ) -> pd.DataFrame:
-    """One row for each pair and metric, and two more that sum up a comparison's points."""
+    """Return a row for each pair and metric, and two more that average a comparison's points."""
     return judge(pd.concat(estimate(pairs, trials, metric) for metric in metrics), margin_pct)
 
 
 def headlines(compared: pd.DataFrame) -> pd.DataFrame:
-    """One row for each comparison and metric: its overall figure, or else its one usable point."""
-    rows = compared[compared["scope"] != Scope.MEAN]
+    """Return a row for each comparison and metric: its overall figure, or its only point."""
+    rows = compared[compared["scope"] != Scope.MEAN].reset_index(drop=True)
     ranks = pd.DataFrame(
         {"no_figure": rows["improvement_pct"].isna(), "one_point": rows["scope"] == Scope.POINT}
     )
@@ -29,12 +30,12 @@ def headlines(compared: pd.DataFrame) -> pd.DataFrame:
     return preferred.drop_duplicates([*SIDES, "metric"]).sort_index()
 
 
-def _with_plain_means(rows: pd.DataFrame, compared: pd.DataFrame) -> pd.DataFrame:
-    """Where there is no interval, the arithmetic mean in place of the geometric one.
+def as_published(compared: pd.DataFrame) -> pd.DataFrame:
+    """Return `headlines`, with the arithmetic mean over points wherever there is no interval.
 
-    The geometric mean then gains nothing, and published studies give the plain one.
+    The geometric mean has no advantage then, and published studies give the arithmetic one.
     """
-    keys = [*SIDES, "metric"]
+    rows, keys = headlines(compared), [*SIDES, "metric"]
     means = compared[compared["scope"] == Scope.MEAN].set_index(keys)["improvement_pct"]
     plain = rows[keys].join(means, on=keys)["improvement_pct"]
     use_plain = rows["low_pct"].isna() & plain.notna() & (rows["scope"] == Scope.OVERALL)
@@ -42,12 +43,12 @@ def _with_plain_means(rows: pd.DataFrame, compared: pd.DataFrame) -> pd.DataFram
 
 
 def lead(compared: pd.DataFrame) -> pd.DataFrame:
-    """One row for each comparison, in the order in which a reader wants them.
+    """Return one row for each comparison, the most informative first.
 
-    It is about cost where a workload's prices differ, and otherwise about throughput.
-    Comparisons with a verdict come first.
+    The row is about cost where a workload's prices differ, and otherwise about throughput.
+    Comparisons that have a verdict come first.
     """
-    rows = _with_plain_means(headlines(compared), compared)
+    rows = as_published(compared)
     priced = rows["metric"].isin(PRICED_METRICS)
     differs = (rows["cost_multiple"] - 1).abs() > 1e-6
     same_price = ~differs.groupby(rows["workload"]).transform("any")
@@ -69,10 +70,22 @@ def lead(compared: pd.DataFrame) -> pd.DataFrame:
     return chosen.loc[ranks.loc[chosen.index].sort_values(list(ranks), kind="stable").index]
 
 
+def price_and_speed(compared: pd.DataFrame) -> pd.DataFrame:
+    """Split each overall gain per dollar into a part from price and a part from speed.
+
+    The two parts multiply. `saving_pct` is the saving on the same work: 30% more throughput per
+    dollar saves 23%. Workloads in which all prices are equal are left out.
+    """
+    rows = headlines(compared).dropna(subset="price_pct")
+    rows = rows[(rows["cost_multiple"] != 1).groupby(rows["workload"]).transform("any")]
+    rows = rows.assign(saving_pct=100 - 100 / (1 + rows["improvement_pct"] / 100))
+    return rows[[*SIDES, *PRICE_AND_SPEED]]
+
+
 def scale_up(compared: pd.DataFrame) -> pd.DataFrame:
-    """The comparisons whose subject costs at least half as much again, and what that buys."""
-    rows = headlines(compared)
-    # On the same clusters, only traffic makes one side dearer.
-    dearer = (rows["cost_multiple"] >= DEARER) & (rows["method"] != Method.PAIRED)
-    chosen = rows.loc[dearer, [*SIDES, "cost_multiple", "speed_pct", "improvement_pct"]]
+    """Return the gain in speed where a subject costs at least 1.5 times its baseline."""
+    rows = headlines(compared[compared["metric"].isin(PRICED_METRICS)])
+    # On the same clusters, only traffic makes one side more expensive.
+    costlier = (rows["cost_multiple"] >= COSTLIER) & (rows["method"] != Method.PAIRED)
+    chosen = rows.loc[costlier, [*SIDES, "cost_multiple", "speed_pct", "improvement_pct"]]
     return chosen.rename(columns={"improvement_pct": "per_dollar_pct"})

@@ -1,4 +1,4 @@
-"""Clients' windows added up into each trial's throughput over time."""
+"""Each trial's throughput over time, summed from its clients' windows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kafkabench.analysis.steady import Series
+from kafkabench.analysis.steady_state import Series
 
 
 @dataclass(frozen=True)
 class Curve:
-    """The records/s of all of a role's clients, in steps, while every one of them ran."""
+    """The records/s of all the clients of one role, in steps, while all of them were running."""
 
     trial: str
     role: str
@@ -25,7 +25,7 @@ class Curve:
 
 
 def curves(windows: pd.DataFrame) -> Iterator[Curve]:
-    """A curve for each trial and role. A step is as long as their usual window."""
+    """Yield a curve for each trial and role. A step is as long as the median window."""
     start, length = windows["start_s"].to_numpy(float), windows["length_s"].to_numpy(float)
     end, records = start + length, windows["records"].to_numpy(float)
     clients = pd.factorize(windows["client"], use_na_sentinel=False)[0]
@@ -43,7 +43,7 @@ def curves(windows: pd.DataFrame) -> Iterator[Curve]:
 
 
 def lag_curve(windows: pd.DataFrame, groups: float) -> Series:
-    """One trial's records acknowledged but not yet read by the average group, after each second."""
+    """Return the average consumer group's lag in records, after each second of one trial."""
     counted = {curve.role: curve.per_s.cumsum() * curve.step_s for curve in curves(windows)}
     seconds = min(len(counted.get(role, ())) for role in ("producer", "consumer"))
     if not seconds:

@@ -1,51 +1,50 @@
-"""Opened runs, with the trials that were chosen from them: what every analysis starts from."""
+"""Opened runs and the trials that were selected from them. Every analysis starts here."""
 
+import json
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import asdict, fields
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
-from kafkabench.analysis import pairing, target
+from kafkabench.analysis import pairing
 from kafkabench.analysis.bottleneck import with_limits
-from kafkabench.analysis.leaving_out import Part, leave_out
+from kafkabench.analysis.exclusions import Part, leave_out
 from kafkabench.analysis.pairing import Case, Match
-from kafkabench.errors import InputError
+from kafkabench.errors import InputError, one_of
 from kafkabench.store.entries import Entry, Run
-from kafkabench.store.labels import Labels, Spellings, point_label, swept
-from kafkabench.store.records import Record, RunRecord
+from kafkabench.store.labels import Labels, Spellings
+from kafkabench.store.records import RunRecord
+from kafkabench.store.selection import Selection
 from kafkabench.store.series import window_table
 from kafkabench.store.trial_table import trial_table
 from kafkabench.study.comparisons import Comparison
+from kafkabench.study.loading import changed_target
 from kafkabench.study.model import Problem
-from kafkabench.study.prices import in_one_currency
+from kafkabench.study.point_labels import point_label, swept
 from kafkabench.study.sides import resolve_side
+from kafkabench.study.target import Target
 from kafkabench.study.workloads import UNSET
 
-
-class Choices(Record):
-    """Which trials count, and what they are held against."""
-
-    explore: bool = False  # whether those that were run by hand do
-    leave_out: dict[str, str] = {}  # the reason, for each cluster or trial
-    baseline: str = ""  # a candidate or SETTING=VALUE, in place of the studies' comparisons
+_TRIAL_KEY = ["candidate", "cluster", "workload", "point", "trial"]
 
 
 class Dataset:
-    """One or more runs as tables, less what was left out."""
+    """One or more runs as tables, without the clusters and trials that were left out."""
 
-    def __init__(self, runs: Sequence[Run], choices: Choices) -> None:
+    def __init__(self, runs: Sequence[Run], selection: Selection) -> None:
         """A run that is named twice, or was copied, counts once."""
-        self.choices = choices
+        self.selection = selection
         self._opened = runs
         self.sources = list({run.record.id: run for run in runs}.values())
         self.runs = [run.record for run in self.sources]
         self.clusters = list({item.id: item for run in runs for item in run.clusters}.values())
         self.all_entries = list({e.trial.id: e for run in runs for e in run.entries}.values())
         self.labels = Labels(self.runs, self.all_entries)
-        self.left_out = leave_out(self.all_entries, self.labels, choices.leave_out)
+        self.left_out = leave_out(self.all_entries, self.labels, selection.leave_out)
         dropped = {entry.trial.id for part in self.left_out for entry in part.entries}
         self.entries = [entry for entry in self.all_entries if entry.trial.id not in dropped]
 
@@ -53,27 +52,66 @@ class Dataset:
         kept = [e.trial.id not in dropped for e in self.all_entries for _ in e.trial.roles]
         self.trials: pd.DataFrame = table.loc[kept].reset_index(drop=True)
         self.margin_pct = self.runs[0].margin_pct
-        self.target = next((run.target for run in self.runs if run.target), None)
         self.race = next((run.race for run in self.runs if run.race), None)
         self.rehearsed = any(run.rehearsal for run in self.runs)
 
-    def choosing(self, choices: Choices) -> "Dataset":
-        """The same runs under other choices."""
-        return self if choices == self.choices else Dataset(self._opened, choices)
+    def with_selection(self, selection: Selection) -> "Dataset":
+        """Return the same runs with other inputs."""
+        return self if selection == self.selection else Dataset(self._opened, selection)
+
+    def target_with(self, changes: Mapping[str, Any]) -> Target:
+        """Return the target, after the selection's changes and then these.
+
+        Runs that have different targets are refused, unless the changes make them the same.
+        """
+        runs = [run for run in self.runs if run.target] or self.runs[:1]
+        given = [(run, run.target) for run in runs]
+        targets = [
+            changed_target(
+                changed_target(own, self.selection.target) if self.selection.target else own,
+                changes,
+            )
+            for _, own in given
+        ]
+        keys = [
+            key for key in Target.model_fields if len({str(getattr(t, key)) for t in targets}) > 1
+        ]
+        if keys:
+            lines = (
+                f"\n  {run.name}: "
+                + " ".join(
+                    f"--set target.{key}={json.dumps(its.model_dump(mode='json')[key])}"
+                    for key in keys
+                )
+                for (run, _), its in zip(given, targets, strict=True)
+            )
+            raise InputError(
+                f"These runs have different targets. Which one should be used?{''.join(lines)}"
+            )
+        target = targets[0]
+        if target.workload is None:
+            return target
+        label = self.labels.workload(given[0][0], target.workload)
+        if target.workload != getattr(given[0][1], "workload", None):
+            planned = [name for run in self.runs for name, _ in run.points]
+            one_of("workload", label, [*self.trials["workload"].unique(), *planned])
+        return target.model_copy(update={"workload": label})
 
     @cached_property
-    def rounds(self) -> pd.Series:
-        """The round of the cluster of each row of `trials`."""
-        return pd.Series([entry.cluster.round for entry in self._entry_by_row], dtype=int)
+    def target(self) -> Target | None:
+        """The target with the selection's changes, or None if there is neither."""
+        has_one = self.selection.target or any(run.target for run in self.runs)
+        return self.target_with({}) if has_one else None
+
+    def rounds_of(self, rows: pd.DataFrame) -> list[int]:
+        """Return the round in which the cluster of each row ran."""
+        return [entry.cluster.round for entry in self.entry_of_each(rows)]
 
     def after_round(self, number: int) -> "Dataset":
-        """The same, but that only the trials up to this round are `counted`."""
-        return self.counting(self.counted[self.rounds[self.counted.index] <= number])
-
-    def counting(self, trials: pd.DataFrame) -> "Dataset":
-        """The same, but that these rows of `counted` take its place."""
+        """Return a copy in which only the trials up to this round are counted."""
         narrowed = copy(self)
-        narrowed.counted = trials
+        narrowed.counted = self.counted[[n <= number for n in self.rounds_of(self.counted)]]
+        narrowed._entry_by_key = self._entry_by_key
         return narrowed
 
     @property
@@ -88,13 +126,13 @@ class Dataset:
         return max(planned - sum(entry.trial.fills_plan for entry in self.all_entries), 0)
 
     def windows(self, trials: Collection[str] = ()) -> pd.DataFrame:
-        """Of these trials, or of all. It can be large, so it is read anew and not kept."""
+        """Return the windows of these trials, or of all. They are large, so they are not kept."""
         return window_table(e for e in self.entries if not trials or e.trial_name in trials)
 
     def _points_in_force(self) -> list[str]:
-        """Each row's point, named also by whatever else was changed by hand in its workload.
+        """Return each row's point, labelled with every setting that was changed by hand.
 
-        An override that changes nothing then makes no side of its own.
+        An override that changes nothing then does not become a separate point.
         """
         rows = list(
             zip(self.trials["workload"], self.trials["point"], self._entry_by_row, strict=True)
@@ -115,9 +153,9 @@ class Dataset:
 
     @cached_property
     def counted(self) -> pd.DataFrame:
-        """The trials as analysis sees them, in the study's own order and not the shuffled one."""
+        """The trials for analysis, in the study's order and not in the order in which they ran."""
         trials = self.trials
-        if self.choices.explore:
+        if self.selection.explore:
             trials = trials.assign(point=self._points_in_force())
             trials = trials.replace({"purpose": {"explore": "measure"}})
         listed = {
@@ -132,16 +170,27 @@ class Dataset:
 
         return trials.sort_values(list(listed), key=place, kind="stable")
 
+    def entry_of_each(self, rows: pd.DataFrame) -> list[Entry]:
+        """Return the stored trial of each row of `counted`, found by the row's key columns."""
+        return [
+            self._entry_by_key[key] for key in rows[_TRIAL_KEY].itertuples(index=False, name=None)
+        ]
+
     def entries_of(self, rows: pd.DataFrame) -> list[Entry]:
-        """The trials behind these rows of `trials` or `counted`."""
-        return list({id(e): e for e in map(self._entry_by_row.__getitem__, rows.index)}.values())
+        """Return the stored trials of these rows of `counted`, each once."""
+        return list({id(entry): entry for entry in self.entry_of_each(rows)}.values())
+
+    @cached_property
+    def _entry_by_key(self) -> dict[tuple[str, ...], Entry]:
+        rows = self.counted[_TRIAL_KEY].itertuples(name=None)
+        return {tuple(key): self._entry_by_row[position] for position, *key in rows}
 
     @cached_property
     def _entry_by_row(self) -> list[Entry]:
         return [entry for entry in self.entries for _ in entry.trial.roles]
 
     def left_out_table(self) -> pd.DataFrame:
-        """Each cluster or trial that is left out, with how many trials that is, and why."""
+        """Return each cluster or trial that is left out, with its number of trials and reason."""
         rows = [
             asdict(each.part)
             | {"trials": len({entry.trial_name for entry in each.entries}), "reason": each.reason}
@@ -150,7 +199,7 @@ class Dataset:
         return pd.DataFrame(rows, columns=[*(f.name for f in fields(Part)), "trials", "reason"])
 
     def _within_run(self, run: RunRecord, cases: Sequence[Case]) -> list[Match]:
-        """A run's comparisons among its own candidates, under the labels that they have here."""
+        """Return a run's comparisons among its own candidates, under this dataset's labels."""
 
         def relabelled(side: dict[str, str]) -> dict[str, str]:
             labels = {}
@@ -180,12 +229,12 @@ class Dataset:
         return found + pairing.matches(pairing.volume_comparisons(cases), cases)
 
     def pairs(self, baseline: str | None = None, *, as_listed: bool = False) -> pd.DataFrame:
-        """What is held against what: as the studies say, or else everything against `baseline`.
+        """Return the pairs to compare: those of the studies, or everything against `baseline`.
 
-        With `as_listed`, a first side that has no result stays the baseline.
+        With `as_listed`, the first candidate stays the baseline even if it has no result.
         """
         cases = pairing.cases_of(self.counted)
-        baseline = baseline or self.choices.baseline
+        baseline = baseline or self.selection.baseline
         found = (
             _against(baseline, cases) if baseline else self._declared(cases, as_listed=as_listed)
         )
@@ -193,25 +242,9 @@ class Dataset:
             found = [each for each in found if each.subject.candidate == each.baseline.candidate]
         return pairing.pair_table(found, cases)
 
-    def decision(self) -> pd.DataFrame:
-        """Each candidate against the first target that a run has."""
-        run = next((run for run in self.runs if run.target), None)
-        if run is None or run.target is None:
-            return pd.DataFrame(columns=target.COLUMNS)
-        workload = run.target.workload and self.labels.workload(run, run.target.workload)
-        candidates = {
-            self.labels.candidate(item): item.model_copy(
-                update={"price": in_one_currency(item.price, each.exchange_rates)}
-            )
-            for each in self.runs
-            for item in each.candidates
-        }
-        wanted = run.target.model_copy(update={"workload": workload})
-        return target.decide(self.counted, wanted, candidates)
-
 
 def _against(baseline: str, cases: Sequence[Case]) -> list[Match]:
-    """Everything against a candidate, or against SETTING=VALUE."""
+    """Return the matches of everything against a candidate, or against SETTING=VALUE."""
     name, _, value = baseline.partition("=")
     is_candidate = not value or any(case.candidate == baseline for case in cases)
     typed = {"candidate": baseline} if is_candidate else {name: value}

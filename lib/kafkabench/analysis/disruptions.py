@@ -13,9 +13,9 @@ COLUMNS = [*KEY, *(f"{name}{end}" for name in FIGURES for end in ("", "_low", "_
 
 
 def disruptions(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each case that met a fault or a backlog: its figures with 95% intervals, and its counts.
+    """Return the figures, with 95% intervals, of each case that had a fault or a backlog.
 
-    The counts are sums over its trials, of which `not_drained` and `on_controller` count some.
+    The counts are sums over its trials. `not_drained` and `on_controller` are numbers of trials.
     """
     rows = succeeded(trials)
     rows = rows[rows["fault"].notna()]

@@ -1,4 +1,4 @@
-"""Percent improvement of each pair, with all that a verdict on it must heed."""
+"""The percent improvement of each pair, with the facts that its verdict depends on."""
 
 from enum import StrEnum
 
@@ -16,8 +16,8 @@ from kafkabench.analysis.cases import (
     typical,
 )
 from kafkabench.analysis.intervals import level_of
+from kafkabench.analysis.log_ratios import log_ratios
 from kafkabench.analysis.pairing import BASELINE_KEY, SIDES, SUBJECT_KEY
-from kafkabench.analysis.ratios import log_ratios
 from kafkabench.analysis.remarks import Remark
 from kafkabench.store.columns import each_trial_once, price_currency
 from kafkabench.store.metrics import Kind, Metric, metric_named
@@ -42,15 +42,15 @@ class Method(StrEnum):
 
 
 def percent(log_ratio: pd.Series, metric: Metric) -> pd.Series:
-    """The improvement: half the latency is 50% better, and twice the throughput 100% better."""
+    """Return the improvement: half the latency is 50%, and twice the throughput is 100%."""
     change = 100 * np.expm1(log_ratio.clip(upper=700))
     return -change if metric.lower_is_better else change
 
 
 def _pace(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each case's offered and achieved rates, and whether its clients' queues were full.
+    """Return each case's offered and achieved rates, and whether its clients' queues were full.
 
-    Of an imported trial that names no offered rate, that is not known.
+    That is unknown for an imported trial with no offered rate.
     """
     offered, searched = rows["offered_per_s"].fillna(0), is_rate_search(rows)
     fell_behind = (rows[SPEED] < KEPT_UP_SHARE * offered) | rows["held"].eq(False)
@@ -90,7 +90,7 @@ def _case_facts(trials: pd.DataFrame, metric: Metric) -> pd.DataFrame:
 
 
 def _with_facts(pairs: pd.DataFrame, trials: pd.DataFrame, metric: Metric) -> pd.DataFrame:
-    """Each pair, with whether it is `shown`, and the `obstacle` to putting it in a ratio."""
+    """Return each pair with whether it is `shown`, and any `obstacle` to taking a ratio."""
     facts = _case_facts(trials, metric)
     ours, theirs = (
         facts.reindex(pd.MultiIndex.from_frame(pairs[key])).set_axis(pairs.index)
@@ -136,12 +136,12 @@ def _with_facts(pairs: pd.DataFrame, trials: pd.DataFrame, metric: Metric) -> pd
         bracket=sides["bracket"].max() * _TOUCHING,
         # The stock tools cut latency to whole milliseconds: 1 against 2 may be 1.99 against 2.00.
         rounded=(sides["fraction"].max() == 0) & (metric.kind is Kind.LATENCY),
-        blur=np.log1p(1 / sides["value"].min()),
+        resolution=np.log1p(1 / sides["value"].min()),
     )
 
 
 def _estimated(pairs: pd.DataFrame, trials: pd.DataFrame, metric: Metric) -> pd.DataFrame:
-    """The figures of each `line` of these pairs."""
+    """Return the figures of each `line` of these pairs."""
     by_line = pairs.groupby("line")
     lines = pd.DataFrame(
         {
@@ -149,7 +149,7 @@ def _estimated(pairs: pd.DataFrame, trials: pd.DataFrame, metric: Metric) -> pd.
             "method": by_line["shares_clusters"]
             .first()
             .map({True: Method.PAIRED, False: Method.WELCH}),
-            "blur": by_line["blur"].mean().where(by_line["rounded"].all(), 0)
+            "resolution": by_line["resolution"].mean().where(by_line["rounded"].all(), 0)
             + by_line["bracket"].mean(),
         }
     ).join(log_ratios(pairs, trials, metric.column))
@@ -166,7 +166,7 @@ def _estimated(pairs: pd.DataFrame, trials: pd.DataFrame, metric: Metric) -> pd.
 def _across_points(
     pairs: pd.DataFrame, points: pd.DataFrame, trials: pd.DataFrame, metric: Metric
 ) -> list[pd.DataFrame]:
-    """The two rows that sum up each comparison with figures at several points."""
+    """Return the two rows that average each comparison that has figures at several points."""
     usable = points.dropna(subset="log_ratio")
     usable = usable[usable.duplicated("comparison", keep=False)]
     if usable.empty:
@@ -192,11 +192,11 @@ def _across_points(
 
 
 def estimate(pairs: pd.DataFrame, trials: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """The `improvement_pct` in one metric of each pair's subject over its baseline.
+    """Return the `improvement_pct` of each pair's subject over its baseline, in one metric.
 
-    Returns a row for each pair that can be compared by the metric, and two more that sum up a
-    comparison's points. Each has its standard `error`, from the differences between clusters;
-    `judge` turns that into an interval and a verdict. A positive figure always means better.
+    There is a row for each pair that can be compared, and two more that average a comparison's
+    points. Each has a standard `error`, from the differences between clusters, which `judge` turns
+    into an interval and a verdict. A positive figure always means better.
     """
     declared = metric_named(metric)
     if pairs.empty or (metric != SPEED and trials[metric].isna().all()):
@@ -206,7 +206,7 @@ def estimate(pairs: pd.DataFrame, trials: pd.DataFrame, metric: str) -> pd.DataF
     shown = pairs[pairs["shown"]]
     free = shown[shown["obstacle"].isna()]
     figures = _estimated(free.assign(line=free.index), trials, declared)
-    points = shown.drop(columns="blur").join(figures).assign(scope=Scope.POINT)
+    points = shown.drop(columns="resolution").join(figures).assign(scope=Scope.POINT)
     rows = pd.concat([points, *_across_points(pairs, points, trials, declared)])
     rows = rows.sort_values("comparison", kind="stable")
     rows = rows.assign(metric=metric, level=level_of(trials).alpha)

@@ -1,4 +1,4 @@
-"""A gate: is any subject surely no more than a tolerance worse than its baseline?"""
+"""A gate for CI: whether every subject is within a tolerance of its baseline, or better."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ _KEYS = list(dict.fromkeys([*SUBJECT_KEY, *BASELINE_KEY]))
 _NO_VERDICT = [Remark.UNTHROTTLED, Remark.BURST, Remark.NO_LIMIT, Remark.LOAD_LIMITED]
 
 
-class Outcome(StrEnum):
+class GateOutcome(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     UNSURE = "cannot tell"
@@ -32,24 +32,28 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Gate:
-    """A row for each comparison, point and metric, and what stands in the way of a pass besides."""
+    """The checks, one for each comparison, point and metric, and other reasons not to pass."""
 
     checks: pd.DataFrame
     tolerance_pct: float
     doubts: list[str]
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> GateOutcome:
         outcomes = set(self.checks["outcome"])
-        if Outcome.FAIL in outcomes:
-            return Outcome.FAIL
-        return Outcome.PASS if outcomes == {Outcome.PASS} and not self.doubts else Outcome.UNSURE
+        if GateOutcome.FAIL in outcomes:
+            return GateOutcome.FAIL
+        return (
+            GateOutcome.PASS
+            if outcomes == {GateOutcome.PASS} and not self.doubts
+            else GateOutcome.UNSURE
+        )
 
 
 def checks(
     estimates: pd.DataFrame, tolerance_pct: float, families: Sequence[str] = ("metric",)
 ) -> pd.DataFrame:
-    """The `outcome` of each of `estimate`'s points, and whether it `needs_clusters`."""
+    """Return the `outcome` of each point of `estimate`, and whether it `needs_clusters`."""
     if estimates.empty:
         return pd.DataFrame(columns=list(dict.fromkeys([*COLUMNS, *_KEYS, "needs_clusters"])))
     estimates = estimates[estimates["scope"] == Scope.POINT].reset_index(drop=True)
@@ -63,7 +67,9 @@ def checks(
     fails = (ours & ~theirs) | (counts & (rows["high_pct"] < -tolerance_pct))
     passes = counts & ~ours & (rows["low_pct"] > -tolerance_pct)
 
-    rows["outcome"] = np.select([fails, passes], [Outcome.FAIL, Outcome.PASS], Outcome.UNSURE)
+    rows["outcome"] = np.select(
+        [fails, passes], [GateOutcome.FAIL, GateOutcome.PASS], GateOutcome.UNSURE
+    )
     rows["note"] = rows["note"].mask(ours, "trials of the subject failed")
     rows["note"] = rows["note"].mask(ours & theirs, "trials of both sides failed")
     curable = remarks.isna() | remarks.isin([Remark.ONE_CLUSTER, Remark.ABOUT_CLIENT])
@@ -71,7 +77,7 @@ def checks(
 
 
 def _pairs(data: Dataset, baseline: str | None) -> pd.DataFrame:
-    """Between candidates, if there are several: one volume against another is no change."""
+    """Return the pairs to check. With several candidates, only those between candidates."""
     pairs = data.pairs(baseline, as_listed=True)
     apart = pairs[pairs["subject_candidate"] != pairs["baseline_candidate"]]
     return pairs if baseline or apart.empty else apart
@@ -83,7 +89,7 @@ def gate(
     metrics: Sequence[str] = (),
     tolerance_pct: float | None = None,
 ) -> Gate:
-    """The gate on these runs. What is not given is as a race to the gate had it, or the usual."""
+    """Return the gate's result. The defaults are those of the run's race, if it had one."""
     if data.race and data.race.until == "gate":
         metrics = metrics or data.race.metric
         tolerance_pct = data.race.tolerance_pct if tolerance_pct is None else tolerance_pct
@@ -93,13 +99,15 @@ def gate(
     estimates = [estimate(pairs, data.counted, name) for name in asked or USUAL_METRICS]
     rows = checks(pd.concat(estimates), tolerance_pct)
     if len(rows) and not asked:
-        rows = rows[(rows["remark"] != Remark.UNTHROTTLED) | (rows["outcome"] == Outcome.FAIL)]
+        rows = rows[(rows["remark"] != Remark.UNTHROTTLED) | (rows["outcome"] == GateOutcome.FAIL)]
 
     doubts = [
         f"Nothing can be compared by {name}." for name in asked if name not in set(rows["metric"])
     ]
     if rows.empty:
-        doubts = ["Nothing can be compared: that takes two sides which both have the metric."]
+        doubts = [
+            "Nothing can be compared: a gate needs a subject and a baseline with the same metric."
+        ]
     if data.missing_trials:
         doubts.append(f"The run is incomplete: {data.missing_trials:,} of its trials are missing.")
     return Gate(rows.reset_index(drop=True), tolerance_pct, doubts)

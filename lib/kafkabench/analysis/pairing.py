@@ -1,4 +1,4 @@
-"""Which case is held against which, for a study's comparisons."""
+"""Which cases are compared with each other, according to a study's comparisons."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -9,9 +9,9 @@ import pandas as pd
 
 from kafkabench.analysis.cases import KEY, distinct, measured
 from kafkabench.store.columns import SETTING
-from kafkabench.store.labels import point_label, swept
 from kafkabench.study.comparisons import Comparison, selects
 from kafkabench.study.kafka_settings import known
+from kafkabench.study.point_labels import point_label, swept
 from kafkabench.study.workloads import UNSET
 
 SIDES = ["workload", "role", "candidate", "baseline"]  # the columns that name a comparison
@@ -22,7 +22,7 @@ BASELINE_KEY = ["baseline_workload", "role", "baseline_candidate", "baseline_poi
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A case, with all that a comparison can select it by."""
+    """A case, with the values by which a comparison can select it."""
 
     workload: str
     role: str
@@ -68,7 +68,7 @@ class _Pair:
 
 
 def cases_of(trials: pd.DataFrame) -> list[Case]:
-    """Every case with a measured trial, in the order of the table."""
+    """Return every case that has a measured trial, in the order of the table."""
     firsts = measured(trials).drop_duplicates(KEY).set_index(KEY)
     settings = firsts[[name for name in firsts if name.startswith(SETTING)]]
     settings = settings.rename(columns=lambda name: name.removeprefix(SETTING))
@@ -80,7 +80,7 @@ def cases_of(trials: pd.DataFrame) -> list[Case]:
 
 
 def _first_values(cases: Sequence[Case], only: str | None = None) -> list[Comparison]:
-    """Each swept setting, or `only` that one, against its default or else its first value."""
+    """Compare each swept setting, or `only` that one, with its default or its first value."""
     first: dict[tuple[str, str, str], str] = {}
     for case in cases:
         for name, value in case.swept.items():
@@ -96,9 +96,9 @@ def _first_values(cases: Sequence[Case], only: str | None = None) -> list[Compar
 
 
 def default_comparisons(cases: Sequence[Case], *, as_listed: bool = False) -> list[Comparison]:
-    """In each workload, each candidate against the first; with one candidate, its swept values.
+    """Compare each candidate with the first. With one candidate, compare its swept values.
 
-    The first is the first with results, unless it is to be `as_listed`.
+    The first candidate is the first that has results, unless `as_listed` is true.
     """
     baselines = cases if as_listed else [case for case in cases if case.replicates] or cases
     if len({case.candidate for case in cases}) == 1:
@@ -111,17 +111,17 @@ def default_comparisons(cases: Sequence[Case], *, as_listed: bool = False) -> li
 
 
 def setting_comparisons(cases: Sequence[Case]) -> list[Comparison]:
-    """Each candidate's swept values against one another, however many candidates there are."""
+    """Compare each candidate's swept values, however many candidates there are."""
     return _first_values(cases)
 
 
 def volume_comparisons(cases: Sequence[Case]) -> list[Comparison]:
-    """Volume against volume. A storage workload exists for that, so it need not say so."""
+    """Compare the volumes of a storage workload, which a study does not have to ask for."""
     return _first_values(cases, "volume")
 
 
 def _matches(comparison: Comparison, cases: Sequence[Case]) -> Iterator[Match]:
-    """The baseline fixes what it names. In everything else it must agree with the subject."""
+    """Yield each subject with a baseline that differs only in what the comparison names."""
     named = set(comparison.baseline)
     of_points = {name for case in cases for name in case.swept}
     across_candidates = bool(named - of_points - {"workload"})
@@ -158,7 +158,7 @@ def _matches(comparison: Comparison, cases: Sequence[Case]) -> Iterator[Match]:
 
 
 def matches(comparisons: Iterable[Comparison], cases: Sequence[Case]) -> list[Match]:
-    """All that these comparisons hold against each other among these cases."""
+    """Return all the matches of these comparisons among these cases."""
     return [match for comparison in comparisons for match in _matches(comparison, cases)]
 
 
@@ -199,7 +199,7 @@ def _pair(match: Match, *, name_candidates: bool) -> _Pair:
 
 
 def pair_table(found: Iterable[Match], cases: Collection[Case]) -> pd.DataFrame:
-    """One row for each comparison and point, with a comparison's points together."""
+    """Return one row for each comparison and point, with a comparison's points together."""
     several = len({case.candidate for case in cases}) > 1
     once: dict[tuple[Case, Case], Match] = {}
     for match in found:

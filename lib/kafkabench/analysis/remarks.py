@@ -1,4 +1,4 @@
-"""Why a side has no figure or no verdict: the values of `remark`, and the `note` for each."""
+"""The reasons why a result has no figure or no verdict: the `remark` and `note` columns."""
 
 from enum import StrEnum
 
@@ -26,7 +26,9 @@ class Remark(StrEnum):
     FALLS_SHORT = "falls_short"
     NEVER_DRAINS = "never_drains"
     SLOW = "slow"
-    MAY_BE_SLOW = "may_be_slow"
+    MAY_MISS = "may_miss"
+    UNCONFIRMED = "unconfirmed"
+    SHORTER = "shorter"
     BATCH_SIZE = "batch_size"
 
 
@@ -39,8 +41,8 @@ NOTES = {
     Remark.UNTHROTTLED: "this is the wait in the client's own queue: latency needs a fixed rate",
     Remark.ONE_CLUSTER: "one cluster gives no interval",
     Remark.FAILURES: "trials failed, and the figures describe only the others",
-    Remark.BURST: "a rate was above an instance's baseline allowance, and could not be kept up",
-    Remark.NO_LIMIT: "a search found no limit, so its rate is only a floor",
+    Remark.BURST: "a rate was above an instance's baseline allowance, and cannot be sustained",
+    Remark.NO_LIMIT: "a search found no limit, so its rate is only a lower bound",
     Remark.LOAD_LIMITED: "the load generator was the limit",
     Remark.ABOUT_CLIENT: "this describes the client, which was the limit",
     Remark.ROUNDING: "the difference is within the tool's whole milliseconds",
@@ -48,11 +50,13 @@ NOTES = {
     Remark.NO_RESULT: "every trial failed",
     Remark.NO_FIGURE: "it has no figure for this metric",
     Remark.NO_PRICE: "it has no price",
-    Remark.FIXED_RATE: "it kept up the rate that it was given, which shows no limit",
+    Remark.FIXED_RATE: "it sustained a fixed rate, which does not show its limit",
     Remark.NO_BILL: "it has no bill",
-    Remark.FALLS_SHORT: "it cannot meet the demand",
+    Remark.FALLS_SHORT: "it misses the target",
     Remark.BATCH_SIZE: "compression was measured on batches unlike those at the target's rate",
     Remark.NEVER_DRAINS: "its backlog did not always drain",
     Remark.SLOW: "its p99 is above the target's limit",
-    Remark.MAY_BE_SLOW: "its p99 was above the target's limit, though not surely",
+    Remark.MAY_MISS: "it missed the target in the trials, but not conclusively",
+    Remark.UNCONFIRMED: "it is not shown to meet the target",
+    Remark.SHORTER: "the same choice is ranked by its longer trials",
 }

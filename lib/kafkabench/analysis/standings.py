@@ -1,18 +1,18 @@
-"""Who is best, who is beaten and who is still in the running, from each side's gap to the leader.
+"""The standing of each choice (best, in the running or beaten), from its gap to the leader.
 
 A table of `sides` has a row for each case, with its key and these columns:
 
-value     its figure, in the metric's unit
-merit     a logarithm that is higher for the better side, and empty for one that cannot lead
-clusters  how many gave a result
-bar       the remark, if any, for which it cannot be called best
-out       the remark, if any, for which it has lost whatever its figure
+value         its figure, in the metric's unit
+score         a logarithm that is higher for the better side, and empty for one that cannot lead
+clusters      the number of clusters that gave a result
+caveat        the Remark, if any, for which it cannot be called best
+disqualified  the Remark, if any, for which it is beaten whatever its figure
 
-A table of gaps is indexed as the sides are, on a log scale, and positive for a side that is behind:
+A table of gaps has the same index. It is on a log scale, and positive for a side that is behind:
 
 gap, low, high  the estimate and its two one-sided bounds
-obstacle        the remark, if any, for which no further cluster would make the two comparable
-about_client    whether the two differ in a client's setting, on the same clusters
+obstacle        the Remark, if any, for which more clusters would not make the two comparable
+about_client    whether the two differ in a client setting, on the same clusters
 """
 
 import math
@@ -31,10 +31,11 @@ COLUMNS = {
     "standing": object,
     "clusters": "Int64",
     **dict.fromkeys(["leads", "needs_clusters"], bool),
-    **dict.fromkeys(["role", "currency", "note", "remark"], object),
+    **dict.fromkeys(["role", "currency", "note", "remark", "meets_target"], object),
+    **dict.fromkeys(["lead_pct", "regret_pct", "regret"], float),
 }
-_FLATTERING = [Remark.FAILURES, Remark.BURST]
-_UNDERSTATING = [Remark.LOAD_LIMITED, Remark.NO_LIMIT]
+_MAY_BE_TOO_GOOD = [Remark.FAILURES, Remark.BURST, Remark.UNCONFIRMED]
+_MAY_BE_TOO_POOR = [Remark.LOAD_LIMITED, Remark.NO_LIMIT]
 
 # Given the row of its rival for some sides, it returns their gaps.
 Gaps = Callable[[pd.Series], pd.DataFrame]
@@ -46,8 +47,8 @@ class Standing(StrEnum):
     BEATEN = "beaten"
 
 
-def bars(facts: pd.DataFrame) -> pd.Series:
-    """Why each case of `describe` cannot be called best, if it cannot."""
+def caveats(facts: pd.DataFrame) -> pd.Series:
+    """Return the reason, if any, why each case of `describe` cannot be called best."""
     rules = [
         (facts["failed"] > 0, Remark.FAILURES),
         (facts["over_allowance"], Remark.BURST),
@@ -58,9 +59,9 @@ def bars(facts: pd.DataFrame) -> pd.Series:
 
 
 def _tops(sides: pd.DataFrame, among: pd.Series) -> pd.Series:
-    """For each side, the row of the one with the most merit `among` those of its workload."""
-    rows = sides[among & sides["out"].isna()].dropna(subset="merit")
-    return sides["workload"].map(rows.groupby("workload")["merit"].idxmax())
+    """Return, for each side, the row with the highest score `among` those of its workload."""
+    rows = sides[among & sides["disqualified"].isna()].dropna(subset="score")
+    return sides["workload"].map(rows.groupby("workload")["score"].idxmax())
 
 
 def _gaps_to(rivals: pd.Series, gaps: Gaps) -> pd.DataFrame:
@@ -71,27 +72,46 @@ def _gaps_to(rivals: pd.Series, gaps: Gaps) -> pd.DataFrame:
 
 
 def _can_be_told(sides: pd.DataFrame, gaps: pd.DataFrame) -> pd.Series:
-    """Which gaps count. A figure that is only a floor may hide a better side."""
-    about_client = gaps["about_client"].eq(True) & (sides["bar"] == Remark.LOAD_LIMITED)
-    return gaps["obstacle"].isna() & (~sides["bar"].isin(_UNDERSTATING) | about_client)
+    """Return which gaps count. A figure that is only a lower bound may hide a better side."""
+    about_client = gaps["about_client"].eq(True) & (sides["caveat"] == Remark.LOAD_LIMITED)
+    return gaps["obstacle"].isna() & (~sides["caveat"].isin(_MAY_BE_TOO_POOR) | about_client)
 
 
 def _beaten(sides: pd.DataFrame, leaders: pd.Series, behind: pd.DataFrame, gaps: Gaps) -> pd.Series:
-    """A leader that failures or a burst flatter beats nobody: the best of the others does."""
-    rivals = _tops(sides, ~sides["bar"].isin(_FLATTERING))
+    """Return which sides are beaten by the best side whose figure cannot be too good."""
+    rivals = _tops(sides, ~sides["caveat"].isin(_MAY_BE_TOO_GOOD))
     behind = behind.mask(rivals != leaders, _gaps_to(rivals.where(rivals != leaders), gaps), axis=0)
     surely = (behind["low"].astype(float) > 0) & _can_be_told(sides, behind)
-    return surely | (sides["out"].notna() & leaders.notna())
+    return surely | (sides["disqualified"].notna() & leaders.notna())
 
 
 def _behind_pct(gap: pd.Series, metric: Metric) -> pd.Series:
-    """How much lower than the leader's a throughput is, or how much higher a cost or latency."""
+    """Return how much lower a throughput is than the leader's, or how much higher a cost is."""
     gap = gap.clip(-700, 700)
     return 100 * (np.expm1(gap) if metric.lower_is_better else -np.expm1(-gap)) + 0.0
 
 
+def _lead_pct(behind_pct: pd.Series, metric: Metric) -> pd.Series:
+    """Return how much better the leader is than each side, in percent of that side's figure."""
+    if metric.lower_is_better:
+        return 100 - 100 / (1 + behind_pct / 100)
+    return 100 / (1 - behind_pct / 100).clip(lower=1e-9) - 100
+
+
+def _regret_pct(table: pd.DataFrame) -> pd.Series:
+    """Return by how much, at most, another side of the workload could be better than the leader.
+
+    It is unknown if a side that is still in the running has no usable bounds.
+    """
+    rivals = (table["standing"] == Standing.RUNNING) & ~table["leads"]
+    usable = table["remark"].isna() | table["remark"].isin([*_MAY_BE_TOO_GOOD, Remark.MAY_MISS])
+    gain = (-table["behind_low_pct"]).clip(lower=0).where(usable).where(rivals, 0)
+    unknown = gain.isna().groupby(table["workload"]).transform("any")
+    return gain.groupby(table["workload"]).transform("max").mask(unknown)
+
+
 def stand(sides: pd.DataFrame, gaps: Gaps, metric: Metric, margin_pct: float) -> pd.DataFrame:
-    """The sides of each workload with their standings, the leader first."""
+    """Return the sides of each workload with their standings, the leader first."""
     workloads = sides["workload"]
     leaders = _tops(sides, pd.Series(True, sides.index))
     leads = pd.Series(leaders == sides.index, sides.index)
@@ -100,12 +120,12 @@ def stand(sides: pd.DataFrame, gaps: Gaps, metric: Metric, margin_pct: float) ->
 
     within_margin = behind["low"] >= -math.log1p(margin_pct / 100)
     harmless = leads | beaten | (within_margin & _can_be_told(sides, behind))
-    best = leads & sides["bar"].isna() & harmless.groupby(workloads).transform("all")
+    best = leads & sides["caveat"].isna() & harmless.groupby(workloads).transform("all")
     comparable = ~leads & ~beaten & behind["obstacle"].isna() & leaders.notna()
     undecided = (comparable & ~within_margin).groupby(workloads).transform("any")
 
     no_bounds = pd.Series(Remark.ONE_CLUSTER, sides.index).where(comparable & behind["low"].isna())
-    reasons = [sides["out"], behind["obstacle"], sides["bar"], no_bounds]
+    reasons = [sides["disqualified"], behind["obstacle"], sides["caveat"], no_bounds]
     remark = pd.Series(None, sides.index, object).case_when([(r.notna(), r) for r in reasons])
     table = sides.assign(
         metric=metric.column,
@@ -118,9 +138,16 @@ def stand(sides: pd.DataFrame, gaps: Gaps, metric: Metric, margin_pct: float) ->
         remark=remark.map(str, na_action="ignore"),
         note=remark.map({k: v.format(currencies="several currencies") for k, v in NOTES.items()}),
     )
+    table["lead_pct"] = _lead_pct(table["behind_pct"], metric)
+    table["regret_pct"] = _regret_pct(table).where(leads)
+    table["regret"] = table["value"] * table["regret_pct"] / 100
     order = pd.DataFrame(
-        {"workload": pd.factorize(workloads)[0], "follows": ~leads, "out": sides["out"].notna()}
-    ).assign(behind=table["behind_pct"], merit=-sides["merit"])
+        {
+            "workload": pd.factorize(workloads)[0],
+            "follows": ~leads,
+            "disqualified": sides["disqualified"].notna(),
+        }
+    ).assign(behind=table["behind_pct"], score=-sides["score"])
     table = table.loc[order.sort_values(list(order), kind="stable").index]
     return table.reindex(columns=list(COLUMNS)).astype(COLUMNS).reset_index(drop=True)
 
@@ -129,24 +156,24 @@ def no_standings() -> pd.DataFrame:
     return pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
 
 
-def most_it_could_cost(rows: pd.DataFrame) -> float:
-    """By how many percent another of a workload's sides could be better than its leader.
-
-    It is unknown if one that is still in the running has no bounds, or bounds that do not count.
-    """
-    rivals = rows[(rows["standing"] == Standing.RUNNING) & ~rows["leads"]]
-    if not rivals["remark"].dropna().isin([*_FLATTERING, Remark.MAY_BE_SLOW]).all():
-        return float("nan")
-    return float((-rivals["behind_low_pct"]).clip(lower=0).max(skipna=False)) if len(rivals) else 0
-
-
 def opening(ranked: pd.DataFrame) -> pd.DataFrame:
-    """The standings with which a paper opens: those of the first workload that has a contest.
+    """Return the standings of the workload that answers the paper's question, the leader first.
 
-    A bill is an answer by itself. There are no rows where nothing has a result.
+    That is the first workload with a target, or else the first with several results. A workload in
+    which every choice misses the target has no leader. With no results, there are no rows.
     """
-    led = ranked[ranked["workload"].isin(ranked.loc[ranked["leads"], "workload"])]
-    rivals = led.groupby("workload")["value"].transform("count") > 1
-    contests = led[rivals | (led["metric"] == BILL.column)]
-    rows = contests if len(contests) else led
-    return rows[rows["workload"].isin(rows["workload"].head(1))].reset_index(drop=True)
+    ranked = ranked[ranked["remark"] != Remark.SHORTER]
+    by_workload = ranked.groupby("workload")
+    has_leader = by_workload["leads"].transform("any").astype(bool)
+    has_target = by_workload["meets_target"].transform("count") > 0
+    has_rivals = by_workload["value"].transform("count") > 1
+    is_billed = ranked["metric"] == BILL.column
+    preferred = [
+        has_leader & is_billed,
+        has_leader & has_target,
+        has_target,
+        has_leader & has_rivals,
+    ]
+    rows = next((ranked[each] for each in [*preferred, has_leader] if each.any()), ranked.head(0))
+    rows = rows[rows["workload"].isin(rows["workload"].head(1))]
+    return rows.sort_values("leads", ascending=False, kind="stable", ignore_index=True)

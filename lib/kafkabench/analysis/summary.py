@@ -1,4 +1,4 @@
-"""Each case's figures: its rate and latency, its cost in each published unit, and its limit."""
+"""The figures of each case: its rate and latency, its cost in each unit, and its bottleneck."""
 
 import pandas as pd
 
@@ -22,7 +22,7 @@ _RATES = [
 COLUMNS = [
     *(*KEY, "clusters", "trials", "failed"),
     *("records_per_s", "low_per_s", "high_per_s", "min_per_s", "max_per_s", *_RATES),
-    *("p50_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "latency_kind"),
+    *("p50_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "latency_kind", "records_per_batch"),
 ]
 LIMIT_COLUMNS = [
     *(*KEY, "bottleneck", "evidence", "trial", "burst"),
@@ -31,10 +31,10 @@ LIMIT_COLUMNS = [
 
 
 def latency(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each case's typical p50 and p99, indexed by its key.
+    """Return each case's typical p50 and p99 latency, indexed by its key.
 
-    Where clients' percentiles cannot be merged, it gives their range. A case whose trials timed
-    different things has no latency.
+    Where clients' percentiles cannot be merged, it gives their range. A case whose trials measured
+    different kinds of latency has none.
     """
     cases = succeeded(trials).groupby(KEY, sort=False)
     table = typical(trials, ["p50_ms", "p99_ms"]).assign(
@@ -46,7 +46,7 @@ def latency(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def summary(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each case's rate, its interval over clusters and range over trials, and its latency."""
+    """Return each case's rate, with its interval over clusters and its range, and its latency."""
     rates = succeeded(trials).groupby(KEY, sort=False)["records_per_s"]
     parts = [
         typical(trials, ["records_per_s"]),
@@ -61,7 +61,7 @@ def summary(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def cost_columns(currency: str) -> dict[str, str]:
-    """The name of each column of `cost` that depends on the currency."""
+    """Return the name of each column of `cost` that depends on the currency."""
     money = currency.lower()
     return {
         "hourly": f"{money}_per_hour",
@@ -72,7 +72,7 @@ def cost_columns(currency: str) -> dict[str, str]:
 
 
 def cost(trials: pd.DataFrame) -> pd.DataFrame:
-    """The cost of each case that has a price, in each published unit.
+    """Return the cost of each case that has a price, in each unit that benchmarks publish.
 
     Columns are named for their currency, so that two currencies never share one.
     """
@@ -100,35 +100,35 @@ def cost(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def bursts(trials: pd.DataFrame) -> pd.Series:
-    """The kinds of burst among each case's trials, indexed by its key."""
+    """Return the kinds of burst among each case's trials, indexed by its key."""
     cases = succeeded(trials).dropna(subset="burst").groupby(KEY, sort=False)
     return cases["burst"].agg(lambda texts: ", ".join(burst_kinds(texts)))
 
 
 def bottlenecks(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each case's commonest limit, the evidence from one trial that had it, and its CPU per GiB."""
-    rows = succeeded(trials)
+    """Return each case's commonest bottleneck, one trial's evidence, and its CPU per GiB."""
+    rows = succeeded(trials).reset_index(drop=True)
     rows = rows.assign(
         votes=rows.groupby([*KEY, "bottleneck"], dropna=False)["bottleneck"].transform("count"),
-        load_cpu=load_cpu_s_per_gib(rows),
     )
     cases = rows.groupby(KEY, sort=False)
     examples = rows.loc[cases["votes"].idxmax()].set_index(KEY)
     limits = examples[["bottleneck", "evidence", "trial"]].assign(
         burst=bursts(trials),
         broker_cpu_s_per_gib=typical(trials, ["broker_cpu_s_per_gib"])["broker_cpu_s_per_gib"],
-        load_cpu_s_per_gib=cases["load_cpu"].mean(),
+        load_cpu_s_per_gib=load_cpu_s_per_gib(trials),
     )
     return limits.reset_index()
 
 
 def frontier(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each priced candidate at its fastest point, cheapest first, and whether it is `efficient`.
+    """Return each priced candidate at its fastest point, cheapest first.
 
-    It is, unless another of its workload, role and currency is as cheap and faster.
+    A candidate is `efficient` unless another with the same workload, role and currency is as cheap
+    and faster.
     """
     cases = typical(trials, ["cost_per_hour", "records_per_s"]).dropna()
-    cases["currency"] = succeeded(trials).groupby(KEY)["currency"].first()
+    cases = cases.join(succeeded(trials).groupby(KEY)["currency"].first())
     fastest = cases.reset_index().sort_values("records_per_s", ascending=False, kind="stable")
     table = fastest.drop_duplicates(["workload", "role", "candidate"])
     table = table.sort_values("cost_per_hour", kind="stable", ignore_index=True)

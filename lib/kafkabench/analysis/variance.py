@@ -1,4 +1,4 @@
-"""How much repeats differ, between clusters and between trials, and what that asks of a new run."""
+"""How much repeats differ, between clusters and between trials, and the clusters a run needs."""
 
 import math
 
@@ -20,10 +20,10 @@ def _cv_pct(log_variance: pd.Series) -> pd.Series:
 
 
 def split_variance(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFrame:
-    """The variance split between clusters and between trials, indexed by `by`.
+    """Return the variance split between clusters and between trials, indexed by `by`.
 
-    It is a one-way analysis of variance on logarithms, in which clusters may have unequal numbers
-    of trials. It takes several clusters, and some with several trials.
+    This is a one-way analysis of variance on logarithms, in which clusters may have unequal numbers
+    of trials. It needs several clusters, and some of them need several trials.
     """
     rows = logarithms(trials, metric, by)
     rows["unit"] = rows.groupby(["candidate", "replicate"]).ngroup()
@@ -51,10 +51,10 @@ def split_variance(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFr
 
 
 def clusters_needed(log_deviation: pd.Series, difference_pct: float) -> pd.Series:
-    """Clusters for each of two candidates, to find a difference four times out of five.
+    """Return the clusters that each of two candidates needs, for a power of 80%.
 
-    `log_deviation` is the standard deviation of the clusters' logarithms. Where it would take
-    over a thousand, the answer is empty.
+    `log_deviation` is the standard deviation of the clusters' logarithms. The result is empty where
+    it would be over a thousand.
     """
     if not difference_pct > 0:
         raise InputError("difference_pct must be above 0.")
@@ -63,23 +63,26 @@ def clusters_needed(log_deviation: pd.Series, difference_pct: float) -> pd.Serie
     return pd.Series(needed, log_deviation.index, "Int64")
 
 
-def variance(trials: pd.DataFrame, metric: str, difference_pct: float) -> pd.DataFrame:
-    """The spread of each case's repeats, and the clusters that would find `difference_pct`."""
-    values = succeeded(trials).dropna(subset=metric).groupby(KEY, sort=False)[metric]
+def variance(
+    trials: pd.DataFrame, metric: str, difference_pct: float, by: By = KEY
+) -> pd.DataFrame:
+    """Return the spread of each group's repeats, and the clusters to detect `difference_pct`."""
+    values = succeeded(trials).dropna(subset=metric).groupby(list(by), sort=False)[metric]
     spread = values.agg(trials="count", mean="mean", deviation="std")
-    spread.insert(0, "clusters", count(trials)["clusters"].reindex(spread.index))
+    spread.insert(0, "clusters", count(trials, by)["clusters"].reindex(spread.index))
     spread["cv_pct"] = 100 * spread["deviation"] / spread["mean"]
-    spread = spread.join(split_variance(trials, metric))
-    between = per_cluster(trials, metric).groupby(KEY)["log"].std().reindex(spread.index)
+    spread = spread.join(split_variance(trials, metric, by))
+    between = per_cluster(trials, metric, by).groupby(list(by))["log"].std().reindex(spread.index)
     spread["clusters_needed"] = clusters_needed(between, difference_pct)
     spread["difference_pct"] = difference_pct
-    return spread.reset_index()
+    return spread.assign(metric=metric).reset_index()
 
 
 def outliers(trials: pd.DataFrame, metric: str, by: By = KEY) -> pd.DataFrame:
-    """The trials that lie far from the others of their group, and how far from its median.
+    """Return the trials that are far from the median of their group.
 
-    Far is over 3.5 robust deviations and 5%, among at least five trials.
+    A trial is far if it is over 3.5 robust standard deviations and 5% away, in a group of at least
+    five.
     """
     rows = succeeded(trials).dropna(subset=metric)
     groups = rows.groupby(list(by), sort=False, dropna=False).ngroup()

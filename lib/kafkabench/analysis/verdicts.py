@@ -23,7 +23,8 @@ COLUMNS = {
     **dict.fromkeys(
         ["points", "clusters", "clusters_needed", "failed", "baseline_failed"], "Int64"
     ),
-    **dict.fromkeys(["note", "remark", "subject_candidate"], object),
+    **dict.fromkeys(["note", "remark", "subject_candidate", "subject_point"], object),
+    **dict.fromkeys(["baseline_workload", "baseline_candidate", "baseline_point"], object),
 }
 
 
@@ -39,7 +40,7 @@ def _first_that_fits(rows: pd.DataFrame, rules: list[tuple[pd.Series, str]]) -> 
 
 
 def _alphas(rows: pd.DataFrame, families: Sequence[str]) -> pd.Series:
-    """Bonferroni's rule, over two families: all points, and all comparisons' overall figures."""
+    """Return each row's alpha by Bonferroni's rule, for points and overall figures separately."""
     tested = rows["error"].notna()
     of_a_point = rows["scope"] == Scope.POINT
     first_of_comparison = tested & ~rows.assign(tested=tested).duplicated(
@@ -52,7 +53,7 @@ def _alphas(rows: pd.DataFrame, families: Sequence[str]) -> pd.Series:
 
 
 def _with_intervals(rows: pd.DataFrame) -> pd.DataFrame:
-    half = half_width(rows, rows["alpha"]) + rows["blur"]
+    half = half_width(rows, rows["alpha"]) + rows["resolution"]
     ends = pd.DataFrame({"a": rows["log_ratio"] - half, "b": rows["log_ratio"] + half})
     for name, its in ends.groupby(rows["metric"]):
         ends.loc[its.index] = percent(its, METRICS[name])
@@ -60,7 +61,7 @@ def _with_intervals(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plain_verdicts(rows: pd.DataFrame, margin_pct: float) -> pd.Series:
-    """What the interval alone says."""
+    """Return the verdicts that follow from the intervals alone."""
     low, high = rows["low_pct"], rows["high_pct"]
     rules = [
         ((-margin_pct <= low) & (high <= margin_pct), Verdict.EQUIVALENT),
@@ -71,9 +72,9 @@ def _plain_verdicts(rows: pd.DataFrame, margin_pct: float) -> pd.Series:
 
 
 def _objections(rows: pd.DataFrame, verdicts: pd.Series) -> pd.Series:
-    """The first reason, if any, for which a row gets no verdict."""
+    """Return the first reason, if any, for which each row gets no verdict."""
     ours, theirs = rows["failed"] > 0, rows["baseline_failed"] > 0
-    flattered = (
+    favoured_by_failures = (
         (ours & (verdicts == Verdict.BETTER))
         | (theirs & (verdicts == Verdict.WORSE))
         | ((ours | theirs) & (verdicts == Verdict.EQUIVALENT))
@@ -83,7 +84,7 @@ def _objections(rows: pd.DataFrame, verdicts: pd.Series) -> pd.Series:
         (rows["log_ratio"].isna(), Remark.NO_WHOLE_CLUSTER),
         (rows["unthrottled"].eq(True), Remark.UNTHROTTLED),
         (rows["error"].isna(), Remark.ONE_CLUSTER),
-        (flattered, Remark.FAILURES),
+        (favoured_by_failures, Remark.FAILURES),
         (rows["over_allowance"].eq(True), Remark.BURST),
         (rows["open_ended"].eq(True), Remark.NO_LIMIT),
         (rows["load_limited"].eq(True) & ~rows["differs_in_client"], Remark.LOAD_LIMITED),
@@ -99,7 +100,7 @@ def _clusters_needed(row: Any) -> float:
 def judge(
     estimates: pd.DataFrame, margin_pct: float = 3, families: Sequence[str] = ("metric",)
 ) -> pd.DataFrame:
-    """The rows of `estimate`, each with its 95% interval and its verdict.
+    """Return the rows of `estimate`, each with its 95% interval and its verdict.
 
     Two sides are equivalent when the whole interval lies within `margin_pct`. Intervals are
     widened for the number of comparisons that share the columns in `families`, so judge all of a
@@ -114,7 +115,7 @@ def judge(
 
     # What a new run would have to find: the difference seen, or the margin if that is larger.
     rows["wanted"] = (
-        np.maximum(rows["log_ratio"].abs(), math.log1p(margin_pct / 100)) - rows["blur"]
+        np.maximum(rows["log_ratio"].abs(), math.log1p(margin_pct / 100)) - rows["resolution"]
     )
     still_open = objections.isna() & (verdicts == Verdict.INCONCLUSIVE)
     findable = rows[still_open & (rows["wanted"] > 0)]

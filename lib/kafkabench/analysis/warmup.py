@@ -1,4 +1,4 @@
-"""Warm-up within a trial and across a cluster's trials, and the slowdown as data piles up."""
+"""Warm-up within a trial and across a cluster's trials, and the slowdown of longer trials."""
 
 from dataclasses import astuple
 
@@ -7,8 +7,8 @@ import pandas as pd
 
 from kafkabench.analysis.cases import KEY, typical
 from kafkabench.analysis.curves import curves
-from kafkabench.analysis.steady import classify
-from kafkabench.store.labels import point_label, swept
+from kafkabench.analysis.steady_state import classify
+from kafkabench.study.point_labels import LENGTHS, point_label, swept
 
 SERIES = ["workload", "candidate", "point"]
 # A search changes the load within one point.
@@ -16,10 +16,10 @@ _SAME_LOAD = [*KEY, "cluster", "offered_per_s", "search", "client_count"]
 
 
 def settle(windows: pd.DataFrame) -> pd.DataFrame:
-    """Whether and when the throughput of each trial and role settled.
+    """Return whether and when the throughput of each trial and role reached a steady state.
 
-    Its `class` is flat, warmup, slowdown, unsteady or too short. One that settled has the second
-    at which it did, `steady_from_s`, and its rate from then on, `steady_per_s`.
+    The `class` is flat, warmup, slowdown, unsteady or too short. `steady_from_s` is the second at
+    which the steady part starts, and `steady_per_s` is its rate.
     """
     rows = [(c.trial, c.role, *astuple(classify(c.per_s, c.step_s))) for c in curves(windows)]
     table = pd.DataFrame(rows, columns=["trial", "role", "class", "steady_from_s", "steady_per_s"])
@@ -27,14 +27,14 @@ def settle(windows: pd.DataFrame) -> pd.DataFrame:
 
 
 def within_trials(trials: pd.DataFrame, windows: pd.DataFrame) -> pd.DataFrame:
-    """Each trial's class, and its steady rate beside its whole rate."""
+    """Return each trial's class, and its steady rate beside its overall rate."""
     columns = [*KEY, "cluster", "trial", "purpose", "sequence", "records_per_s"]
     ended = trials.loc[trials["status"] != "failed", columns]
     return ended.merge(settle(windows), on=["trial", "role"])
 
 
 def _places(trials: pd.DataFrame) -> pd.Series:
-    """Each trial's place on its cluster: by the clock, or else by the number in its name."""
+    """Return each trial's position on its cluster: by time, or else by the number in its name."""
     names = trials["trial"].astype(str)
     numbers = names.str.extract(r"^(?!t-[0-9a-f]{12}$)\D*(\d{1,9})$")[0].astype(float)
     numbered = numbers.groupby([trials["candidate"], trials["cluster"]]).rank(method="dense")
@@ -42,7 +42,7 @@ def _places(trials: pd.DataFrame) -> pd.Series:
 
 
 def first_and_later(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each fresh cluster's first trial beside every later one that it ran under the same load.
+    """Return each fresh cluster's first trial beside every later one under the same load.
 
     There is a row for each later trial: its rate is `records_per_s`, and `first_per_s` and
     `purpose` are the first trial's. The order is that of `started_at`, or of the trials' numbers.
@@ -60,7 +60,7 @@ def first_and_later(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def across_trials(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each fresh cluster's first trial against the geometric mean of its later ones."""
+    """Compare each fresh cluster's first trial with the geometric mean of its later ones."""
     clusters = first_and_later(trials).groupby([*KEY, "cluster", "purpose"], sort=False)
     table = clusters.agg(
         first_per_s=("first_per_s", "first"),
@@ -72,15 +72,13 @@ def across_trials(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def by_amount(trials: pd.DataFrame) -> pd.DataFrame:
-    """Producer throughput at points that differ only in how many `records` they write.
+    """Return producer throughput at points that differ only in the `records` that they write.
 
-    `point` names what those points share, and each series of them is in rising order.
+    `point` names what those points share. Each series is sorted by `records`.
     """
     cases = typical(trials[trials["role"] == "producer"], ["records", "records_per_s"])
     cases = cases[(cases > 0).all(axis=1)].reset_index().drop(columns="role")
-    cases["point"] = [
-        point_label(swept(p), without=("records", "duration")) for p in cases["point"]
-    ]
+    cases["point"] = [point_label(swept(p), without=LENGTHS) for p in cases["point"]]
     cases["series"] = cases.groupby(SERIES, sort=False).ngroup()
     several = cases[cases.duplicated("series", keep=False)]
     ordered = several.sort_values(["series", "records", "records_per_s"], ignore_index=True)
@@ -88,7 +86,7 @@ def by_amount(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def slowdown(trials: pd.DataFrame) -> pd.DataFrame:
-    """Each rate of `by_amount` against that of the trials that wrote least."""
+    """Compare each rate of `by_amount` with that of the trials that wrote least."""
     table = by_amount(trials)
     least = table.groupby(SERIES)["records_per_s"].transform("first")
     return table.assign(change_pct=100 * (table["records_per_s"] / least - 1))

@@ -1,31 +1,16 @@
 """The labels of candidates, workloads and points, such that unlike things never share one."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from kafkabench.store.entries import Entry
 from kafkabench.store.records import CandidateRecord, RunRecord
 from kafkabench.study.model import fingerprint
+from kafkabench.study.point_labels import point_label, swept
 from kafkabench.study.spellings import meaning
 from kafkabench.study.workloads import topic_label
 
 Identity = tuple[str, str | None]  # a name, and the fingerprint of what it stands for
-
-
-def swept(point: str) -> dict[str, str]:
-    """The settings that a point is named by. `acks=1, linger.ms=5` gives two.
-
-    An imported point may have any name, such as `small`, which then has an empty value.
-    """
-    parts = (part.partition("=") for part in re.split(r", (?=[\w.-]+=)", point) if part)
-    return {name: value for name, _, value in parts}
-
-
-def point_label(settings: dict[str, str], without: Iterable[str] = ()) -> str:
-    """The reverse of `swept`, less the settings in `without`."""
-    kept = (name for name in settings if name not in without)
-    return ", ".join(f"{name}={settings[name]}" if settings[name] else name for name in kept)
 
 
 class Spellings:

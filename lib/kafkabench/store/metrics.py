@@ -54,12 +54,12 @@ def _disruption(column: str, noun: str, unit: str, *, by_default: bool = False) 
 
 
 def _known(values: pd.Series) -> pd.Series:
-    """As floats, with 0 taken for unknown."""
+    """Return the values as floats, in which 0 becomes unknown."""
     return values.astype(float).replace(0, float("nan"))
 
 
 def _records_per_money(trials: pd.DataFrame) -> pd.Series:
-    """Records for one unit of each row's own currency."""
+    """Return the records for one unit of each row's own currency."""
     measured = trials["records_per_s"] * 3600 / _known(trials["cost_per_hour"])
     return measured.fillna(1e9 / _known(trials["reported_usd_per_billion_records"]))
 
@@ -101,9 +101,9 @@ _DECLARED = [
     ),
     _disruption("longest_stall_s", "stall", "seconds of stall", by_default=True),
     _disruption("recovery_s", "time to recover", "seconds to recover"),
-    _disruption("p99_before_ms", "p99 latency beforehand", "ms"),
-    _disruption("p99_during_ms", "p99 latency meanwhile", "ms"),
-    _disruption("p99_after_ms", "p99 latency afterwards", "ms"),
+    _disruption("p99_before_ms", "p99 latency before the event", "ms"),
+    _disruption("p99_during_ms", "p99 latency during the event", "ms"),
+    _disruption("p99_after_ms", "p99 latency after the event", "ms"),
     _disruption("drain_s", "time to drain", "seconds to drain", by_default=True),
     Metric("catch_up_per_s", "catch-up rate", "records/s", Kind.DISRUPTION),
     _disruption("commit_p50_ms", "median commit latency", "ms"),
@@ -113,7 +113,7 @@ METRICS = {metric.column: metric for metric in _DECLARED}
 PRICED_METRICS = [metric.column for metric in _DECLARED if metric.priced]
 LATENCY_METRICS = [metric.column for metric in _DECLARED if metric.kind is Kind.LATENCY]
 DEFAULT_METRICS = [metric.column for metric in _DECLARED if metric.by_default]
-# Sides can be ranked by their bill too, which is no figure of any one trial.
+# Choices can also be ranked by their bill, which is not a column of the results table.
 BILL = Metric(
     "usd_per_month", "monthly bill", "dollars a month", Kind.THROUGHPUT, lower_is_better=True
 )
@@ -121,5 +121,5 @@ RANKING_METRICS = METRICS | {BILL.column: BILL}
 
 
 def metric_named(name: str) -> Metric:
-    """The metric with this column, or an error that suggests the nearest."""
+    """Return the metric with this column name, or raise an error that suggests the nearest."""
     return METRICS[one_of("metric", name, METRICS)]

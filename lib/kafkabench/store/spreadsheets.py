@@ -16,7 +16,7 @@ def as_text(text: str) -> str:
 
 
 def unguarded(text: str) -> str:
-    """The text as it was before `as_text`."""
+    """Return the text as it was before `as_text`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
@@ -29,12 +29,12 @@ def _cell(value: Any) -> object:
 
 
 def table_csv(table: pd.DataFrame) -> str:
-    """The table as CSV, unrounded. Unknown is empty, and text stays text in a spreadsheet."""
+    """Return the table as CSV, unrounded, with text that a spreadsheet cannot run."""
     rows = ([_cell(value) for value in row] for row in table.astype(object).to_numpy())
     return csv_text([as_text(name) for name in table.columns], rows)
 
 
 def plain_rows(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """The rows as JSON can hold them, with None for every kind of missing value."""
+    """Return the rows for JSON, with None for every kind of missing value."""
     rows: list[dict[str, Any]] = table.astype(object).where(table.notna(), None).to_dict("records")
     return rows

@@ -60,8 +60,12 @@ class Target(Model):
             raise Problem("surviving a lost zone takes at least two zones, not one", "survive")
         return self
 
+    def values(self) -> dict[str, Any]:
+        """Return every key with a plain value. `retention` is in seconds."""
+        return self.model_dump() | {"retention": self.retention}
+
     @property
     def is_only_a_rate(self) -> bool:
-        """Whether it asks no more than that the study's own clusters sustain a rate."""
+        """Whether the target gives only a rate and a latency, and so describes no other cluster."""
         given = self.model_dump(exclude_defaults=True)
         return given.keys() <= {*RATES, "p99_ms", "headroom_pct", "workload"}

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from enum import StrEnum
 
-from kafkabench.analysis.billing.batches import compress_alike
-from kafkabench.analysis.billing.choices import Choice, Estimate
+from kafkabench.costing.batches import compress_alike
+from kafkabench.costing.choices import Choice, Estimate
 from kafkabench.study.target import Target
 from kafkabench.study.values import MIB
 
@@ -38,9 +38,9 @@ def ratio_for(choice: Choice, target: Target, payload_mib_per_s: float) -> Ratio
     """Return the ratio of a choice at this peak rate. Storage and traffic follow the average."""
     if target.compression_ratio:
         return Ratio(Estimate(target.compression_ratio), RatioSource.TARGET)
-    if not (choice.seen and choice.seen.compression_ratio):
+    if not (choice.measured and choice.measured.compression_ratio):
         return Ratio(Estimate(1), RatioSource.ASSUMED)
-    estimate, batching = choice.seen.compression_ratio, choice.seen.batching
+    estimate, batching = choice.measured.compression_ratio, choice.measured.batching
     if batching is None:
         return Ratio(estimate, RatioSource.MEASURED)
 

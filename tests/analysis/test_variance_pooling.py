@@ -20,8 +20,8 @@ def test_sides_on_their_own_clusters_borrow_one_degree_of_freedom():
     sides = [rows(name, np.exp(logs)[:, None]) for name, logs in zip("abcd", LOGS, strict=True)]
     own = LOGS.var(axis=1, ddof=1)
     a, b = (((own.sum() - own[n]) / 3 + 2 * own[n]) / 3 / 3 for n in (0, 1))
-    freedom = (a + b) ** 2 / (a**2 / 3 + b**2 / 3)
-    wanted = stats.t.ppf(1 - 0.05 / 3 / 2, freedom) * math.sqrt(a + b)
+    dof = (a + b) ** 2 / (a**2 / 3 + b**2 / 3)
+    wanted = stats.t.ppf(1 - 0.05 / 3 / 2, dof) * math.sqrt(a + b)
     assert reach(compared(results_table(*sides)).iloc[0]) == pytest.approx(wanted)
 
 

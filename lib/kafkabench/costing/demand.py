@@ -1,4 +1,4 @@
-"""A target as bytes: what crosses zones, what is stored, and what one broker can take."""
+"""A target converted to bytes: cross-zone traffic, stored data, and the load on each broker."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ def gib_a_month(mib_per_s: float) -> float:
 
 @dataclass(frozen=True)
 class Demand:
-    """A target, once its zones, its rate in bytes and its compression are known."""
+    """A target, together with its number of zones, its rate in bytes and its compression ratio."""
 
     target: Target
     zones: int
@@ -39,7 +39,7 @@ class Demand:
 
     @property
     def stored_gib(self) -> float | None:
-        """All replicas together, with no spare room. Unknown without a retention."""
+        """The size of all replicas, without free space. It is None if there is no retention."""
         if self.target.retention is None:
             return None
         return self.average_mib_per_s * self.target.retention * self.target.replicas / 1024
@@ -51,22 +51,22 @@ class Demand:
 
     @property
     def replication_across_zones(self) -> float:
-        """MiB/s to the followers that are not in their leader's zone."""
+        """The MiB/s sent to followers that are not in their leader's zone."""
         return self.average_mib_per_s * followers_in_other_zones(self.target.replicas, self.zones)
 
     @property
     def clients_across_zones(self) -> float:
-        """MiB/s of producers and consumers that find no broker to serve them in their own zone."""
+        """The MiB/s between clients and brokers that are in different zones."""
         serving = min(self.target.replicas, self.zones) if self.target.follower_fetch else 1
         producers = self.sent_per_stored_byte * (self.zones - 1) / self.zones
         consumers = self.target.consumer_groups * (self.zones - serving) / self.zones
         return self.average_mib_per_s * (producers + consumers)
 
     def through_disk(self, mib_per_s: float) -> float:
-        """The rate into the cluster that each broker allows, if its disk writes this much."""
+        """Return the produce rate that one broker supports if its disk writes `mib_per_s`."""
         return mib_per_s / self.target.replicas
 
     def through_network(self, mib_per_s: float) -> float:
-        """The same, if its link carries this much each way. With no consumers, more comes in."""
+        """Return the produce rate that one broker supports if its link carries `mib_per_s`."""
         clients = max(self.target.consumer_groups, self.sent_per_stored_byte)
         return mib_per_s / (clients + self.target.replicas - 1)

@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kafkabench as kb
-from helpers import FIXTURES, quickly, rows_of, text_of, write
-from kafkabench.analysis.billing.batches import batching
-from kafkabench.analysis.billing.bill import bill
-from kafkabench.analysis.billing.choices import Choice, Estimate, Seen
+from helpers import FIXTURES, quickly, rows_of, write
+from kafkabench.costing.batches import batching
+from kafkabench.costing.bill import bill
+from kafkabench.costing.choices import Choice, Estimate, Measurement
 from kafkabench.store.folders import RunFolder
 from kafkabench.study.candidates import Candidate
 from kafkabench.study.target import Target
+from papers import first_screen
 
 SIZE = 231
 ZSTD = {"compression.type": "zstd"}
@@ -33,15 +34,14 @@ def batches(settings, rate, records, ratio=1, keyed_partitions=1):
 
 def billed(settings, rate, records, ratio, keyed_partitions=1, sent_ratio=None, **target):
     """The bill from made-up trials at `rate`, with so many `records` in a batch."""
-    seen = Seen(
-        Estimate(1), Estimate(ratio, 0.99 * ratio, 1.01 * ratio), 20, 5, 5, replicas=1,
-        consumer_groups=0, shared_a_machine=True, is_burst=False, load_limited=False,
-        brokers_limited=False, like_an_application=True, doubts=[], sent_ratio=sent_ratio,
+    measured = Measurement(
+        Estimate(1), Estimate(rate), Estimate(ratio, 0.99 * ratio, 1.01 * ratio), Estimate(20),
+        replicas=1, consumer_groups=0, brokers=1, is_limit=False, sent_ratio=sent_ratio,
         batching=batches(settings, rate, records, ratio, keyed_partitions),
     )  # fmt: skip
-    choice = Choice(Candidate(name="c"), "w", "", settings, SIZE, seen=seen)
+    choice = Choice(Candidate(name="c"), "w", "", settings, SIZE, measured=measured)
     keys = {"mib_per_s": 50, "zones": 3, "instance_type": "m7g.large"} | target
-    return bill([choice], Target(**keys)).required().iloc[0]
+    return bill([choice], Target(**keys)).iloc[0]
 
 
 def test_the_ratio_of_tiny_batches_is_not_measured_for_a_fast_target():
@@ -99,10 +99,10 @@ def test_a_paper_names_no_winner_and_gives_a_limit_for_other_batches(tmp_path):
     run.update(target=run.record.target.model_copy(update={"mib_per_s": 0.2}))
     results = kb.Results(run.path)
     assert set(results.rank()["standing"]) == {"in the running"}
-    opening = text_of(kb.Whitepaper(results).findings().html)
+    opening = first_screen(run.path)
     assert "costs at least" in opening
     assert "Measure again at the target's average rate" in opening
-    assert "(95% interval" not in opening
+    assert "(95% interval $" not in opening
 
 
 def test_an_imported_producer_metric_is_not_billed_as_the_ratio(work):

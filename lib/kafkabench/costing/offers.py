@@ -1,4 +1,4 @@
-"""What can be bought: one kind of broker, with its disk, its limits and its prices."""
+"""An offer is one kind of broker that can be bought, with its storage, limits and prices."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,15 +17,15 @@ _LOCAL_DISKS = Volume(name="instance_store", kind="instance_store")
 
 
 class UnbillableError(InputError):
-    """Why one choice has no bill. The others may still have theirs."""
+    """One choice has no bill. The message is the cause, and other choices are still billed."""
 
 
-class FallsShortError(UnbillableError):
-    """The choice cannot meet the demand at any price."""
+class TooManyBrokersError(UnbillableError):
+    """The target would need more brokers than a cluster may have."""
 
 
 @dataclass(frozen=True)
-class Disk:
+class Storage:
     """The storage of one broker."""
 
     kind: str
@@ -39,20 +39,20 @@ class Disk:
 
 @dataclass(frozen=True)
 class Offer:
-    """One kind of broker, and all else that its cluster is charged for."""
+    """One kind of broker, and the other charges of its cluster."""
 
     name: str
     kind: InstanceType | None  # None for machines whose allowances are not known
-    disk: Disk
+    disk: Storage
     broker_usd: float  # a month
     zones: int
     fixed_usd: float = 0  # a month, however many brokers there are
-    own_brokers: int | None = None  # as the study has it
-    can_grow: bool = True  # an existing cluster is bought whole
+    own_brokers: int | None = None  # the number in the study
+    can_grow: bool = True  # false for an existing cluster, which has a fixed size
     is_as_measured: bool = True  # whether these are the machines that the candidate ran on
     is_managed: bool = False  # a service, in place of the candidate's machines
     pays_replication: bool = True  # between zones
-    per_gb: Sequence[PriceItem] = field(default_factory=tuple)
+    traffic_prices: Sequence[PriceItem] = field(default_factory=tuple)
 
 
 def _type_named(name: str) -> InstanceType:
@@ -63,11 +63,11 @@ def _type_named(name: str) -> InstanceType:
     return instance_types()[name]
 
 
-def _ebs(volume: Volume, target: Target) -> Disk:
+def _ebs(volume: Volume, target: Target) -> Storage:
     price = target.storage_usd_per_gib_month
     price = list_prices.EBS_GIB_MONTH[volume.type] if price is None else price
     gib = volume.count * (volume.size or 0) / GIB
-    return Disk(
+    return Storage(
         volume.type,
         price,
         usd_as_in_study=gib * price,
@@ -78,18 +78,18 @@ def _ebs(volume: Volume, target: Target) -> Disk:
     )
 
 
-def _disk(volume: Volume, kind: InstanceType | None, target: Target) -> Disk:
-    """A folder on a cloud machine is taken to be on plain gp3."""
+def _disk(volume: Volume, kind: InstanceType | None, target: Target) -> Storage:
+    """Return the storage of a volume. A folder on an EC2 instance is assumed to be on gp3."""
     if volume.kind == "ebs":
         return _ebs(volume, target)
     if volume.kind == "tmpfs":
-        raise UnbillableError(f'its volume "{volume.name}" is memory, which has no price')
+        raise UnbillableError(f'its volume "{volume.name}" is memory (tmpfs), which has no price')
     if volume.kind == "instance_store":
         if kind and not kind.disk_gib:
             raise UnbillableError(f"{kind.name} has no instance storage")
-        return Disk(volume.kind, 0, most_gib=kind.disk_gib if kind else None)
+        return Storage(volume.kind, 0, most_gib=kind.disk_gib if kind else None)
     plain = _ebs(_PLAIN_GP3, target)
-    return plain if kind else Disk(volume.kind, plain.usd_per_gib_month)
+    return plain if kind else Storage(volume.kind, plain.usd_per_gib_month)
 
 
 def _listed_month(kind: InstanceType | None, name: str | None, region: str | None) -> float:
@@ -104,7 +104,9 @@ def _in_dollars(items: Sequence[PriceItem], rates: Mapping[str, float]) -> list[
     items = in_one_currency(items, rates)
     for item in items:
         if item.currency != "USD":
-            raise UnbillableError(f"its price is in {item.currency}, and exchange_rates lacks that")
+            raise UnbillableError(
+                f"its price is in {item.currency}, which is not in exchange_rates"
+            )
     return items
 
 
@@ -113,7 +115,7 @@ def _monthly(items: Sequence[PriceItem], brokers: int | None) -> float:
 
 
 def _broker_month(candidate: Candidate, items: Sequence[PriceItem], target: Target) -> float:
-    """One broker's price. A single figure for the whole cluster is shared among its brokers."""
+    """Return one broker's monthly price. A price for the whole cluster is divided equally."""
     if target.broker_usd_per_hour is not None:
         return target.broker_usd_per_hour * HOURS_PER_MONTH
     if items:
@@ -123,7 +125,7 @@ def _broker_month(candidate: Candidate, items: Sequence[PriceItem], target: Targ
 
 
 def _controllers_month(candidate: Candidate, items: Sequence[PriceItem]) -> float:
-    """Separate controllers at their list price, unless the study prices them."""
+    """Return the monthly list price of separate controllers, or 0 if the study prices them."""
     name = candidate.controllers.instance_type
     priced = any(item.name in ("controller", "cluster") for item in items)
     if priced or not (candidate.controllers.separate and name):
@@ -137,24 +139,24 @@ def _zones(candidate: Candidate, target: Target) -> int:
 
 
 def _existing(candidate: Candidate, items: Sequence[PriceItem], target: Target) -> Offer:
-    """Someone else's cluster, whose price includes its storage unless the target prices that."""
+    """Return a fixed-size cluster. Its price includes storage, unless the target prices that."""
     if not items:
         raise UnbillableError("no price is known for it. Give the candidate a price")
     return Offer(
         candidate.name,
         None,
-        Disk("its own", target.storage_usd_per_gib_month or 0),
+        Storage("its own", target.storage_usd_per_gib_month or 0),
         broker_usd=0,
         zones=_zones(candidate, target),
         fixed_usd=_monthly(items, candidate.brokers),
         can_grow=False,
         pays_replication=False,
-        per_gb=[item for item in items if item.is_traffic],
+        traffic_prices=[item for item in items if item.is_traffic],
     )
 
 
 def on_type(candidate: Candidate, kind: InstanceType, volume: Volume, target: Target) -> Offer:
-    """The candidate, moved to other machines. Its own prices do not apply to those."""
+    """Return the candidate on another instance type, where the study's prices do not apply."""
     region = candidate.provider.price_region
     hourly = target.broker_usd_per_hour
     return Offer(
@@ -168,11 +170,16 @@ def on_type(candidate: Candidate, kind: InstanceType, volume: Volume, target: Ta
     )
 
 
+def is_moved(candidate: Candidate, target: Target) -> bool:
+    """Return whether the target bills the candidate on another instance type than its own."""
+    return candidate.is_built and target.instance_type not in (None, candidate.instance_type)
+
+
 def of_candidate(
     candidate: Candidate, volume: Volume, rates: Mapping[str, float], target: Target
 ) -> Offer:
-    """A candidate's brokers on one volume, at the study's prices or else the listed ones."""
-    if candidate.is_built and target.instance_type not in (None, candidate.instance_type):
+    """Return a candidate's brokers on one volume, at the study's prices or else list prices."""
+    if is_moved(candidate, target):
         return on_type(candidate, _type_named(target.instance_type or ""), volume, target)
     items = _in_dollars(candidate.price, rates)
     if not candidate.is_built:
@@ -198,14 +205,14 @@ def of_candidate(
         _zones(candidate, target),
         fixed_usd=_monthly(others, candidate.brokers) + _controllers_month(candidate, timed),
         own_brokers=candidate.brokers,
-        per_gb=[item for item in items if item.is_traffic],
+        traffic_prices=[item for item in items if item.is_traffic],
     )
 
 
 def of_type(
     candidate: Candidate, kind: InstanceType, volume: Volume, target: Target
 ) -> Iterator[Offer]:
-    """A type with the candidate's EBS volume or else gp3, and with its own disks if it has any."""
+    """Yield an instance type with EBS storage, and also with its instance store if it has one."""
     volumes = [volume if volume.kind == "ebs" else _PLAIN_GP3]
     if kind.disk_gib:
         volumes.append(_LOCAL_DISKS)
@@ -216,7 +223,7 @@ def of_type(
 def of_service(
     service: Managed, candidate: Candidate, volume: Volume, target: Target
 ) -> list[Offer]:
-    """MSK Standard in each of its sizes, with the allowances of the EC2 type of that name."""
+    """Return each broker size of MSK Standard, with the limits of the matching EC2 type."""
     zones = _zones(candidate, target)
     if zones not in (2, 3):
         raise UnbillableError(f"it runs in two or three zones, not {zones}. Set target.zones")
@@ -224,7 +231,7 @@ def of_service(
     hourly = list_prices.MSK_LARGE_HOUR if hourly is None else hourly
     storage = list_prices.MSK_GIB_MONTH if storage is None else storage
     gib = volume.count * (volume.size or 0) / GIB if volume.kind == "ebs" else 0
-    disk = Disk(
+    disk = Storage(
         "MSK",
         storage,
         usd_as_in_study=gib * storage,

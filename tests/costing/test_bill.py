@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 from dataclasses import replace
 
@@ -10,18 +11,19 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import kafkabench as kb
-from helpers import FIXTURES, ROOT, quickly, rows_of, text_of, write
-from kafkabench.analysis.billing import offers
-from kafkabench.analysis.billing.bill import bill
-from kafkabench.analysis.billing.choices import Choice, Estimate, Seen
-from kafkabench.analysis.billing.demand import Demand
-from kafkabench.analysis.billing.sizing import Limit, allowances, month
+from helpers import FIXTURES, ROOT, quickly, rows_of, write
+from kafkabench.costing import offers, views
+from kafkabench.costing.bill import bill
+from kafkabench.costing.choices import Choice, Estimate, Measurement
+from kafkabench.costing.demand import Demand
+from kafkabench.costing.sizing import Limit, allowances, month
 from kafkabench.store.folders import RunFolder
 from kafkabench.study.candidates import Candidate
 from kafkabench.study.instances import instance_types
 from kafkabench.study.loading import load_study
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.target import Target
+from papers import first_screen
 
 RUN = FIXTURES / "run-format-1"
 CLOUD = Candidate(
@@ -41,16 +43,17 @@ STUDY = """
     workloads: {name: w, records: 10, producers: {record_bytes: 512KiB}}
 """
 # Made up, to stand for three brokers whose CPU held them to 90 MiB/s.
-AT_THEIR_LIMIT = Seen(
-    Estimate(90, 80, 101), Estimate(1, 1, 1), 20, 5, 5, replicas=3, consumer_groups=1,
-    shared_a_machine=False, is_burst=False, load_limited=False, brokers_limited=True,
-    like_an_application=True, doubts=[],
+AT_THEIR_LIMIT = Measurement(
+    Estimate(90, 80, 101), Estimate(9e5), Estimate(1, 1, 1), Estimate(20, 19, 21), replicas=3,
+    consumer_groups=1, brokers=3, is_limit=True,
 )  # fmt: skip
 
 
-def billed(seen=None, candidate=CLOUD, settings=None, **keys):
-    found = bill([Choice(candidate, "w", "", settings or {}, 100, seen=seen)], Target(**keys))
-    return found.required().iloc[0]
+def billed(measured=None, candidate=CLOUD, settings=None, **keys):
+    found = bill(
+        [Choice(candidate, "w", "", settings or {}, 100, measured=measured)], Target(**keys)
+    )
+    return views.billed(found).iloc[0]
 
 
 def test_kozlovskis_network_costs():
@@ -101,31 +104,31 @@ demands = st.fixed_dictionaries(
 evidence = st.sampled_from([None, AT_THEIR_LIMIT])
 
 
-def if_it_can_be_met(seen, keys):
+def if_it_can_be_met(measured, keys):
     try:
-        return billed(seen, **keys)
+        return billed(measured, **keys)
     except kb.KafkabenchError as error:
         assert "cannot be met" in str(error)
         assume(False)
 
 
 @given(demands, evidence, st.sampled_from(["mib_per_s", "consumer_groups", "headroom_pct"]))
-def test_more_demand_never_costs_less(keys, seen, more):
-    assume(not (seen and more == "consumer_groups"))  # the trials then size one side only
-    larger = if_it_can_be_met(seen, keys | {more: 2 * keys[more] + 1})
-    assert larger.usd_per_month >= billed(seen, **keys).usd_per_month > 0
+def test_more_demand_never_costs_less(keys, measured, more):
+    assume(not (measured and more == "consumer_groups"))  # the trials then bound only one side
+    larger = if_it_can_be_met(measured, keys | {more: 2 * keys[more] + 1})
+    assert larger.usd_per_month >= billed(measured, **keys).usd_per_month > 0
 
 
 @given(demands, evidence)
-def test_one_zone_has_no_traffic(keys, seen):
-    row = if_it_can_be_met(seen, keys | {"zones": 1, "survive": "broker"})
+def test_one_zone_has_no_traffic(keys, measured):
+    row = if_it_can_be_met(measured, keys | {"zones": 1, "survive": "broker"})
     assert (row.cross_zone_mib_per_s, row.traffic_usd) == (0, 0)
 
 
 @given(demands, evidence)
-def test_surviving_more_never_takes_fewer_brokers(keys, seen):
+def test_surviving_more_never_takes_fewer_brokers(keys, measured):
     losses = ("nothing", "broker", "zone")
-    brokers = [if_it_can_be_met(seen, keys | {"survive": loss}).brokers for loss in losses]
+    brokers = [if_it_can_be_met(measured, keys | {"survive": loss}).brokers for loss in losses]
     assert brokers == sorted(brokers)
     assert all(count >= keys["replicas"] and not count % keys["zones"] for count in brokers)
 
@@ -149,65 +152,85 @@ def test_a_measured_limit_is_scaled_and_carries_its_interval():
 
 
 def test_the_measured_ratio_shrinks_the_bill_unless_the_target_gives_one():
-    seen = replace(AT_THEIR_LIMIT, compression_ratio=Estimate(4, 2, 5), shared_a_machine=True)
+    measured = replace(AT_THEIR_LIMIT, compression_ratio=Estimate(4, 2, 5), shared_a_machine=True)
     zstd = {"settings": {"compression.type": "zstd"}, "mib_per_s": 12}
-    row, plain = billed(seen, **zstd), billed(mib_per_s=12)
+    row, plain = billed(measured, **zstd), billed(mib_per_s=12)
     assert row.traffic_usd == pytest.approx(plain.traffic_usd / 4)
     assert row.high_usd - row.usd_per_month == pytest.approx(row.traffic_usd)
-    given = billed(seen, **zstd, compression_ratio=2)
+    given = billed(measured, **zstd, compression_ratio=2)
     assert (given.usd_per_month, math.isnan(given.low_usd)) == (pytest.approx(row.high_usd), True)
     assert "taken as 1" in billed(**zstd).note
 
 
 @pytest.mark.parametrize(
-    ("trials", "keys", "cause"),
+    ("trials", "keys", "cause", "meets"),
     [
-        ({"shared_a_machine": True}, {}, "one machine"),
-        ({"is_burst": True}, {}, "bursts"),
-        ({"load_limited": True}, {}, "load generator"),
-        ({"like_an_application": False}, {}, "driver"),
-        ({"replicas": 1}, {}, "replicas: 1"),
-        ({"consumer_groups": 0}, {}, "consumer groups: 0"),
-        ({"brokers_limited": False}, {}, "did not find the brokers' limit"),
-        ({}, {"p99_ms": 10}, "p99 within 10 ms"),
-        ({}, {"instance_type": "m5.8xlarge"}, "other machines"),
+        ({"shared_a_machine": True}, {}, "one machine", "no"),
+        ({"load_limited": True, "is_limit": False}, {}, "load generator", "unsure"),
+        ({"is_limit": False}, {}, "did not find the brokers' limit", "unsure"),
+        ({}, {"instance_type": "m5.8xlarge"}, "other machines", "unsure"),
     ],
 )
-def test_trials_that_size_nothing_say_why_and_what_would(trials, keys, cause):
+def test_trials_that_size_nothing_say_why_and_what_would(trials, keys, cause, meets):
     row = billed(replace(AT_THEIR_LIMIT, **trials), mib_per_s=190, **keys)
-    assert (row.basis, row.brokers) == ("allowances", 3)
+    assert (row.basis, row.brokers, row.meets_target) == ("allowances", 3, meets)
     assert cause in row.note
     assert "topic: {replicas: 3}, consumers: {count: 1, reads: live}" in row.note
 
 
-def test_a_fixed_rate_that_was_held_vouches_only_for_that_cluster():
-    held = replace(AT_THEIR_LIMIT, brokers_limited=False)
+@pytest.mark.parametrize(
+    ("trials", "keys", "cause", "brokers"),
+    [
+        ({"is_burst": True}, {}, "bursts", 9),
+        ({"like_an_application": False}, {}, "driver", 9),
+        ({"replicas": 1}, {}, "replicas: 1", 9),
+        ({"consumer_groups": 0}, {}, "consumer groups: 0", 9),
+        ({"consumer_groups": 2}, {}, "consumer groups: 2", 6),  # at most 1.5 times the work
+        ({}, {"p99_ms": 10}, "p99 within 10 ms", 9),
+    ],
+)
+def test_a_limit_under_another_load_still_bounds_the_brokers(trials, keys, cause, brokers):
+    row = billed(replace(AT_THEIR_LIMIT, **trials), mib_per_s=190, **keys)
+    assert (row.brokers, row.limited_by, row.meets_target) == (brokers, "measured rate", "unsure")
+    assert re.search(f"is a lower limit, because the trials .*{cause}", row.note)
+
+
+def test_only_a_load_like_the_targets_shows_that_it_is_met():
+    keys = {"mib_per_s": 70, "retention": "1h"}
+    loads = [replace(AT_THEIR_LIMIT, consumer_groups=groups) for groups in (0, 1, 2)]
+    assert [billed(each, **keys).meets_target for each in loads] == ["unsure", "yes", "yes"]
+    assert billed(AT_THEIR_LIMIT, mib_per_s=85).reason == "rate_uncertain"
+    assert billed(AT_THEIR_LIMIT, mib_per_s=190).reason == "scaled"
+
+
+def test_a_fixed_rate_that_was_held_counts_only_for_that_cluster():
+    held = replace(AT_THEIR_LIMIT, is_limit=False)
     assert billed(held, mib_per_s=70).basis == "measured"
     assert billed(held, mib_per_s=70, survive="broker").basis == "allowances"
 
 
 def test_outgrowing_what_was_measured_takes_no_fewer_brokers():
     held, six = (
-        replace(AT_THEIR_LIMIT, brokers_limited=False),
+        replace(AT_THEIR_LIMIT, is_limit=False, brokers=6),
         CLOUD.model_copy(update={"brokers": 6}),
     )
     sizes = [billed(held, six, mib_per_s=rate)[["brokers", "basis"]].tolist() for rate in (70, 100)]
     assert sizes == [[6, "measured"], [6, "allowances"]]
 
 
-def test_a_plan_is_bought_whole():
+def test_a_plan_has_a_fixed_size():
     provider = {"kind": "existing", "bootstrap": "b.example.com:9092"}
     plan = Candidate(name="plan", provider=provider, price={"amount": 660, "per": "month"})
     row = billed(AT_THEIR_LIMIT, plan, mib_per_s=70, retention="1d")
     assert (row.usd_per_month, row.basis) == (pytest.approx(660), "measured")
-    with pytest.raises(kb.KafkabenchError, match=r"at most 90\.0 MiB/s"):
+    with pytest.raises(kb.KafkabenchError, match="stayed below the demand"):
         billed(AT_THEIR_LIMIT, plan, mib_per_s=190)
 
 
 def test_a_published_plan_that_was_too_slow_has_no_bill():
     with pytest.warns(UserWarning, match="No bill for") as causes:
         table = kb.Results("data/published/aiven-plans").bill(mib_per_s=50, retention="3d")
-    assert "stayed below the demand" in str(causes[0].message)
+    assert any("stayed below the demand" in str(each.message) for each in causes)
     assert (table["sustained_mib_per_s"] >= 50).all()
     assert "Business-4 gcp" not in set(table["candidate"])
     assert table["brokers"].isna().all()
@@ -248,7 +271,8 @@ def test_a_study_is_billed_offline_beside_a_managed_service(work):
     assert float(small["stored_gib"]) == pytest.approx(100 * 3 * 86400 * 3 / 1024)
     assert float(msk["traffic_usd"]) == pytest.approx(float(small["traffic_usd"]) / 2)
     assert "CPU and latency are unmeasured" in quickly("bill", study).stderr
-    assert rows_of("bill", study, "--set", "target.records_per_s=200")[0] == small
+    in_records = rows_of("bill", study, "--set", "target.records_per_s=200")[0]
+    assert in_records | {"target": ""} == small | {"target": ""}
 
 
 def test_any_type_ranks_the_whole_table_and_its_shortlist_is_a_study(work):
@@ -296,32 +320,24 @@ def test_a_run_on_one_machine_sizes_no_cloud_and_answers_what_if():
     assert "only target.KEY" in quickly("bill", RUN, "--set", "clusters=2", status=2).stderr
 
 
-def test_a_target_that_is_only_a_rate_keeps_its_decision_beside_the_bill():
-    opening = text_of(kb.Whitepaper(kb.Results(RUN)).findings().html)
-    bill_at = opening.index("format-1 costs $219 a month, for a peak of 50 records/s.")
-    assert bill_at < opening.index("format-1 meets the target of 50 records/s")
-    assert "In the trials of" not in opening
-
-
 @pytest.mark.parametrize(
     ("left_out", "claim"),
     [
         ("gzip", "zstd is the cheapest, at $2,696 a month (95% interval $2,650"),
         (
             "lz4",
-            "64% less than the baseline, no compression, at $7,449. Not beaten, but at most 3%",
+            "64% less than the baseline, no compression, at $7,449. zstd may be as good, but",
         ),
     ],
 )
 def test_a_codec_is_called_cheapest_only_if_its_interval_is_clear_of_the_rest(left_out, claim):
     run = FIXTURES / "four-codecs"
     trials = kb.Results(run).trials.query("point.str.endswith(@left_out)")["trial"]
-    results = kb.Results(run, leave_out=dict.fromkeys(trials, "not on offer"))
-    opening = text_of(kb.Whitepaper(results).findings().html)
+    opening = first_screen(run, leave_out=dict.fromkeys(trials, "not on offer"))
     assert claim in opening
     assert ("is the cheapest" in opening) == (left_out == "gzip")
-    cpu = "50.7 (40.6 to 63.4)" if left_out == "gzip" else "92.9 (54.8 to 157)"
-    assert f"the clients took {cpu} CPU seconds a GiB against 53.4" in opening
+    cpu = "50.8" if left_out == "gzip" else "94.3"
+    assert f"The clients used {cpu} CPU seconds a GiB" in opening
 
 
 def test_the_paper_opens_with_the_bill(work):
@@ -332,7 +348,7 @@ def test_the_paper_opens_with_the_bill(work):
     said = quickly("report", "run").stdout.strip()
     assert f"${cheapest:,.0f} a month" in said.split("\n\n")[-2]
     page = (work / "reports/run/whitepaper.html").read_text()
-    for words in ("Half the retention", "Fetching from followers", "kept for two days"):
+    for words in ("Half the retention", "Fetching from followers", "kept for 2 days"):
         assert words in page
     assert list(work.glob("reports/run/figures/figure-01-bill.svg"))
 
@@ -348,3 +364,17 @@ def test_a_search_with_a_zone_down_sizes_the_cluster_that_must_survive_one():
     ]
     larger = billed(degraded, **keys | {"mib_per_s": 140})
     assert (larger.brokers, larger.basis) == (6, "scaled from a search with a zone down")
+
+
+def test_the_published_disk_limit_does_not_overrule_a_search_with_a_zone_down():
+    # With a zone down, each of two brokers writes each byte once, so 125 MiB/s disks take 110.
+    slow_disks = CLOUD.model_copy(
+        update={"volumes": [CLOUD.volumes[0].model_copy(update={"mib_per_s": 125})]}
+    )
+    degraded = replace(
+        AT_THEIR_LIMIT, mib_per_s=Estimate(110, 105, 115), down="zone", brokers_down=1
+    )
+    keys = {"mib_per_s": 100, "survive": "zone"}
+    assert billed(None, slow_disks, **keys).brokers == 6
+    row = billed(degraded, slow_disks, **keys)
+    assert (row.brokers, row.basis, row.meets_target) == (3, "measured with a zone down", "yes")

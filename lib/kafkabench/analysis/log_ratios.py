@@ -5,7 +5,7 @@ A `line` is one pair, or a comparison's pairs at several points. Each has two si
 
 import pandas as pd
 
-from kafkabench.analysis import borrowing
+from kafkabench.analysis import variance_pooling
 from kafkabench.analysis.cases import KEY, per_cluster
 from kafkabench.analysis.intervals import level_of, one_sample, welch
 from kafkabench.analysis.pairing import BASELINE_KEY, SUBJECT_KEY
@@ -14,7 +14,7 @@ _KEYS = {"subject": SUBJECT_KEY, "baseline": BASELINE_KEY}
 
 
 def _lines(pairs: pd.DataFrame) -> pd.DataFrame:
-    """For each line, a number for its `pool`, its `subject` and its `baseline`.
+    """Return a number for the `pool`, the `subject` and the `baseline` of each line.
 
     A pool holds the sides that are compared at the same points of one workload and role.
     """
@@ -38,13 +38,13 @@ def _lines(pairs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _levels_of(pairs: pd.DataFrame, key: list[str], levels: pd.DataFrame) -> pd.DataFrame:
-    """The clusters' levels of one side of each pair."""
+    """Return the clusters' levels of one side of each pair."""
     side = pairs[key].set_axis(KEY, axis=1).assign(line=pairs["line"], pair=range(len(pairs)))
     return side.merge(levels, on=KEY)
 
 
 def _over_points(levels: pd.DataFrame, pairs: pd.DataFrame, unit: str) -> pd.DataFrame:
-    """The mean `log` over the points of each line, for each cluster that `unit` names.
+    """Return the mean `log` over the points of each line, for each cluster that `unit` names.
 
     A cluster that lacks a point is left out: its mean would be of other points.
     """
@@ -55,7 +55,7 @@ def _over_points(levels: pd.DataFrame, pairs: pd.DataFrame, unit: str) -> pd.Dat
 def _by_side(
     pairs: pd.DataFrame, lines: pd.DataFrame, levels: pd.DataFrame, unit: str
 ) -> pd.DataFrame:
-    """The `log` of each `side` on each cluster, once, however many lines that side is in."""
+    """Return the `log` of each `side` on each cluster once, however many lines it is in."""
     parts = []
     for name, key in _KEYS.items():
         rows = _over_points(_levels_of(pairs, key, levels), pairs, unit)
@@ -64,7 +64,7 @@ def _by_side(
 
 
 def _paired(pairs: pd.DataFrame, trials: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Differences are taken within a deployment, and then averaged over its replicate."""
+    """Return paired estimates: differences within a cluster, averaged over its replicate."""
     levels = per_cluster(trials, metric, [*KEY, "cluster"])
     levels["block"] = levels.groupby(["replicate", "cluster"], dropna=False).ngroup()
     both = _levels_of(pairs, SUBJECT_KEY, levels).merge(
@@ -79,7 +79,7 @@ def _paired(pairs: pd.DataFrame, trials: pd.DataFrame, metric: str) -> pd.DataFr
         return estimates
     lines = _lines(pairs)
     pools = lines["pool"].reindex(estimates.index)
-    return borrowing.among_pairs(estimates, pools, _by_side(pairs, lines, levels, "block"))
+    return variance_pooling.among_pairs(estimates, pools, _by_side(pairs, lines, levels, "block"))
 
 
 def _apart(pairs: pd.DataFrame, trials: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -88,18 +88,20 @@ def _apart(pairs: pd.DataFrame, trials: pd.DataFrame, metric: str) -> pd.DataFra
     clusters = _by_side(pairs, lines, levels, "unit")
     by_side = clusters.groupby("side")
     pools = by_side["pool"].first()
-    sides = borrowing.among_sides(one_sample(by_side["log"]), pools, level_of(trials).borrowed)
+    sides = variance_pooling.among_sides(
+        one_sample(by_side["log"]), pools, level_of(trials).pooled_dof
+    )
 
     lines = lines[lines[list(_KEYS)].isin(list(sides.index)).all(axis=1)]
     estimates = welch(*(sides.loc[lines[name]].set_axis(lines.index) for name in _KEYS))
-    # Sides that ran on the same clusters, and so have the same first one, add no freedom.
+    # Sides that ran on the same clusters (and share the first) add no degrees of freedom.
     groups = by_side["unit"].min().groupby(pools).nunique()
     held = lines["pool"].map(clusters.groupby("pool")["unit"].nunique() - groups)
-    return estimates.assign(freedom=estimates["freedom"].clip(upper=held))
+    return estimates.assign(dof=estimates["dof"].clip(upper=held))
 
 
 def log_ratios(pairs: pd.DataFrame, trials: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """An estimate for each `line` of the pairs.
+    """Return an estimate for each `line` of the pairs.
 
     Sides that share their clusters get the paired t, and others Welch's. A line has no estimate if
     no cluster measured all of its points.

@@ -37,7 +37,7 @@ class LeftOut:
 
 
 class _Names:
-    """Every name that a cluster or a trial answers to."""
+    """Every name by which a cluster or a trial can be identified."""
 
     def __init__(self, entries: Sequence[Entry], labels: Labels) -> None:
         self.entries: dict[Part, list[Entry]] = defaultdict(list)
@@ -80,10 +80,10 @@ class _Names:
 def leave_out(
     entries: Sequence[Entry], labels: Labels, reasons: Mapping[str, str]
 ) -> list[LeftOut]:
-    """What each name in `reasons` stands for.
+    """Return the cluster or trial that each name in `reasons` identifies.
 
-    A name is an id, an imported name, or a path such as CANDIDATE/CLUSTER/TRIAL. One that fits
-    nothing or several things is refused, as is a missing reason.
+    A name is an id, an imported name, or a path such as CANDIDATE/CLUSTER/TRIAL. An unknown or
+    ambiguous name is refused, and so is an empty reason.
     """
     if not reasons:
         return []

@@ -1,4 +1,4 @@
-"""Whether one trial's throughput settled, and when."""
+"""Whether one trial's throughput reached a steady state, and when."""
 
 import math
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ class Shape(StrEnum):
 
 @dataclass(frozen=True)
 class Course:
-    """How one trial's throughput went. One that never settled has no steady part."""
+    """The shape of one trial's throughput. An unsteady trial has no steady part."""
 
     kind: Shape
     steady_from_s: float | None = None
@@ -40,16 +40,16 @@ class Course:
 
 
 def _line(values: Series) -> tuple[float, Series]:
-    """How far a fitted line rises from the first value to the last, and what it leaves over."""
+    """Return how far a fitted line rises from the first value to the last, and its residuals."""
     x = np.linspace(-0.5, 0.5, len(values))
     rise = float(x @ values / (x @ x))
     return rise, values - values.mean() - rise * x
 
 
 def _noise(values: Series) -> float:
-    """The deviation that governs a mean of many windows.
+    """Return the standard deviation that applies to a mean of many windows.
 
-    It is larger than their own, since neighbours move together.
+    It is larger than that of the windows themselves, because neighbouring windows are correlated.
     """
     _, left = _line(values)
     power = float(left @ left)
@@ -68,7 +68,7 @@ def _drifts(values: Series, noise: float) -> bool:
 
 
 def _cut(values: Series) -> int:
-    """MSER-5: the start, within the first half, after which the mean's standard error is least."""
+    """Return the MSER-5 cut: the start, in the first half, that minimises the standard error."""
     size = min(5, max(len(values) // LEAST_WINDOWS, 1))
     means = values[: len(values) // size * size].reshape(-1, size).mean(axis=1)
     left = np.arange(len(means), 0, -1)
@@ -79,7 +79,7 @@ def _cut(values: Series) -> int:
 
 
 def classify(per_s: Series, window_s: float = 1) -> Course:
-    """The course of a trial, from its records/s in each window."""
+    """Classify a trial from its records/s in each window."""
     n = len(per_s)
     if n < LEAST_WINDOWS or n * window_s < LEAST_SECONDS:
         return Course(Shape.TOO_SHORT)

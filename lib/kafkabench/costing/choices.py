@@ -1,0 +1,122 @@
+"""A choice is one candidate at one point of a workload. Each choice gets one row of the bill."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kafkabench.costing.batches import Batching
+from kafkabench.study.candidates import Candidate, Volume
+from kafkabench.study.kafka_settings import stored_codec
+from kafkabench.study.schema import Study
+from kafkabench.study.target import Target
+
+CHOICE = ["candidate", "workload", "point"]  # the columns that identify a choice in a table
+
+
+class Estimate(NamedTuple):
+    """A mean over clusters, with its 95% interval and the one-sided bounds that rankings use."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    rank_low: float = math.nan
+    rank_high: float = math.nan
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """What the trials of one choice measured, and under which conditions."""
+
+    mib_per_s: Estimate  # before compression
+    records_per_s: Estimate
+    compression_ratio: Estimate | None
+    p99_ms: Estimate
+    replicas: int | None  # unknown for imported trials
+    consumer_groups: int
+    brokers: int | None  # unknown for an existing cluster, and for some imports
+    is_limit: bool  # whether the cluster could go no faster
+    is_scalable: bool = True  # false if a quota or a CPU shared with the load was that limit
+    is_paced: bool = False
+    is_burst: bool = False
+    shared_a_machine: bool = False  # brokers with the load generator, or with each other
+    load_limited: bool = False
+    like_an_application: bool = True
+    beside_other_topics: bool = False
+    down: str | None = None  # "broker" or "zone", if a rate search ran without one
+    brokers_down: int = 0
+    batching: Batching | None = None
+    sent_ratio: float | None = None  # value bytes divided by the bytes that producers sent
+    load_cpu_s_per_gib: float = math.nan
+    broker_cpu_s_per_gib: float = math.nan
+    clusters: int = 0
+    failed: int = 0
+    caveat: str | None = None  # why the trials cannot make this choice the best
+    problems: Sequence[str] = ()  # the reasons of failed and suspect trials
+
+    def rate(self, target: Target) -> Estimate:
+        """Return the rate in the unit of the target."""
+        return self.mib_per_s if target.mib_per_s else self.records_per_s
+
+    def heavier_by(self, target: Target) -> float:
+        """Return at most how many times more work a byte took in the trials than at the target."""
+        replication = (self.replicas or 1) / target.replicas
+        return max(1, replication, (1 + self.consumer_groups) / (1 + target.consumer_groups))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One candidate at one point, with its measurement if it has been run."""
+
+    candidate: Candidate
+    workload: str
+    point: str
+    settings: Mapping[str, str]
+    record_bytes: float
+    exchange_rates: Mapping[str, float] = field(default_factory=dict)
+    measured: Measurement | None = None
+    all_failed: bool = False
+
+    @property
+    def volume(self) -> Volume:
+        """The volume that stores the topic."""
+        named = (v for v in self.candidate.volumes if v.name == self.settings.get("volume"))
+        return next(named, self.candidate.volumes[0])
+
+    @property
+    def sent_codec(self) -> str:
+        return self.settings.get("compression.type", "none").lower()
+
+    @property
+    def stored_codec(self) -> str:
+        """The producer's codec, unless the topic or the brokers name one."""
+        of_brokers = self.candidate.settings.get("compression.type", "producer")
+        named = self.settings.get("topic.compression.type", of_brokers).lower()
+        return stored_codec(self.sent_codec, named)
+
+    @property
+    def is_compressed(self) -> bool:
+        return self.stored_codec != "none"
+
+    @property
+    def sent_ratio(self) -> float | None:
+        """The producers' compression ratio if the brokers recompress, and otherwise None."""
+        if self.sent_codec == self.stored_codec:
+            return None
+        return (self.measured and self.measured.sent_ratio) or 1
+
+
+def of_study(study: Study) -> Iterator[Choice]:
+    """Yield each candidate at each point that produces, or at every point if none does."""
+    for candidate in study.candidates:
+        points = study.all_points(candidate)
+        writing = [point for point in points if point.load.is_live or not point.load.consumers]
+        for point in writing or points:
+            yield Choice(
+                candidate,
+                point.workload,
+                point.label,
+                point.load.settings(),
+                point.load.producers.mean_bytes,
+                study.exchange_rates,
+            )

@@ -1,0 +1,28 @@
+"""The bill and the ranking of opened runs, for callers that do not go through the notebooks."""
+
+import pandas as pd
+
+from kafkabench.analysis.dataset import Dataset
+from kafkabench.costing.bill import bill
+from kafkabench.costing.measurements import choices_of
+from kafkabench.costing.ranking import rank_choices
+from kafkabench.costing.rows import table_of
+from kafkabench.costing.setups import setups_of
+from kafkabench.study.target import Target
+
+
+def bill_of(data: Dataset, target: Target | None) -> pd.DataFrame:
+    """Return the bill of the counted trials. It has no rows if there is no target."""
+    return bill(choices_of(data.counted, setups_of(data)), target) if target else table_of([], None)
+
+
+def ranking_metric(data: Dataset, metric: str | None) -> str | None:
+    """Return the metric that was asked for, or else the one that a race names, if any."""
+    is_raced = data.race and data.race.until == "decided" and data.race.metric
+    return metric or (data.race.metric[0] if data.race and is_raced else None)
+
+
+def standings_of(data: Dataset, metric: str | None = None) -> pd.DataFrame:
+    """Return the standings of the counted trials in each workload."""
+    table = bill_of(data, data.target)
+    return rank_choices(data.counted, table, ranking_metric(data, metric), data.margin_pct)

@@ -1,0 +1,67 @@
+"""Tables and messages that are derived from a bill."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from kafkabench.costing.choices import CHOICE
+from kafkabench.costing.target_check import Meets
+from kafkabench.errors import InputError
+from kafkabench.study.target import Target
+
+SAVINGS_COLUMNS = [*CHOICE, "change", "usd_per_month", "changed_usd", "saving_usd", "meets_target"]
+DECISION_COLUMNS = [
+    *(*CHOICE, "verdict", "sustained", "headroom_pct", "p99_ms"),
+    *("cost_per_month", "currency", "why"),
+]
+_VERDICTS = {Meets.YES: "meets", Meets.UNSURE: "unsure", Meets.NO: "misses"}
+
+
+def target_of(table: pd.DataFrame) -> Target | None:
+    """Return the target that a bill was calculated for, or None if it has no rows."""
+    texts = table["target"].unique()
+    if len(texts) > 1:
+        raise InputError("The rows of this bill are for different targets. Bill one at a time.")
+    return Target.model_validate_json(texts[0]) if len(texts) else None
+
+
+def target_table(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a bill's target as one row, with every key. It has no rows if the bill has none."""
+    target = target_of(table)
+    return pd.DataFrame([target.values()] if target else [], dtype=object)
+
+
+def unbilled(table: pd.DataFrame) -> Iterator[str]:
+    """Yield one sentence for each cause for which choices have no bill."""
+    for cause, rows in table.groupby("no_bill", sort=False):
+        first = rows.iloc[0]
+        at = f" at {first['point']}" if first["point"] else ""
+        more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+        yield f'No bill for "{first["candidate"]}"{at}{more}: {cause}.'
+
+
+def billed(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows that have a bill. If none has, raise an error with the causes."""
+    rows = table.dropna(subset="usd_per_month").reset_index(drop=True)
+    if rows.empty:
+        nothing = "There is nothing to bill: no producers were found in the target's workload."
+        raise InputError("\n".join(list(unbilled(table))[:10]) or nothing)
+    return rows
+
+
+def decision(table: pd.DataFrame) -> pd.DataFrame:
+    """Return each candidate's best row of a bill: those that meet the target first."""
+    target, rows = target_of(table), table[~table["is_managed"]]
+    if target is None:
+        return pd.DataFrame(columns=DECISION_COLUMNS)
+    sustained = rows["sustained_mib_per_s" if target.mib_per_s else "sustained_records_per_s"]
+    rows = rows.assign(
+        order=rows["meets_target"].map(list(Meets).index),
+        verdict=rows["meets_target"].map(_VERDICTS),
+        sustained=sustained,
+        headroom_pct=100 * (sustained / (target.mib_per_s or target.records_per_s) - 1),
+        cost_per_month=rows["usd_per_month"],
+        currency=rows["usd_per_month"].map(lambda _: "USD", na_action="ignore"),
+    )
+    rows = rows.sort_values(["order", "cost_per_month", "sustained"], ascending=[True, True, False])
+    return rows.drop_duplicates("candidate", ignore_index=True)[DECISION_COLUMNS]
