@@ -5,7 +5,7 @@ from collections import Counter
 import measuring  # noqa: F401 (it puts tests/ on the path)
 import numpy as np
 
-from kafkabench.analysis.steady import classify
+from kafkabench.analysis.steady_state import classify
 from synthetic import SHAPES, trace
 
 for name, (_, _, change_s) in SHAPES.items():

@@ -40,6 +40,7 @@ def test_notebooks_are_protocols_without_outputs(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     code = "\n".join(cell.source for cell in cells)
     assert not [cell for cell in cells if cell.outputs]
+    assert len(cells) <= 14
     assert not re.search(r"(?m)^\s*class |set_option|kafkabench\.\w|\._\w", code)
     assert set(re.findall(r"\bkb\.(\w+)", code)) <= set(kafkabench.__all__)
     assert set(re.findall(r"\bsteps\.(\w+)", code)) <= set(kafkabench.steps.__all__)

@@ -1,6 +1,7 @@
-"""Where things live on the controller: workspace, cache, private state, and what ships."""
+"""The folders that kafkabench uses: the workspace, the cache, private state and bundled files."""
 
 import os
+from itertools import count
 from pathlib import Path
 
 import platformdirs
@@ -14,24 +15,24 @@ def _home(part: str, default: Path) -> Path:
 
 
 def cache_folder() -> Path:
-    """Kafka's jars and compiled helpers. Safe to delete while nothing runs."""
+    """Return the folder of Kafka's jars and compiled helpers. It can be deleted between runs."""
     return _home("cache", platformdirs.user_cache_path("kafkabench"))
 
 
 def state_folder() -> Path:
-    """Keys and the working folders of local clusters: all that must stay out of a run folder."""
+    """Return the folder of keys and local clusters' files, which must stay out of a run folder."""
     return _home("state", platformdirs.user_state_path("kafkabench"))
 
 
 def bundled(relative: str) -> Path:
-    """A notebook, study or table that ships with the package, in a wheel or in the checkout."""
+    """Return the path of a notebook, study or table that ships with the package."""
     package = Path(__file__).parent
     root = package / "bundled" if (package / "bundled/notebooks").is_dir() else package.parents[1]
     return root / relative
 
 
 def _workspace(here: Path) -> Path:
-    """The top of the workspace. Jupyter starts a kernel beside its notebook, below the top.
+    """Return the top of the workspace. Jupyter starts a kernel in its notebook's folder.
 
     A folder's name alone proves nothing: people keep whole workspaces in one called `notebooks`.
     """
@@ -47,25 +48,42 @@ def _workspace(here: Path) -> Path:
 
 
 def in_workspace(path: str | Path) -> Path:
-    """An absolute path, for one that is meant from the top of the workspace."""
+    """Return the absolute form of a path that is relative to the top of the workspace."""
     return _workspace(Path.cwd()) / Path(path).expanduser()
 
 
-def copy_bundled(workspace: Path) -> tuple[int, int]:
-    """Copy all that ships into a workspace, overwriting nothing.
+def from_workspace(path: Path) -> str:
+    """Return a path relative to the workspace, which shows nothing of the folders above it."""
+    return os.path.relpath(path, in_workspace("").resolve())
 
-    Returns the files added and those kept.
+
+def _bundled_files(part: str) -> list[Path]:
+    """Return the files that ship in a folder, relative to the top of a workspace."""
+    names = (file.relative_to(bundled("")) for file in bundled(part).rglob("*") if file.is_file())
+    return sorted(name for name in names if not any(each.startswith(".") for each in name.parts))
+
+
+def copy_bundled(workspace: Path) -> tuple[int, int]:
+    """Copy the bundled files that a workspace lacks. Return how many were added and kept."""
+    names = [n for part in ("notebooks", "params", "data/published") for n in _bundled_files(part)]
+    missing = [name for name in names if not (workspace / name).exists()]
+    for name in missing:
+        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (workspace / name).write_bytes(bundled(str(name)).read_bytes())
+    return len(missing), len(names) - len(missing)
+
+
+def set_notebooks_aside(workspace: Path) -> list[Path]:
+    """Rename each notebook that differs from the one that ships, and return the new names.
+
+    cost.ipynb becomes cost.old.ipynb, or cost.old2.ipynb if that name is taken, and so on.
     """
-    added = kept = 0
-    for part in ("notebooks", "params", "data/published"):
-        for file in bundled(part).rglob("*"):
-            target = workspace / part / file.relative_to(bundled(part))
-            if file.is_file() and not any(
-                name.startswith(".") for name in file.relative_to(bundled(part)).parts
-            ):
-                kept += target.exists()
-                if not target.exists():
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    target.write_bytes(file.read_bytes())
-                    added += 1
-    return added, kept
+    kept = []
+    for name in _bundled_files("notebooks"):
+        file = workspace / name
+        if file.is_file() and file.read_bytes() != bundled(str(name)).read_bytes():
+            suffixes = (f".old{n if n > 1 else ''}{file.suffix}" for n in count(1))
+            kept.append(
+                file.rename(next(f for f in map(file.with_suffix, suffixes) if not f.exists()))
+            )
+    return kept

@@ -58,7 +58,7 @@ def test_every_notebook_follows_the_study_that_was_provisioned_last(work):
 
     published = "runs: [data/published/aiven-plans]"
     assert papermill("analysis/select", "-y", published).returncode == 0
-    assert "of aiven-plans" in kb.Draft.open("warmup", None)._repr_html_()
+    assert "of aiven-plans" in kb.Draft.open("warmup")._repr_html_()
     assert kb.Cluster.open(None).id == second.id
 
 

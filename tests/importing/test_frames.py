@@ -4,13 +4,13 @@ import pandas as pd
 import pytest
 
 import kafkabench as kb
-from helpers import FIXTURES, quickly, text_of
+from helpers import FIXTURES, quickly
 from synthetic import messy_table
 
 
 def test_a_frame_gives_what_its_import_gives_and_writes_nothing(work):
     results = kb.Results.from_table(messy_table())
-    assert "tuned" in text_of(kb.Whitepaper(results).results().html)
+    assert results.rank()["candidate"][0] == "tuned"
     assert not list(work.iterdir())
     results.trials.to_csv("in.csv", index=False)
     quickly("import", "in.csv", "--out", "run")

@@ -10,7 +10,7 @@ import pytest
 
 import kafkabench as kb
 from helpers import write
-from kafkabench.analysis.billing.batches import batching
+from kafkabench.costing.batches import batching
 from kafkabench.load.admin import Admin
 from lab import running
 

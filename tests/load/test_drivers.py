@@ -259,7 +259,7 @@ def test_a_backlog_drains_or_does_not(lab, drains):
     assert (read["drain_s"] is not None, written["p99_before_ms"] > 0) == (drains, True)
     if drains:
         assert read["catch_up_per_s"] * read["drain_s"] > 2000
-        assert read["disk_read_pct"] is None or read["disk_read_pct"] < 50
+        assert 0 <= read["disk_read_pct"] < 50  # so small a backlog is in the page cache
 
 
 def test_several_topics_with_hot_keys_and_transactions(lab):
@@ -374,7 +374,7 @@ def test_exploring_and_then_repeating_in_shuffled_order(lab, tmp_path):
         assert lingering[["candidate", "baseline"]].to_numpy().tolist() == [
             ["linger.ms=50", "linger.ms=default"]
         ]
-    assert "kept apart" in kb.Draft.open("improvement", lab.run, folder=tmp_path)._repr_html_()
+    assert "kept apart" in kb.Draft.start(kb.Results(lab.run), folder=tmp_path)._repr_html_()
     assert "planned: 1 ok" in quickly("status", lab.run).stdout
 
     shown = cluster.extend("5h").squeeze()

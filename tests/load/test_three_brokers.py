@@ -7,10 +7,11 @@ from unittest.mock import patch
 import pytest
 
 import kafkabench as kb
-from helpers import server_process, text_of
+from helpers import server_process
 from kafkabench.load.admin import Admin
 from kafkabench.report.words import figure
 from lab import running
+from papers import first_screen
 
 pytestmark = pytest.mark.kafka
 SESSION_S = 5  # in place of nine
@@ -57,24 +58,23 @@ def test_consumers_follow_their_rack_and_wire_a_leader(three):
     )
     # A request that was waiting for its replicas at that very moment is sent again, and the
     # trial then says so.
-    assert row["stored_records"] == 1400 or (
-        row["stored_records"] > 1400 and "duplicates" in row["reason"]
-    )
+    assert row["stored_records"] >= 1400
+    assert ("duplicates" in (row["reason"] or "")) == (row["stored_records"] > 1400)
 
 
 def test_a_kill_stalls_for_seconds_a_clean_stop_for_less_and_neither_loses_a_record(three):
     crash = [{"at": "3s", "kill": "broker"}, {"at": "9s", "start": "broker"}]
-    killed, read = three.measure("measure", duration="24s", events=crash, **SAFE)
-    assert killed["status"] == "ok" or "had not recovered" in killed["reason"], killed["reason"]
+    killed, read = three.measure("measure", duration="40s", events=crash, **SAFE)
+    assert killed["status"] == "ok", killed["reason"]
     assert SESSION_S - 1 < killed["longest_stall_s"] < SESSION_S + 6
-    assert (read["records"], read["lost_records"], read["duplicate_records"]) == (14_400, 0, 0)
+    assert (read["records"], read["lost_records"], read["duplicate_records"]) == (24_000, 0, 0)
     assert (killed["fault"][:12], killed["hit_controller"]) == ("kill broker-", False)
     assert killed["p99_during_ms"] > max(3000, killed["p99_before_ms"])
-    assert (killed["recovery_s"] is None) == (killed["status"] == "suspect")
+    assert 0 < killed["recovery_s"] < 40 - 9
     assert three.ask("balance") == "0 3"
 
-    opening = kb.Whitepaper(kb.Results(three.run)).findings().html
-    assert text_of(opening.partition("<strong>")[2]).startswith("A crash of a broker stalls")
+    opening = first_screen(three.run)
+    assert "A crash of a broker stalls writes for up to" in opening
     assert "was killed (SIGKILL)" in opening
     assert "kill" in kb.Results(three.run).plot_events().svg
 
@@ -102,16 +102,15 @@ def test_a_frozen_broker_stalls_writes_until_the_requests_to_it_time_out(three, 
     assert all(each.is_running() and each.status() != "stopped" for each in before)
     assert three.ask("balance") == "0 3"
     others = set(kb.Results(three.run).trials["trial"]) - {frozen["trial"]}
-    alone = kb.Results(three.run, leave_out=dict.fromkeys(others, "another test's"))
-    results = text_of(kb.Whitepaper(alone).findings().html)
+    alone = dict.fromkeys(others, "another test's")
+    results = first_screen(three.run, leave_out=alone)
     stall = figure(frozen["longest_stall_s"])
-    assert f"Losing the machine of a broker stalls writes for {stall} s" in results
-    assert ("was frozen (SIGSTOP)" in results, "came back after" in results) == (True, False)
+    assert f"Losing the machine of a broker stalls writes for up to {stall} s" in results
+    assert ("was frozen (SIGSTOP)" in results, "came back" in results) == (True, False)
     assert "It lost no acknowledged records, and repeated none." in results
 
     # With acks=0 no offsets are acknowledged, so duplicates cannot be counted.
     copy = shutil.copytree(three.run, tmp_path / "copy")
     (record,) = copy.rglob(f"{frozen['trial']}/trial.json")
     record.write_text(re.sub(r'("duplicate_records": ?)0', r"\1null", record.read_text()))
-    uncounted = kb.Results(copy, leave_out=dict.fromkeys(others, "another test's"))
-    assert "It lost no acknowledged records. " in text_of(kb.Whitepaper(uncounted).findings().html)
+    assert "It lost no acknowledged records. " in first_screen(copy, leave_out=alone)

@@ -14,27 +14,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kafkabench as kb
-from helpers import BROWSER, FIXTURES, quickly, text_of, write
-from kafkabench.report.publishing import _TEMPLATE
+from helpers import BROWSER, FIXTURES, quickly, write
+from kafkabench.report.publishing import TEMPLATES
 from kafkabench.store.folders import RunFolder
+from papers import page_of, run_of, whitepaper
 from synthetic import rows, table
-
-SECTIONS = ["findings", "bill", "setup", "results", "comparisons", "cost", "limits", "failures"]
-SECTIONS += ["conclusion", "appendix", "warmup", "variance"]
 
 
 def side(name, level, **columns):
     return rows(name, [[level * wobble] for wobble in (0.99, 1, 1.01)], **columns)
 
 
-def page_of(results, out=""):
-    paper = kb.Whitepaper(results, out, appendix=True)
-    paper.save_tables()
-    return BeautifulSoup("".join(getattr(paper, name)().html for name in SECTIONS), "html.parser")
-
-
 def paper_of(*sides):
-    return page_of(kb.Results.from_table(table(*sides)), "out")
+    return page_of(run_of(*sides), "out")
 
 
 def drawn(figure):
@@ -58,10 +50,10 @@ def test_a_winner_that_costs_what_the_baseline_does(work):
     ]
     page = paper_of(*(side(name, 1e5 * times, usd_per_hour=usd) for name, times, usd in machines))
     answer = page.select_one(".finding").get_text()
-    assert answer.startswith("m5-tuned gives the most throughput per dollar")
+    assert answer.lstrip().startswith("m5-tuned gives the most throughput per dollar")
     assert "100% more than the baseline, m5-default" in answer
     assert "m5-tuned" in drawn(page.figure)
-    (gains,) = work.glob("out/tables/*price-and-speed.csv")
+    (gains,) = work.glob("out/tables/table-*price-and-speed.csv")
     assert pd.read_csv(gains).set_index("candidate")["improvement_pct"][
         "m5-tuned"
     ] == pytest.approx(100)
@@ -94,7 +86,7 @@ def test_a_first_candidate_that_failed_is_a_finding_and_no_baseline(work):
     )
     compared = kb.Results.from_table(table(*sides)).compare().set_index("candidate")
     assert (compared["verdict"]["b"], set(compared["baseline"])) == ("better", {"a"})
-    (listed,) = work.glob("out/tables/*bad-trials.csv")
+    (listed,) = work.glob("out/tables/table-*bad-trials.csv")
     assert pd.read_csv(listed)["cluster"].tolist() == ["broken0", "broken1", "broken2"]
 
 
@@ -117,27 +109,22 @@ def test_trial_numbers_give_the_order_and_an_outlier_its_cluster(work):
         for c in range(3)
         for t in (10, 2, 1, 3)
     ]
-    results = kb.Results.from_table(pd.DataFrame(lines))
+    run = run_of(lines)
+    results = kb.Results(run)
     assert results.first_trials()["first_pct"].round().tolist() == [-20] * 12
     assert results.outliers()["cluster"].nunique() == 12
-    assert (
-        "first trial was typically 20% slower" in page_of(results).select_one(".caveats").get_text()
-    )
+    assert "first trial was typically 20% slower" in page_of(run).select_one(".caveats").get_text()
 
 
 def test_an_empty_table_says_why(work, monkeypatch):
-    from kafkabench.api.untouched import untouched_exhibits
+    reasons, save = {}, kb.Draft.table
 
-    reasons = {}
-    monkeypatch.setattr(
-        kb.Draft,
-        "table",
-        lambda _, table, name, caption, section="", about=None, if_empty="": reasons.update(
-            {} if len(table) else {name: if_empty}
-        ),
-    )
-    for name in ("variance", "warmup", "improvement", "cost", "bottlenecks"):
-        untouched_exhibits(name, kb.Results.from_table(table(rows("a", [[1]])))._data)
+    def table_and_note(paper, table, name, caption, if_empty=""):
+        reasons.update({} if len(table) else {name: if_empty})
+        save(paper, table, name, caption)
+
+    monkeypatch.setattr(kb.Draft, "table", table_and_note)
+    whitepaper(run_of(rows("a", [[1]])))
     assert (len(reasons) > 10, [name for name, why in reasons.items() if not why]) == (True, [])
 
 
@@ -162,8 +149,8 @@ def test_the_leader_opens_the_paper_and_all_that_it_names_exists(
         for n, level in enumerate([*levels[:-1], 100])
         for p, point in enumerate(points)
     ]
-    results, out = kb.Results.from_table(table(*sides)), tmp_path_factory.mktemp("paper")
-    page, ranked = page_of(results, out), results.rank()
+    run, out = run_of(*sides), tmp_path_factory.mktemp("paper")
+    page, ranked = page_of(run, out), kb.Results(run).rank()
     leader, text = ranked.iloc[0], page.get_text(" ")
     first_sentence = re.split(r"\. ", page.select_one(".finding p").get_text())[0]
     assert leader["candidate"] in first_sentence
@@ -181,11 +168,10 @@ def test_the_leader_opens_the_paper_and_all_that_it_names_exists(
 def test_the_leaders_settings_and_the_studys_own_words(work):
     run = RunFolder(shutil.copytree(FIXTURES / "four-codecs", work / "run"))
     run.update(authors=["The platform team"], display_names={"compression.type=gzip": "GNU zip"})
-    results = kb.Results("run")
-    page = page_of(results, "out")
+    page = page_of("run", "out")
     assert page.strong.get_text().startswith("GNU zip")
     assert "The platform team" in page.select_one(".origin").get_text()
-    assert text_of(kb.Whitepaper(results).citation().html).count("The platform team") == 1
+    assert page.select_one("#how-to-cite-it").parent.get_text().count("The platform team") == 1
     assert javaproperties.loads((work / "out/producer.properties").read_text()) == {
         "acks": "1",
         "batch.size": "131072",
@@ -226,14 +212,14 @@ def test_a_phones_first_screen_holds_the_answer_and_the_whole_first_chart(work):
     from playwright.sync_api import sync_playwright
 
     failed = rows("broken", [[None]], status="failed")
-    runs = [kb.Results.from_table(table(failed, *sixty())), kb.Results(FIXTURES / "four-codecs")]
-    style = (_TEMPLATE / "whitepaper.css").read_text()
+    runs = [run_of(failed, *sixty()), FIXTURES / "four-codecs"]
+    style = (TEMPLATES / "whitepaper.css").read_text()
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
         browser = playwright.chromium.launch(executable_path=BROWSER, args=flags)
         page = browser.new_page(viewport={"width": 390, "height": 720})
-        for results in runs:
-            top = kb.Whitepaper(results, appendix=True).findings().html
+        for run in runs:
+            top = whitepaper(run).findings().html
             page.set_content(f"<!DOCTYPE html><style>{style}</style><main>{top}</main>")
             box = page.locator("figure").first.bounding_box()
             assert box["y"] + box["height"] <= 720

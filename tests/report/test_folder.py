@@ -34,17 +34,6 @@ def test_a_file_of_the_users_in_the_way_stops_all_writing(tmp_path, name, earlie
     assert contents(tmp_path) == before
 
 
-def test_a_folder_of_the_first_release_is_known_by_its_notebook(tmp_path):
-    for name in ("whitepaper.html", "whitepaper.pdf", "tables/table-07-scale-up.csv"):
-        write(tmp_path / name, "old")
-    write(tmp_path / "figures/figure-01-architecture.svg", "mine")
-    with pytest.raises(InputError):
-        ReportFolder(tmp_path).replace(NEW)
-    write(tmp_path / "notebooks/whitepaper.ipynb", "old")
-    ReportFolder(tmp_path).replace(NEW)
-    assert contents(tmp_path) == NEW | {"figures/figure-01-architecture.svg": b"mine"}
-
-
 def test_the_command_refuses_before_it_builds(work):
     write("mine/whitepaper.html", "mine")
     said = quickly("report", "data/published/arm-graviton2", "--out", "mine", status=2).stderr

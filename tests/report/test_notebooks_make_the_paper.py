@@ -2,16 +2,20 @@
 
 import io
 import re
+from base64 import b64encode
 
 import nbformat
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
+from PIL import Image
 from pypdf import PdfReader
 
 import kafkabench as kb
-from helpers import FIXTURES, quickly, text_of, write
-from kafkabench.api.untouched import untouched_exhibits
-from kafkabench.report.exhibits import NOTEBOOKS, StoredTable
+from helpers import FIXTURES, quickly, text_of
+from kafkabench.report.exhibits import ExhibitStore, standard_tables
+from kafkabench.report.folder import ReportFolder
+from papers import draft_of, execute, scratch
 from synthetic import messy_table
 
 RUN = FIXTURES / "run-format-1"
@@ -20,7 +24,6 @@ METHODS = {
     "rank": "rank",
     "compare": "compare",
     "cost": "cost",
-    "decision": "decision",
     "scale-up": "scale_up",
     "variance": "variance",
     "outliers": "outliers",
@@ -47,14 +50,9 @@ def assert_same(saved, returned):
     pd.testing.assert_frame_equal(*tables, rtol=1e-12)
 
 
-def tables_saved(results):
-    exhibits = (
-        each
-        for name in NOTEBOOKS
-        if name != "select"
-        for each in untouched_exhibits(name, results._data)
-    )
-    return {e.name: e.content.frame() for e in exhibits if isinstance(e.content, StoredTable)}
+def tables_saved(run):
+    _, exhibits = ExhibitStore(draft_of(run)).whole()
+    return {name: table.frame() for name, table in standard_tables(exhibits).items()}
 
 
 @pytest.mark.parametrize("run", [RUN, "data/published/arm-graviton2", "messy"], ids=str)
@@ -63,23 +61,27 @@ def test_untouched_notebooks_save_what_the_methods_return(work, run):
         messy_table().to_csv("messy.csv", index=False)
         quickly("import", "messy.csv", "--out", run)
     results = kb.Results(run)
-    saved = tables_saved(results)
+    saved = tables_saved(run)
     for name, method in METHODS.items():
         assert_same(saved[name], getattr(results, method)())
     if run == "messy":
-        assert [name for name in METHODS if saved[name].empty] == ["decision", "warmup"]
+        assert [name for name in METHODS if saved[name].empty] == ["warmup"]
 
 
 def test_the_untouched_cost_notebook_saves_the_bill():
     results = kb.Results(RUN)
     with pytest.warns(UserWarning, match="is memory"):
-        assert_same(tables_saved(results)["bill"], results.bill())
+        assert_same(tables_saved(RUN)["bill"].dropna(subset="usd_per_month"), results.bill())
 
 
 def test_edits_and_own_exhibits_reach_the_html_and_the_pdf(work):
     quickly("init", ".")
     edit("variance", '["workload", "role", "candidate", "point"]', '["driver"]')
-    edit("improvement", 'f"improvement in {metric.noun}"', '"an axis of my own"')
+    edit(
+        "improvement",
+        '    paper.figure(figure, "findings"',
+        '    figure.axes[0].set_xlabel("an axis of my own")\n    paper.figure(figure, "findings"',
+    )
     own = """import matplotlib.pyplot as plt
 paper.table(trials.groupby("driver")["records"].max(), "Most records!", "My own table.")
 plt.plot([1, 2])
@@ -88,7 +90,7 @@ paper.figure(plt.gca(), "mine", "My own figure.")"""
     edit("warmup", more=own)
     edit(
         "whitepaper",
-        more=own.replace("trials.", "kb.Results(runs).trials.").replace("My", "A last"),
+        more=own.replace("trials.", f"kb.Results({str(RUN)!r}).trials.").replace("My", "A last"),
     )
     quickly("report", RUN, "--out", "paper", "--pdf")
 
@@ -104,7 +106,7 @@ paper.figure(plt.gca(), "mine", "My own figure.")"""
         "wire",
     ]
     assert "an axis of my own" in next(work.glob("paper/figures/*-findings.svg")).read_text()
-    for wanted in ("driver Mean Deviation", "an axis of my own", "drawn with pyplot"):
+    for wanted in ("Mean Standard deviation", "an axis of my own", "drawn with pyplot"):
         assert wanted in printed
     for kind in ("Table", "Figure"):
         numbers = re.findall(rf"{kind} (\d+)\.", text_of(page))
@@ -122,36 +124,81 @@ paper.figure(plt.gca(), "mine", "My own figure.")"""
 def test_a_failing_cell_leaves_the_last_report_and_its_own_traceback(work):
     quickly("init", ".")
     edit("select", more="1 / 0")
-    write("paper/notebooks/whitepaper.ipynb", "old")
-    write("paper/whitepaper.html", "old")
+    ReportFolder(work / "paper").replace({"whitepaper.html": b"old"})
     said = quickly("report", RUN, "--out", "paper", status=1).stderr
     assert said.endswith("See paper/notebooks/select.ipynb\n")
     assert "ZeroDivisionError" in (work / "paper/notebooks/select.ipynb").read_text()
     assert (work / "paper/whitepaper.html").read_text() == "old"
 
 
-def test_by_hand_the_paper_takes_saved_work_only_while_it_is_of_the_same_trials(work, capsys):
-    def variance_section():
-        return text_of(kb.Whitepaper(kb.Draft.open("whitepaper", RUN)).variance().html)
-
-    kb.Draft.open("variance", RUN).table(pd.DataFrame({"a": [1]}), "mine", "Mine alone.")
-    assert "Mine alone." in variance_section()
-    assert "Variation in" not in variance_section()
+def test_by_hand_the_paper_names_the_notebooks_that_are_out_of_date(work):
+    with pytest.raises(kb.KafkabenchError, match="changed: select, variance, "):
+        kb.Whitepaper()
+    execute("select", runs=RUN)
+    for name in ("variance", "warmup", "results", "cost", "improvement", "bottlenecks"):
+        execute(name)
+    kb.Draft.open("variance").table(pd.DataFrame({"a": [1]}), "mine", "Mine alone.")
+    section = text_of(kb.Whitepaper().variance().html)
+    assert ("Mine alone." in section, "Variation in" in section) == (True, False)
 
     cluster = kb.Results(RUN).trials["cluster"].iloc[0]
-    kb.Draft.start(kb.Results(RUN), {cluster: "a reason"})
-    assert cluster not in set(kb.Draft.open("warmup", RUN).trials["cluster"])
-    assert "Mine alone." not in variance_section()
-    assert "variance last ran on other trials" in capsys.readouterr().out
+    execute("select", leave_out={cluster: "a reason"})
+    assert cluster not in set(kb.Draft.open("warmup").trials["cluster"])
+    with pytest.raises(kb.KafkabenchError, match="changed: variance, results, cost, "):
+        kb.Whitepaper()
 
 
-def test_a_table_that_the_findings_rest_on_must_keep_its_columns(work):
-    draft = kb.Draft.open("improvement", RUN)
-    draft.table(draft.results.rank(), "rank", "Standings", "results")
-    draft.table(draft.results.decision(), "decision", "Target", "findings")
-    draft.table(draft.results.compare().drop(columns="verdict"), "compare", "Compared")
+def test_the_paper_takes_a_draft_and_not_results():
+    with pytest.raises(kb.KafkabenchError, match="kafkabench report RUN"):
+        kb.Whitepaper(kb.Results(RUN))
+
+
+def test_a_table_that_the_answer_rests_on_must_keep_its_columns():
+    draft = kb.Draft.start(kb.Results(RUN), folder=scratch())
     with pytest.raises(kb.KafkabenchError, match='table "compare", which lacks verdict'):
-        kb.Whitepaper(draft).findings()
+        draft.table(draft.results.compare().drop(columns="verdict"), "compare", "Compared")
+
+
+def test_a_markdown_cell_keeps_its_headings_and_pictures(work):
+    quickly("init", ".")
+    pictures = {}
+    for name, size in {"pasted": (31, 7), "filed": (37, 11)}.items():
+        Image.new("RGB", size).save(
+            pictures.setdefault(name, work / f"notebooks/analysis/{name} 1.png")
+        )
+    cell = nbformat.v4.new_markdown_cell(
+        "# Our rack\n\n![A](attachment:a.png)\n\n### Cabling\n\n![B](filed%201.png)"
+    )
+    cell["attachments"] = {
+        "a.png": {"image/png": b64encode(pictures["pasted"].read_bytes()).decode()}
+    }
+    notebook = nbformat.read("notebooks/analysis/whitepaper.ipynb", 4)
+    notebook.cells.insert(8, cell)
+    nbformat.write(notebook, "notebooks/analysis/whitepaper.ipynb")
+    pictures["pasted"].unlink()
+    quickly(
+        "report",
+        FIXTURES / "four-codecs",
+        "--out",
+        "paper",
+        "--pdf",
+        "--set",
+        "target.mib_per_s=60",
+    )
+
+    page = BeautifulSoup((work / "paper/whitepaper.html").read_text(), "html.parser")
+    assert len(page.select("h1")) == 1
+    assert page.select_one(page.nav.find("a", string="Our rack")["href"]).get_text() == "Our rack"
+    assert page.find("h3", string="Cabling")
+    assert all(image["src"].startswith("data:") for image in page.select("img"))
+    assert "for a peak of 60 MiB/s" in page.header.get_text()
+    assert page.select("pre")[-1].get_text().endswith("--set target.mib_per_s=60")
+    pdf = PdfReader("paper/whitepaper.pdf").pages
+    assert {image.image.size for each in pdf for image in each.images} == {(31, 7), (37, 11)}
+    assert "Cabling" in "".join(each.extract_text() for each in pdf)
+
+    pictures["filed"].unlink()
+    assert "filed%201.png" in quickly("report", FIXTURES / "four-codecs", status=2).stderr
 
 
 def test_a_chart_can_be_changed_before_it_is_saved():

@@ -14,23 +14,18 @@ import pytest
 import kafkabench as kb
 from helpers import FIXTURES, ROOT, kafkabench, quickly, rows_of, text_of, write
 from kafkabench.report.publishing import print_pdf
+from kafkabench.store.folders import RunFolder
+from papers import page_of, whitepaper
 from synthetic import noisy, rows, table
 
 ARM = "data/published/arm-graviton2"
-SECTIONS = [
-    name
-    for name in vars(kb.Whitepaper)
-    if name[0] != "_" and name not in ("save_tables", "table", "figure")
-]
 
 
 def paper_of(*row_lists, run="run"):
     if row_lists:
         table(*row_lists).to_csv("table.csv", index=False)
         quickly("import", "table.csv", "--out", run)
-    paper = kb.Whitepaper(kb.Results(run), "out")
-    paper.save_tables()
-    return "".join(getattr(paper, name)().html for name in SECTIONS)
+    return str(page_of(run, "out"))
 
 
 def test_all_78_of_arms_values_to_the_printed_digit(work):
@@ -184,14 +179,16 @@ def test_a_picture_from_outside_the_authors_folder_is_refused(work):
     write("secret.svg", "<svg/>")
     write("mine/introduction.md", "![x](../secret.svg)")
     with pytest.raises(kb.KafkabenchError, match="not a picture in that folder"):
-        kb.Whitepaper(kb.Results(ARM), author="mine").introduction()
+        whitepaper(ARM, author="mine").introduction()
 
 
 def test_without_pango_the_message_says_what_to_install(work, monkeypatch):
     write("fake/weasyprint.py", "raise OSError('cannot load library libpango-1.0-0')")
     monkeypatch.syspath_prepend(work / "fake")
     monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
-    with pytest.raises(kb.KafkabenchError, match=r"(?s)whitepaper\.html is written.*libpango"):
+    with pytest.raises(
+        kb.KafkabenchError, match=r"(?s)whitepaper\.html was still written.*libpango"
+    ):
         print_pdf(write("whitepaper.html", "<p>x</p>"))
 
 
@@ -220,10 +217,11 @@ def test_every_exhibit_has_a_number_and_a_file_of_its_own(work):
     assert "A small run that uses each part" in page
 
 
-def test_the_traffic_of_a_faster_point_is_not_called_a_dearer_cluster(work):
-    text = text_of(paper_of(run=FIXTURES / "run-format-1"))
+def test_the_traffic_of_a_faster_point_is_not_called_a_more_expensive_cluster(work):
+    RunFolder(shutil.copytree(FIXTURES / "run-format-1", work / "run")).update(target=None)
+    text = text_of(paper_of())
     assert "With its traffic, it costs 1.84 times as much an hour" in text
-    assert "dearer cluster" not in text
+    assert "expensive cluster" not in text
 
 
 def test_the_set_up_gives_the_retention_that_the_topic_really_had(work):

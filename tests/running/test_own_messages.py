@@ -9,6 +9,7 @@ import kafkabench as kb
 from helpers import clusters_of, quickly, text_of, write
 from kafkabench.store.folders import RunFolder
 from kafkabench.store.records import new_id
+from papers import whitepaper
 
 STUDY = """
     cluster: {heap: 300m}
@@ -63,7 +64,7 @@ def test_a_file_that_changes_between_trials_is_refused_and_the_paper_describes_i
 
     results = kb.Results("run")
     assert results.trials["records"].tolist() == [200]
-    setup = text_of(kb.Whitepaper(results).setup().html)
+    setup = text_of(whitepaper("run").setup().html)
     assert "own.txt: 300 messages, mean 231 B, no keys" in setup
     assert "payload=" not in setup
 

@@ -23,6 +23,7 @@ from helpers import (
 from kafkabench.running.runner import Runner
 from kafkabench.store.records import Resource, Role, now
 from lab import outside_admin
+from papers import whitepaper
 
 STUDY = """
 clusters: {until: decided, most: 5}
@@ -106,7 +107,7 @@ def test_a_race_that_ends_open_says_who_is_left_and_what_choosing_could_cost(sta
     assert clusters_of_each() == {"a": 5, "b": 5, "c": 2, "d": 2}
     assert "Race: round 3 of at most 5. Still in: a and b." in said
     cost = -float(rows_of("rank", "run")[1]["behind_low_pct"])
-    ending = f"Still in: b and a. Choosing the leader, b, could cost at most {cost:.1f}%."
+    ending = f"Still in: b and a. No other can be better than b by more than {cost:.1f}%."
     assert ending in said
     status = quickly("status", "run").stdout
     assert (ending in status, "Carry on" in status) == (True, False)
@@ -114,7 +115,7 @@ def test_a_race_that_ends_open_says_who_is_left_and_what_choosing_could_cost(sta
     results = kb.Results("run")
     last = results.race().query("measured").groupby("candidate")["round"].max()
     assert last.to_dict() == clusters_of_each()
-    paper = kb.Whitepaper(results)
+    paper = whitepaper("run")
     assert "was a race" in text_of(paper.findings().html)
     assert "round by round" in text_of(paper.results().html)
 

@@ -1,68 +1,98 @@
-"""`Draft`: what an analysis notebook holds. It gives the chosen trials, and keeps what is saved."""
+"""`Draft`: what an analysis notebook holds. It gives the selected trials, and saves exhibits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 import matplotlib
 import pandas as pd
-from markupsafe import Markup
+from IPython.display import HTML
+from markupsafe import escape
 from matplotlib.axes import Axes
 
-from kafkabench.analysis.billing.rows import table_of
-from kafkabench.analysis.dataset import Choices, Dataset
-from kafkabench.analysis.winners import winners
-from kafkabench.api.opened import Runs, opened
+from kafkabench.analysis.dataset import Dataset
+from kafkabench.api.opened import opened
 from kafkabench.api.results import Reasons, Results, reasons_of
-from kafkabench.api.showing import in_a_notebook, show, widen_tables
-from kafkabench.errors import one_of
-from kafkabench.places import in_workspace
-from kafkabench.report.blocks import Section, paragraph
-from kafkabench.report.charts import canvas
+from kafkabench.api.showing import show, show_table, widen_tables
+from kafkabench.costing import views
+from kafkabench.costing.of_runs import bill_of, ranking_metric
+from kafkabench.costing.ranking import rank_choices
+from kafkabench.costing.setups import setups_of
+from kafkabench.errors import InputError, one_of
+from kafkabench.report.charts import canvas, comparison, over_time
 from kafkabench.report.exhibits import (
     NOTEBOOKS,
     Exhibit,
+    ExhibitStore,
+    Inputs,
     Picture,
     Place,
     Saved,
-    Shelf,
     StoredTable,
     flat_table,
-    slug_of,
-    stamp_of,
+    standard_tables,
 )
-from kafkabench.report.names import Names
-from kafkabench.report.sections.caveats import kept_apart
-from kafkabench.report.words import count, listed
-from kafkabench.store.chosen import choose
+from kafkabench.report.leader_settings import leader_settings
+from kafkabench.report.overview import names_of
+from kafkabench.report.paper.rendering import assumptions
+from kafkabench.report.schemas import SCHEMAS, stored
+from kafkabench.report.setup_tables import setup_tables
+from kafkabench.report.words import count, listed, quoted
+from kafkabench.store.chosen import choose, chosen
+from kafkabench.store.columns import in_dollars_only
+from kafkabench.store.files import write_whole
 from kafkabench.store.metrics import RANKING_METRICS, Metric
-from kafkabench.store.records import RunRecord
+from kafkabench.store.selection import Selection
+from kafkabench.store.spreadsheets import table_csv
 from kafkabench.study.model import fingerprint
 
-WHITEPAPER = "whitepaper"
+SELECT = "select"
 
 
-def _shelf(runs: Iterable[RunRecord], folder: str | Path) -> Shelf:
-    first, *others = sorted({run.id: run for run in runs}.values(), key=lambda run: run.id)
-    name = f"{slug_of(first.name)}-{fingerprint([run.id for run in (first, *others)])[:6]}"
-    return Shelf(in_workspace(folder or Path("reports", "drafts", name)))
+def _stamp(data: Dataset) -> str:
+    trials = sorted(entry.trial.id for entry in data.entries)
+    return fingerprint(
+        [
+            trials,
+            data.selection.model_dump(mode="json"),
+            data.target and data.target.model_dump(mode="json"),
+        ]
+    )
 
 
 class Draft:
-    """The paper in the making, as one analysis notebook sees it. Get one from `start` or `open`."""
+    """The paper in progress, as one analysis notebook sees it. Get one from `start` or `open`."""
 
-    def __init__(self, notebook: str, data: Dataset, shelf: Shelf | None) -> None:
-        """With no shelf, exhibits are only kept in memory, and are not shown."""
-        self._notebook = notebook
-        self._data = data
-        self._shelf = shelf
+    def __init__(self, notebook: str, data: Dataset, store: ExhibitStore) -> None:
+        self._notebook, self._data, self._store = notebook, data, store
         self._results = Results._of(data)
-        self._names = Names(data)
-        self._exhibits: dict[object, Exhibit] = {}
-        self._stamp = stamp_of(data)
-        if shelf:
-            widen_tables()
-            self._store()  # so that the exhibits of cells that were deleted go too
+        self._names = names_of(data)
+        self._saved = Saved(stamp=_stamp(data))
+        widen_tables()
+        if notebook == SELECT:
+            self._save_setup()
+        self._store.save(notebook, self._saved)  # which removes the exhibits of deleted cells
+
+    def _save_setup(self) -> None:
+        data, paths = self._data, [run.path for run in self._data.sources if run.path]
+        for name, table in setup_tables(data).items():
+            content = StoredTable.of(table).model_copy(update={"is_standard": True})
+            self._saved.exhibits.append(
+                Exhibit(name=name, caption="", section=Place.SETUP, content=content)
+            )
+        write_whole(self._store.results_csv, table_csv(in_dollars_only(data.trials)))
+        author = paths[0] / "author" if paths else None
+        self._store.save_inputs(
+            Inputs(
+                runs=paths,
+                selection=data.selection,
+                names=self._names,
+                stamp=self._saved.stamp,
+                author=author,
+            )
+        )
 
     @classmethod
     def start(
@@ -71,70 +101,102 @@ class Draft:
         leave_out: Reasons = None,
         baseline: str = "",
         folder: str | Path = "",
+        target: Mapping[str, Any] | None = None,
     ) -> Self:
-        """Choose the trials for all the analysis notebooks. This is the work of `select`.
+        """Set the inputs of all the analysis notebooks, and save the set-up. `select` calls this.
 
         Args:
             results: The opened runs.
             leave_out: A reason for each cluster or trial to leave out, by its id or imported name.
             baseline: A candidate or SETTING=VALUE, in place of the study's comparisons.
-            folder: Where the notebooks keep the draft. By default, under reports/drafts/.
+            folder: Where the notebooks keep the draft. By default, it is under reports/drafts/.
+            target: New values for keys of the target, such as {"retention": "7d"}.
         """
-        given = results._data.choices
-        choices = Choices(
+        if not isinstance(target or {}, Mapping):
+            raise InputError('target gives new values by key, as in {"retention": "7d"}.')
+        given = results._data.selection
+        selection = Selection(
             explore=given.explore,
             leave_out=given.leave_out | reasons_of(leave_out),
             baseline=baseline or "",
+            target={key.removeprefix("target."): value for key, value in (target or {}).items()},
         )
-        data = results._data.choosing(choices)
+        data = results._data.with_selection(selection)
         if baseline:
-            data.pairs()  # a misspelt one is refused here, and not three notebooks on
-        shelf = _shelf(data.runs, folder)
-        shelf.save_choices(choices)
+            data.pairs()  # refuses a misspelt baseline here, and not five notebooks later
         paths = [run.path for run in data.sources if run.path]
-        if paths and in_a_notebook() and not folder:  # `report` gives a folder of its own
+        if paths and not folder:
             choose(runs=paths)
-        return cls("select", data, shelf)
+        return cls(SELECT, data, ExhibitStore(folder))
 
     @classmethod
-    def open(
-        cls,
-        notebook: str,
-        runs: Runs,
-        explore: bool = False,
-        leave_out: Reasons = None,
-        folder: str | Path = "",
-    ) -> Self:
-        """Open the trials that `select` chose, and drop what this notebook saved before.
+    def open(cls, notebook: str, folder: str | Path = "") -> Self:
+        """Open the trials and inputs that `select` chose, and drop what this notebook saved before.
 
         Args:
             notebook: The name of the notebook, such as "variance".
-            runs: Run folders, as for `Results`.
-            explore: True counts the trials that were run by hand, whatever `select` chose.
-            leave_out: More to leave out than `select` did.
-            folder: Where the notebooks keep the draft, as for `start`.
+            folder: The draft's folder, as for `start`.
         """
-        one_of("analysis notebook", notebook, [*NOTEBOOKS, WHITEPAPER])
-        shelf = _shelf(opened(runs).runs, folder)
-        chosen = shelf.choices()
-        choices = Choices(
-            explore=explore or chosen.explore,
-            leave_out=chosen.leave_out | reasons_of(leave_out),
-            baseline=chosen.baseline,
+        one_of("analysis notebook", notebook, [name for name in NOTEBOOKS if name != SELECT])
+        store = ExhibitStore(folder)
+        inputs, selected = store.inputs(), store.load(SELECT)
+        data = opened(
+            inputs.runs if inputs else chosen().runs, inputs.selection if inputs else Selection()
         )
-        return cls(notebook, opened(runs, choices), shelf)
+        if not (inputs and inputs.stamp == _stamp(data)):
+            if selected and len(selected.exhibits) > len(standard_tables(selected.exhibits)):
+                raise InputError("The runs have changed since select ran. Run select again first.")
+            cls(SELECT, data, store)
+        return cls(notebook, data, store)
+
+    def __fspath__(self) -> str:
+        return str(self._store.path)
 
     def _repr_html_(self) -> str:
-        left_out = listed(each.part for each in self._data.left_out)
-        trials = count(len(self._data.entries), "trial")
-        runs = listed(run.path.name if run.path else run.record.name for run in self._data.sources)
-        apart = kept_apart(self._data) if self._data.labels.kept_apart else None
-        said = f"The draft has {trials}, of {runs}.", left_out and f"Left out: {left_out}.", apart
-        return str(paragraph(*said))
+        data = self._data
+        runs = listed(run.path.name if run.path else run.record.name for run in data.sources)
+        said = f"The draft has {count(len(data.entries), 'trial')}, of {runs}."
+        if data.left_out:
+            said += f" Left out: {listed(each.part for each in data.left_out)}."
+        if data.labels.kept_apart:
+            names = listed(map(quoted, data.labels.kept_apart))
+            said += f" Trials that were not interleaved with the others are kept apart, as {names}."
+        return f"<p>{escape(said)}</p>"
+
+    def _earlier_table(self, name: str) -> StoredTable | None:
+        """Return the latest standard table of this name that was saved from the present inputs."""
+        order = list(NOTEBOOKS)
+        earlier = map(self._store.load, reversed(order[: order.index(self._notebook)]))
+        for saved in chain([self._saved], earlier):
+            if (
+                saved
+                and saved.stamp == self._saved.stamp
+                and name in standard_tables(saved.exhibits)
+            ):
+                return standard_tables(saved.exhibits)[name]
+        return None
+
+    def _note_read(self, name: str, table: StoredTable) -> pd.DataFrame:
+        self._saved.read[name] = table.digest()
+        self._store.save(self._notebook, self._saved)
+        return table.frame()
+
+    def saved(self, name: str) -> pd.DataFrame:
+        """Return a standard table that an earlier notebook saved, such as "bill" or "candidates".
+
+        If that table changes afterwards, the paper asks for this notebook to be run again.
+        """
+        table = self._earlier_table(name)
+        if table is None:
+            raise InputError(
+                f'No earlier notebook has saved a table "{name}" from the present inputs. '
+                f"Run them in this order: {', '.join(NOTEBOOKS)}."
+            )
+        return self._note_read(name, table)
 
     @property
     def results(self) -> Results:
-        """The runs, less what is left out."""
+        """The opened runs, with the inputs of `select` applied."""
         return self._results
 
     @property
@@ -153,8 +215,16 @@ class Draft:
 
     @property
     def target(self) -> dict[str, Any]:
-        """The keys of the study's target, with `retention` in seconds. Empty if it has none."""
-        return dict(self._data.target or {})
+        """The keys of the target, after the changes in `select`. It is empty if there is none.
+
+        `retention` is in seconds.
+        """
+        return self._data.target.values() if self._data.target else {}
+
+    @cached_property
+    def setups(self) -> pd.DataFrame:
+        """How each choice was set up, such as its brokers and replicas, for `steps.bill`."""
+        return setups_of(self._data)
 
     @property
     def colours(self) -> dict[str, str]:
@@ -162,7 +232,7 @@ class Draft:
         return canvas.colours_of(self._data.labels.candidates)
 
     def labels(self, table: pd.DataFrame) -> pd.Series:
-        """The reader's words for each case, by what tells it from the rest, or each comparison."""
+        """Return a label for each case or comparison, made of what differs among the rows."""
         if "baseline" not in table:
             return self._names.labels(table)
         subjects, baselines = (
@@ -171,36 +241,66 @@ class Draft:
         return subjects + " against " + baselines
 
     def factors(self, cases: pd.DataFrame) -> pd.DataFrame:
-        """The same for cases, with a column for the candidate and each setting that differs."""
+        """Return a column of display names for the candidate and each setting that differs."""
         return self._names.factors(cases)
 
     def name(self, name: str) -> str:
-        """What the study's `display_names` call a candidate or workload."""
+        """Return the display name of a candidate or workload."""
         return self._names.name(name)
 
     def metric(self, name: str) -> Metric:
-        """As `steps.metric_named`, with the `noun` and `unit` in these results' own currency."""
+        """Return a metric, with its `noun` and `unit` in the currency of these results."""
         return self._names.metric(one_of("metric", name, RANKING_METRICS))
 
     def rank(self, trials: pd.DataFrame, metric: str = "") -> pd.DataFrame:
-        """As `Results.rank`, of these rows of `trials`. Unlike the step, it knows the bill."""
-        return winners(self._data.counting(trials), metric)
+        """Rank the choices in these trials with `steps.rank_choices`, using the saved bill.
+
+        If `cost` has not saved a bill, it uses the one that `bill()` returns.
+        """
+        bill = self._note_read("bill", self._earlier_table("bill") or StoredTable.of(self.bill()))
+        return rank_choices(trials, bill, ranking_metric(self._data, metric), self.margin_pct)
+
+    def settings(self, ranked: pd.DataFrame) -> pd.DataFrame:
+        """Return the Kafka settings of the first leader in a ranking."""
+        return leader_settings(self._data, ranked)
 
     def pairs(self, baseline: str = "") -> pd.DataFrame:
-        """What is held against what, for `steps.estimate`: a row for each comparison and point.
+        """Return the pairs for `steps.estimate`: a row for each comparison and point.
 
-        `baseline`, a candidate or SETTING=VALUE, takes the place of the study's comparisons.
+        `baseline`, a candidate or SETTING=VALUE, replaces the one that `select` or the study chose.
         """
         return self._data.pairs(baseline)
 
     def bill(self, **changes: object) -> pd.DataFrame:
-        """As `Results.bill`, but with no rows where there is no target, or nothing has a bill."""
-        if self._data.target is None:
-            return table_of([])
-        return self._results._bill(changes).table
+        """Return `steps.bill` of the selected trials, with any keys of the target changed.
+
+        It has no rows if there is no target.
+        """
+        data = self._data
+        return bill_of(data, data.target_with(changes) if changes else data.target)
+
+    def assumptions(self, bill: pd.DataFrame) -> list[str]:
+        """Return the sentences in which the paper says what a bill assumes."""
+        if bill["usd_per_month"].isna().all():
+            return []
+        return assumptions(StoredTable.of(bill), StoredTable.of(views.target_table(bill)))
+
+    def plot_bars(
+        self, cases: pd.DataFrame, trials: pd.DataFrame, metric: str, most: int = 30
+    ) -> canvas.Chart | None:
+        """Draw a bar for the `value` of each of the first cases, and a dot for each cluster."""
+        return comparison.bars(self._names, cases, trials, metric, most)
+
+    def plot_intervals(self, compared: pd.DataFrame, most: int = 30) -> canvas.Chart | None:
+        """Draw the improvement and the interval of each of the best comparisons."""
+        return comparison.intervals(self._names, compared, self.margin_pct, most)
+
+    def plot_slowdown(self, slowdown: pd.DataFrame) -> canvas.Chart | None:
+        """Draw the table of `steps.slowdown`: throughput against the records written."""
+        return over_time.slowdown(self._names, slowdown)
 
     def chart(self, rows: Iterable[str] | None = None) -> tuple[canvas.Chart, Axes]:
-        """A new matplotlib figure of the paper's width, and its axes.
+        """Return a new matplotlib figure of the paper's width, and its axes.
 
         With `rows`, it has a row for each of those labels, from the top down at y = 0, 1, 2 and so
         on. From here on, matplotlib draws in the paper's style.
@@ -231,11 +331,16 @@ class Draft:
             about: In the results, the workload and role under which it stands.
             if_empty: Why it has no rows, which is shown in its place if that is so.
         """
-        table = flat_table(table)
-        self._keep(StoredTable.of(table), name, caption, section, about)
-        if self._shelf:
-            why = paragraph(f'The table "{name}" has no rows.', if_empty)
-            show(table if len(table) else Section(why))
+        table, schema = flat_table(table), SCHEMAS.get(name)
+        content = stored(table, name)
+        if schema and content.is_standard:
+            section = schema.section
+            for other, derive in schema.derived.items():
+                derived = StoredTable.of(derive(table)).model_copy(update={"is_standard": True})
+                self._keep(derived, other, "", section, None)
+            table = table[[*schema.shown, *content.added]] if schema.shown else table
+        self._keep(content, name, caption, section, about)
+        show_table(table, f'The table "{name}" has no rows. {if_empty}')
 
     def figure(
         self,
@@ -252,11 +357,10 @@ class Draft:
         """
         if figure is None:
             return
-        picture = Picture.of(figure, caption)
+        caption = " ".join([caption, *getattr(figure, "note", "").split()])
+        picture = canvas.picture_of(figure, caption)
         self._keep(picture, name, caption, section, about)
-        if self._shelf:
-            image = canvas.image(picture.svg, picture.alt)
-            show(Section(Markup("{}{}").format(image, paragraph(caption))))
+        show(HTML(picture.html(caption)))
 
     def _keep(
         self,
@@ -266,16 +370,8 @@ class Draft:
         section: str,
         about: tuple[str, str] | None,
     ) -> None:
-        usual = NOTEBOOKS.get(self._notebook, Place.RESULTS)
-        place = Place(one_of("section", section or usual, list(Place)))
-        workload, role = about or (None, None)
-        exhibit = Exhibit(
-            name=name, caption=caption, section=place, workload=workload, role=role, content=content
-        )
-        self._exhibits[exhibit.key] = exhibit
-        self._store()
-
-    def _store(self) -> None:
-        if self._shelf:
-            saved = Saved(stamp=self._stamp, exhibits=list(self._exhibits.values()))
-            self._shelf.save(self._notebook, saved)
+        place = Place(one_of("section", section or NOTEBOOKS[self._notebook], list(Place)))
+        exhibit = Exhibit(name=name, caption=caption, section=place, about=about, content=content)
+        exhibits = {each.key: each for each in [*self._saved.exhibits, exhibit]}
+        self._saved.exhibits[:] = exhibits.values()
+        self._store.save(self._notebook, self._saved)

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kafkabench.analysis.dataset import Choices, Dataset
+from kafkabench.analysis.dataset import Dataset
 from kafkabench.importing.opening import find_run, open_runs
 from kafkabench.store.chosen import chosen
+from kafkabench.store.selection import Selection
 
 Runs = str | Path | Sequence[str | Path] | None
 _UNREAD = {"raw", "logs", "notebooks", "configs", "author"}
@@ -32,7 +33,7 @@ def _versions(folder: str | Path) -> Iterator[object]:
 
 
 def _stamp(paths: Sequence[str | Path]) -> int | None:
-    """A number that changes with any file that analysis reads. None if there is no telling."""
+    """Return a number that changes whenever a file that analysis reads does, or None if unknown."""
     folders = [find_run(path).resolve() for path in paths]
     try:
         if all((folder / "run.json").is_file() for folder in folders):
@@ -42,15 +43,15 @@ def _stamp(paths: Sequence[str | Path]) -> int | None:
     return None
 
 
-def opened(runs: Runs, choices: Choices | None = None) -> Dataset:
-    """These runs under these choices, or with none, under whichever cost least."""
+def opened(runs: Runs, selection: Selection) -> Dataset:
+    """Return these runs with this selection."""
     if runs is None:
         runs = chosen().runs
     paths = [runs] if isinstance(runs, str | Path) else runs
     stamp, data = _stamp(paths), _last.data
     if data is None or stamp is None or stamp != _last.stamp:
-        data = Dataset(open_runs(paths), choices or Choices())
-    data = data.choosing(choices or data.choices)
+        data = Dataset(open_runs(paths), selection)
+    data = data.with_selection(selection)
     is_whole = not any(run.damage for run in data.sources)  # else each opening must warn
     _last.stamp, _last.data = stamp, data if is_whole else None
     return data

@@ -1,4 +1,4 @@
-"""`Results`: opened runs, and their analysis. Charts are imported late, as matplotlib is slow."""
+"""`Results`: opened runs and their analysis. Charts are imported late: matplotlib is slow."""
 
 import warnings
 from collections.abc import Mapping
@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 
 from kafkabench.analysis import compare, race, summary, variance, warmup
-from kafkabench.analysis.billing.bill import Bill, bill
-from kafkabench.analysis.billing.choices import Choice
-from kafkabench.analysis.billing.evidence import of_trials
-from kafkabench.analysis.dataset import Choices, Dataset
+from kafkabench.analysis.cases import typical
+from kafkabench.analysis.dataset import Dataset
 from kafkabench.analysis.disruptions import disruptions
-from kafkabench.analysis.winners import winners
 from kafkabench.api.opened import Runs, opened
+from kafkabench.costing import views
+from kafkabench.costing.of_runs import bill_of, standings_of
 from kafkabench.errors import InputError, one_of
 from kafkabench.importing.frames import run_of_frame
+from kafkabench.report.overview import names_of
 from kafkabench.store.columns import each_trial_once, in_dollars_only
 from kafkabench.store.metrics import DEFAULT_METRICS, metric_named
+from kafkabench.store.selection import Selection
 from kafkabench.store.series import latency_table, sample_table
-from kafkabench.study.loading import changed_target
 
 if TYPE_CHECKING:
     from kafkabench.report.charts.canvas import Chart
@@ -29,7 +29,7 @@ Reasons = Mapping[str, str] | None
 
 
 def reasons_of(leave_out: Reasons) -> dict[str, str]:
-    """A `leave_out` as it was typed, checked for its shape."""
+    """Return a user's `leave_out` as a dictionary of text, or raise an error."""
     if not isinstance(leave_out or {}, Mapping):
         raise InputError('leave_out gives a reason for each name, as in {"c-3f9a": "noisy disk"}.')
     return {str(name): str(reason or "") for name, reason in (leave_out or {}).items()}
@@ -46,8 +46,8 @@ class Results:
     """
 
     def __init__(self, runs: Runs, *, explore: bool = False, leave_out: Reasons = None) -> None:
-        choices = Choices(explore=explore, leave_out=reasons_of(leave_out))
-        self._data = opened(runs, choices)
+        selection = Selection(explore=explore, leave_out=reasons_of(leave_out))
+        self._data = opened(runs, selection)
 
     @classmethod
     def from_table(cls, frame: pd.DataFrame, *, leave_out: Reasons = None) -> Self:
@@ -58,7 +58,7 @@ class Results:
                 and for a comparison with an interval `candidate` and `cluster`.
             leave_out: A reason for each cluster or trial to leave out, by its name.
         """
-        return cls._of(Dataset([run_of_frame(frame)], Choices(leave_out=reasons_of(leave_out))))
+        return cls._of(Dataset([run_of_frame(frame)], Selection(leave_out=reasons_of(leave_out))))
 
     @classmethod
     def _of(cls, data: Dataset) -> Self:
@@ -79,7 +79,7 @@ class Results:
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        """One row for each trial and role, less those that are left out.
+        """One row for each trial and role, without those that are left out.
 
         Like `windows`, `samples` and `latencies` it is a copy: editing it changes no analysis.
         """
@@ -101,19 +101,19 @@ class Results:
         return latency_table(self._data.entries)
 
     def left_out(self) -> pd.DataFrame:
-        """Each cluster or trial that is left out, with the reason."""
+        """Return each cluster or trial that is left out, with the reason."""
         return self._data.left_out_table()
 
     def summary(self) -> pd.DataFrame:
-        """The throughput and latency of each candidate at each point, as geometric means."""
+        """Return the throughput and latency of each candidate at each point, as geometric means."""
         return summary.summary(self._data.counted)
 
     def cost(self) -> pd.DataFrame:
-        """The cost of each priced candidate at each point, in each published unit."""
+        """Return the cost of each measured cluster, in each unit that benchmarks publish."""
         return summary.cost(self._data.counted)
 
     def compare(self, metric: str | None = None, baseline: str | None = None) -> pd.DataFrame:
-        """Percent improvements, with their intervals and verdicts. Positive is always better.
+        """Return percent improvements, with intervals and verdicts. Positive is always better.
 
         Args:
             metric: A column such as `p99_ms`. By default: throughput, cost, p99 and broker CPU.
@@ -123,7 +123,7 @@ class Results:
         return compare.compare(data.pairs(baseline), data.counted, metrics, data.margin_pct)
 
     def rank(self, metric: str | None = None) -> pd.DataFrame:
-        """Each workload's candidates and points, the leader first, with their `standing`.
+        """Return each workload's choices with their `standing`, the leader first.
 
         That is `best`, `in the running` or `beaten`. `behind_pct` is how much worse than the
         leader's a side's `value` is, between `behind_low_pct` and `behind_high_pct`.
@@ -132,113 +132,118 @@ class Results:
             metric: By default `usd_per_month` where there is a target, else `records_per_usd`
                 where prices differ, else `records_per_s`.
         """
-        return winners(self._data, metric)
+        return standings_of(self._data, metric)
 
     def race(self) -> pd.DataFrame:
-        """A race round by round: whether each side was `measured`, and its `standing` afterwards.
+        """Return a race round by round: whether each choice was `measured`, and its `standing`.
 
         It has no rows unless one run is open, and that was a race.
         """
-        return race.history(self._data)
+        # The race was decided for the study's own target, whatever is asked of its results now.
+        data = self._data
+        as_run = (
+            data.with_selection(data.selection.model_copy(update={"target": {}}))
+            if data.race
+            else data
+        )
+        return race.history(as_run, standings_of)
 
     def disruptions(self) -> pd.DataFrame:
-        """What each fault or backlog cost: stall, recovery, drain and p99, with 95% intervals."""
+        """Return the stall, recovery, drain and p99 of each fault or backlog, with intervals."""
         return disruptions(self._data.counted)
 
     def scale_up(self) -> pd.DataFrame:
-        """The gain in speed where the subject costs at least 1.5 times what the baseline does."""
+        """Return the gain in speed where a subject costs at least 1.5 times its baseline."""
         return compare.scale_up(self.compare("records_per_usd"))
 
     def decision(self) -> pd.DataFrame:
-        """Each candidate against the study's target: those that meet it first, cheapest first."""
-        return self._data.decision()
-
-    def _bill(self, changes: Mapping[str, object]) -> Bill:
-        return bill(self._billed_choices, changed_target(self._data.target, changes))
-
-    @cached_property
-    def _billed_choices(self) -> list[Choice]:
-        return list(of_trials(self._data))
+        """Return each candidate's best row of the bill: those that meet the target first."""
+        return views.decision(bill_of(self._data, self._data.target))
 
     def bill(self, **changes: object) -> pd.DataFrame:
-        """What the cluster that the target needs costs a month, for each choice, cheapest first.
+        """Return the monthly bill of the cluster that the target needs, for each choice.
 
-        `changes` are keys of the target, as in `bill(retention="7d", follower_fetch=True)`. A
-        choice that cannot meet the demand, or has no price, gets a warning in place of a row.
+        The cheapest choice is first, and choices that miss the target are last. `changes` are keys
+        of the target, as in `bill(retention="7d", follower_fetch=True)`. A choice that cannot be
+        billed gets a warning in place of a row.
         """
-        found = self._bill(changes)
-        table = found.required()
-        for cause in found.unbilled:
+        table = bill_of(self._data, self._data.target_with(changes))
+        rows = views.billed(table)
+        for cause in views.unbilled(table):
             warnings.warn(cause, stacklevel=2)
-        return table
+        return rows
 
     def variance(self, metric: str = "records_per_s", difference_pct: float = 5) -> pd.DataFrame:
-        """The spread of a metric's repeats, and the clusters needed to detect `difference_pct`."""
+        """Return the spread of a metric's repeats, and the clusters to detect `difference_pct`."""
         return variance.variance(self._data.counted, metric_named(metric).column, difference_pct)
 
     def outliers(self, metric: str = "records_per_s") -> pd.DataFrame:
-        """The trials whose metric is far from the others of their point.
-
-        They stay in every mean.
-        """
+        """Return the trials that are far from the rest of their point. Means include them."""
         return variance.outliers(self._data.counted, metric_named(metric).column)
 
     def warmup(self) -> pd.DataFrame:
-        """Each trial's class, such as `warmup` or `flat`, and where its steady part starts."""
+        """Return each trial's class, such as `flat`, and the start of its steady part."""
         return warmup.within_trials(self._data.counted, self._data.windows())
 
     def first_trials(self) -> pd.DataFrame:
-        """Each fresh cluster's first trial against its later ones at the same point."""
+        """Compare each fresh cluster's first trial with its later ones at the same point."""
         return warmup.across_trials(self._data.counted)
 
     def slowdown(self) -> pd.DataFrame:
-        """Producer throughput at points that differ only in how much they write."""
+        """Return producer throughput at points that differ only in how much they write."""
         return warmup.slowdown(self._data.counted)
 
     def bottlenecks(self) -> pd.DataFrame:
-        """What limited each candidate at each point, and the CPU that a GiB took."""
+        """Return what limited each candidate at each point, and the CPU time for each GiB."""
         return summary.bottlenecks(self._data.counted)
 
     def plot(
         self, metric: str = "records_per_s", workload: str | None = None, role: str | None = None
     ) -> "Chart | None":
-        """A bar for each candidate and point, with a dot for each cluster.
+        """Draw a bar for each candidate and point, with a dot for each cluster.
 
         It draws one workload and role, by default the first. Like every `plot` method it returns
         a matplotlib figure, whose `svg` is its text, or None where there is nothing to draw.
         """
-        from kafkabench.report.charts.bars import bars
+        from kafkabench.report.charts.comparison import bars
+        from kafkabench.report.charts.trial_selection import first_workload
 
-        wanted = self._known("workload", workload), self._known("role", role)
-        return bars(self._data, metric_named(metric).column, *wanted)
+        about, wanted = (
+            metric_named(metric),
+            (self._known("workload", workload), self._known("role", role)),
+        )
+        trials = first_workload(self._data, about.column, *wanted)
+        values = typical(trials, [metric])[metric].sort_values(ascending=about.lower_is_better)
+        return bars(names_of(self._data), values.reset_index(name="value"), trials, metric)
 
     def plot_comparisons(
         self, metric: str = "records_per_s", baseline: str | None = None
     ) -> "Chart | None":
-        """Each comparison's improvement, with its interval.
+        """Draw each comparison's improvement and interval. The arguments are those of `compare`."""
+        from kafkabench.report.charts.comparison import intervals
 
-        The arguments are those of `compare`.
-        """
-        from kafkabench.report.charts.bars import intervals
-
-        return intervals(self._data, compare.headlines(self.compare(metric, baseline)))
+        return intervals(
+            names_of(self._data),
+            compare.headlines(self.compare(metric, baseline)),
+            self._data.margin_pct,
+        )
 
     def plot_warmup(self, *trials: str) -> "Chart | None":
-        """The throughput over time of these trials, or of up to four that show each class."""
+        """Draw the throughput over time of these trials, or of up to four examples."""
         from kafkabench.report.charts.over_time import courses
 
         return courses(self._data, [trial for trial in trials if self._known("trial", trial)])
 
     def plot_slowdown(self) -> "Chart | None":
-        """Throughput against the records that a trial wrote."""
+        """Draw throughput against the number of records that a trial wrote."""
         from kafkabench.report.charts.over_time import slowdown
 
-        return slowdown(self._data)
+        return slowdown(names_of(self._data), self.slowdown())
 
     def plot_percentiles(
         self, workload: str | None = None, role: str | None = None
     ) -> "Chart | None":
-        """Latency by percentile, from the merged histograms of all of a point's trials."""
+        """Draw latency by percentile, from the merged histograms of each point's trials."""
         from kafkabench.report.charts.latency import percentiles
 
         return percentiles(self._data, self._known("workload", workload), self._known("role", role))
@@ -246,26 +251,26 @@ class Results:
     def plot_latency_by_rate(
         self, workload: str | None = None, role: str | None = None
     ) -> "Chart | None":
-        """p99 at each offered rate, the probes of a search included."""
+        """Draw the p99 latency at each offered rate, including the probes of a search."""
         from kafkabench.report.charts.latency import latency_by_rate
 
         wanted = self._known("workload", workload), self._known("role", role)
         return latency_by_rate(self._data, *wanted)
 
     def plot_lag(self, workload: str | None = None) -> "Chart | None":
-        """How far live consumers were behind, in the first trial of each point."""
+        """Draw the lag of live consumers, in the first trial of each point."""
         from kafkabench.report.charts.latency import lag
 
         return lag(self._data, self._known("workload", workload))
 
     def plot_events(self, workload: str | None = None, trial: str | None = None) -> "Chart | None":
-        """Rate and latency over time with the events marked, by default of the first such trial."""
+        """Draw one trial's rate and latency over time, with its events marked."""
         from kafkabench.report.charts.events import events
 
         return events(self._data, self._known("workload", workload), self._known("trial", trial))
 
     def plot_resources(self, trial: str | None = None) -> "Chart | None":
-        """One trial's throughput over its machines' CPU, iowait, disk and network.
+        """Draw one trial's throughput above its machines' CPU, iowait, disk and network.
 
         By default it is the first measured trial.
         """

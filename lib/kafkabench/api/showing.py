@@ -2,7 +2,12 @@
 
 import pandas as pd
 from IPython.core.getipython import get_ipython
-from IPython.display import display
+from IPython.display import HTML, display
+from markupsafe import escape
+
+from kafkabench.report.words import figure
+
+MOST_ROWS = 60
 
 
 def in_a_notebook() -> bool:
@@ -10,12 +15,27 @@ def in_a_notebook() -> bool:
 
 
 def show(thing: object) -> None:
-    """Show it in the cell that is running. Outside a notebook, do nothing."""
+    """Display an object in the running cell. Outside a notebook, do nothing."""
     if in_a_notebook():
         display(thing)
 
 
+def show_table(table: pd.DataFrame, if_empty: str) -> None:
+    """Display a table with readable numbers and without its empty columns, or else a sentence."""
+    if in_a_notebook():
+        cells = table.dropna(axis=1, how="all").head(MOST_ROWS).astype(object).map(figure, "ignore")
+        more = f"<p>These are the first {MOST_ROWS} of {len(table):,} rows.</p>" * (
+            len(table) > MOST_ROWS
+        )
+        html = (
+            cells.fillna("").to_html(index=False) + more
+            if len(table)
+            else f"<p>{escape(if_empty)}</p>"
+        )
+        display(HTML(html))
+
+
 def widen_tables() -> None:
-    """Have a notebook show whole reasons and paths, which pandas cuts at 50 characters."""
+    """Make a notebook show whole reasons and paths, which pandas cuts at 50 characters."""
     if in_a_notebook():
         pd.set_option("display.max_colwidth", None, "display.max_columns", None)

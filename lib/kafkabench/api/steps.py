@@ -1,7 +1,7 @@
 """The steps of an analysis that are easy to get wrong. Each takes and returns pandas tables.
 
-A case is one candidate at one point of one workload, in one role: the columns in `KEY`. Steps use
-only the trials that count, so they can be given all of them. `Results` chains these same steps.
+A case is one candidate at one point of one workload, in one role: the columns in `KEY`. Steps join
+tables on those columns, and skip the trials that do not count. `Results` calls the same steps.
 """
 
 from kafkabench.analysis.cases import (
@@ -13,28 +13,41 @@ from kafkabench.analysis.cases import (
     succeeded,
     typical,
 )
-from kafkabench.analysis.compare import headlines, lead, scale_up
+from kafkabench.analysis.compare import headlines, lead, price_and_speed, scale_up
 from kafkabench.analysis.disruptions import disruptions
 from kafkabench.analysis.estimates import estimate
-from kafkabench.analysis.ranking import rank
 from kafkabench.analysis.standings import opening
-from kafkabench.analysis.summary import bursts, cost, frontier, latency
-from kafkabench.analysis.variance import clusters_needed, outliers, split_variance
+from kafkabench.analysis.summary import bottlenecks, bursts, cost, frontier, latency, summary
+from kafkabench.analysis.variance import clusters_needed, outliers, split_variance, variance
 from kafkabench.analysis.verdicts import judge
-from kafkabench.analysis.warmup import by_amount, first_and_later, settle
+from kafkabench.analysis.warmup import across_trials as first_trials
+from kafkabench.analysis.warmup import (
+    by_amount,
+    first_and_later,
+    settle,
+    slowdown,
+)
+from kafkabench.analysis.warmup import within_trials as warmup
+from kafkabench.costing.ranking import rank, rank_choices
+from kafkabench.costing.steps import bill, savings, target_of
+from kafkabench.costing.views import decision
 from kafkabench.store.metrics import metric_named
 
 __all__ = [
     "KEY",
+    "bill",
+    "bottlenecks",
     "bursts",
     "by_amount",
     "clusters_needed",
     "cost",
     "count",
+    "decision",
     "describe",
     "disruptions",
     "estimate",
     "first_and_later",
+    "first_trials",
     "frontier",
     "headlines",
     "interval",
@@ -45,10 +58,18 @@ __all__ = [
     "opening",
     "outliers",
     "per_cluster",
+    "price_and_speed",
     "rank",
+    "rank_choices",
+    "savings",
     "scale_up",
     "settle",
+    "slowdown",
     "split_variance",
     "succeeded",
+    "summary",
+    "target_of",
     "typical",
+    "variance",
+    "warmup",
 ]

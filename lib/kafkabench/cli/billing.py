@@ -7,36 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from kafkabench.cli.common import pairs, say
-from kafkabench.cli.reading import Explore, Form, Format, LeaveOut
+from kafkabench.cli.reading import Explore, Form, Format, LeaveOut, target_changes
 from kafkabench.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from kafkabench.analysis.billing.bill import Bill
-    from kafkabench.analysis.billing.choices import Choice
-    from kafkabench.analysis.dataset import Choices
-    from kafkabench.study.target import Target
-
 MOST_TYPES_SHOWN = 20
-_SHORTLIST_GIB = 500  # of each EBS volume: enough for trials, where the bill's would be dear
-
-
-def _of_study(path: Path, sets: dict[str, str]) -> "tuple[list[Choice], Target | None]":
-    from kafkabench.analysis.billing.choices import of_study
-    from kafkabench.study.loading import load_study
-
-    study = load_study(path, sets)
-    return list(of_study(study)), study.target
-
-
-def _of_runs(paths: list[Path], choices: "Choices") -> "tuple[list[Choice], Target | None]":
-    from kafkabench.analysis.billing.evidence import of_trials
-    from kafkabench.analysis.dataset import Dataset
-    from kafkabench.importing.opening import open_runs
-
-    data = Dataset(open_runs(paths), choices)
-    return list(of_trials(data)), data.target
+_SHORTLIST_GIB = (
+    500  # of each EBS volume: enough for trials, which need far less than the bill's cluster
+)
 
 
 def _candidates_block(types: "pd.DataFrame") -> str:
@@ -50,25 +30,29 @@ def _candidates_block(types: "pd.DataFrame") -> str:
     return "\n".join(lines)
 
 
-def _print(found: "Bill", form: Format, *, any_type: bool) -> None:
-    from kafkabench.analysis.billing.bill import shortlist
-    from kafkabench.analysis.billing.rows import MAIN_COLUMNS
+def _print(bill: "pd.DataFrame", form: Format, *, any_type: bool) -> None:
     from kafkabench.cli.printing import print_table
-    from kafkabench.report.assumptions import assumptions, notes
+    from kafkabench.costing import views
+    from kafkabench.costing.bill import shortlist
+    from kafkabench.costing.rows import PARTS
+    from kafkabench.report.exhibits import StoredTable
+    from kafkabench.report.paper.rendering import assumptions
 
-    table = found.required()
+    table = views.billed(bill)
     for_people = form == Format.table
-    brief = ["workload"] * (table["workload"].nunique() > 1) + MAIN_COLUMNS
-    brief += ["volume"] if any_type else ["within_p99"]
+    brief = ["workload"] * (table["workload"].nunique() > 1)
+    brief += ["candidate", "point", "usd_per_month", "low_usd", "high_usd", "meets_target"]
+    brief += ["brokers", "limited_by", "basis", *PARTS, *["volume"] * any_type]
     shown = table.head(MOST_TYPES_SHOWN) if any_type and for_people else table
     print_table(shown, form, brief)
     if len(shown) < len(table):
         say(f"These are the cheapest {len(shown)} of {len(table):,}; --format csv has them all.")
     say("")
+    verdicts = shown[["meets_target", "why"]].query("why != ''").drop_duplicates().to_numpy()
     for sentence in [
-        *found.unbilled[:10],
-        *notes(shown),
-        *assumptions(found),
+        *list(views.unbilled(bill))[:10],
+        *(f'meets_target is "{meets}" where {why}.' for meets, why in verdicts),
+        *assumptions(StoredTable.of(shown), StoredTable.of(views.target_table(bill))),
     ]:
         say(sentence)
     worth_measuring = shortlist(table) if any_type else table.head(0)
@@ -95,22 +79,28 @@ def bill(
     leave_out: LeaveOut = None,
 ) -> None:
     """Print what the cluster that the target needs would cost a month, cheapest first."""
-    from kafkabench.analysis.billing import bill as billing
-    from kafkabench.study.loading import changed_target
+    from kafkabench.analysis.dataset import Dataset
+    from kafkabench.costing import bill as billing
+    from kafkabench.costing.choices import of_study
+    from kafkabench.costing.measurements import choices_of
+    from kafkabench.costing.setups import setups_of
+    from kafkabench.importing.opening import open_runs
+    from kafkabench.store.selection import Selection
+    from kafkabench.study.loading import changed_target, load_study
 
     given = pairs(sets, "--set") | ({"target.managed.kind": managed} if managed else {})
-    changes = {key: value for key, value in given.items() if key.startswith("target.")}
-    others = {key: value for key, value in given.items() if key not in changes}
     if any(path.is_file() for path in sources):
         if len(sources) > 1 or explore or leave_out:
-            raise InputError("Name one study file, with no choice of trials, or else run folders.")
-        choices, target = _of_study(sources[0], others)
-    elif others:
-        raise InputError(f"--set {next(iter(others))}: of a run, only target.KEY can be changed.")
+            raise InputError(
+                "Name either one study file, without --explore or --leave-out, or run folders."
+            )
+        changes = {key: value for key, value in given.items() if key.startswith("target.")}
+        study = load_study(sources[0], {k: v for k, v in given.items() if k not in changes})
+        choices, target = of_study(study), changed_target(study.target, changes)
     else:
-        from kafkabench.analysis.dataset import Choices
-
-        counted = Choices(explore=explore, leave_out=pairs(leave_out, "--leave-out"))
-        choices, target = _of_runs(sources, counted)
-    work_out = billing.on_any_type if any_type else billing.bill
-    _print(work_out(choices, changed_target(target, changes)), form, any_type=any_type)
+        changes = target_changes(given)
+        selection = Selection(explore=explore, leave_out=pairs(leave_out, "--leave-out"))
+        data = Dataset(open_runs(sources), selection)
+        choices, target = choices_of(data.counted, setups_of(data)), data.target_with(changes)
+    calculate = billing.on_any_type if any_type else billing.bill
+    _print(calculate(choices, target), form, any_type=any_type)

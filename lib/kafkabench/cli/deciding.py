@@ -35,7 +35,15 @@ def rank(
     table = Results(runs, explore=explore, leave_out=pairs(leave_out, "--leave-out")).rank(metric)
     brief = [
         *("workload", "candidate", "point", "metric", "value"),
-        *("behind_pct", "behind_low_pct", "behind_high_pct", "standing", "clusters", "note"),
+        *(
+            "behind_pct",
+            "behind_low_pct",
+            "behind_high_pct",
+            "standing",
+            "meets_target",
+            "clusters",
+            "note",
+        ),
     ]
     print_table(table, form, brief)
     if table.empty:
@@ -60,13 +68,14 @@ def gate(
 ) -> None:
     """Judge whether anything got worse: exit 0 for pass, 1 for fail and 3 for cannot tell."""
     from kafkabench.analysis import gate as gating
-    from kafkabench.analysis.dataset import Choices, Dataset
+    from kafkabench.analysis.dataset import Dataset
     from kafkabench.cli.printing import print_table
     from kafkabench.importing.opening import open_runs
     from kafkabench.report.gate import as_markdown, headline
+    from kafkabench.store.selection import Selection
     from kafkabench.store.spreadsheets import plain_rows
 
-    data = Dataset(open_runs(runs), Choices(leave_out=pairs(leave_out, "--leave-out")))
+    data = Dataset(open_runs(runs), Selection(leave_out=pairs(leave_out, "--leave-out")))
     found = gating.gate(data, baseline, metric or [], tolerance)
     checks = found.checks[gating.COLUMNS]
     if form == "json":

@@ -13,16 +13,26 @@ from kafkabench.cli.common import Sets, StudyFile, pairs, say
 from kafkabench.cli.plans import describe
 
 
-def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+def init(
+    folder: Annotated[
+        Path, Argument(metavar="[DIR]", help="Default: the current folder.")
+    ] = Path(),
+    update: Annotated[
+        bool, Option("--update", help="Renew the notebooks, and keep the old ones beside them.")
+    ] = False,
+) -> None:
     """Make a workspace with the notebooks, studies and published data, to edit as you like."""
-    from kafkabench.places import copy_bundled
+    from kafkabench.places import copy_bundled, set_notebooks_aside
 
+    for old in set_notebooks_aside(folder) if update else []:
+        say(f"Kept the old notebook as {old}")
     added, kept = copy_bundled(folder)
     say(
         f"Added {added} files to {folder}"
         + (f", and left {kept} that were there as they are." if kept else ".")
     )
-    say(f"Next: cd {shlex.quote(str(folder))} && kafkabench run params/smoke.yml")
+    if not update:
+        say(f"Next: cd {shlex.quote(str(folder))} && kafkabench run params/smoke.yml")
 
 
 def plan(

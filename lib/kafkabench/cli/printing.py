@@ -5,20 +5,12 @@ import sys
 from collections.abc import Sequence
 
 import pandas as pd
+import tabulate
 
 from kafkabench.report.words import figure
 from kafkabench.store.spreadsheets import plain_rows, table_csv
 
-
-def _aligned(values: pd.Series) -> list[str]:
-    """A column's heading and cells, all of one width. A column with no values has none."""
-    cells = [figure(value) for value in values.astype(object)]
-    if not any(cells):
-        return []
-    texts = [str(values.name), *cells]
-    align = str.rjust if pd.api.types.is_numeric_dtype(values) else str.ljust
-    width = max(map(len, texts))
-    return [align(text, width) for text in texts]
+tabulate.MIN_PADDING = 0
 
 
 def print_table(table: pd.DataFrame, form: str, brief: Sequence[str] = ()) -> None:
@@ -28,5 +20,12 @@ def print_table(table: pd.DataFrame, form: str, brief: Sequence[str] = ()) -> No
     elif form == "json":
         print(json.dumps(plain_rows(table), indent=1))
     elif len(table):
-        columns = filter(None, (_aligned(table[name]) for name in brief or table))
-        print("\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True)))
+        shown = table[list(brief or table)]
+        cells = shown.astype(object).map(figure)
+        cells = cells.loc[:, cells.astype(bool).any()]
+        sides = ["right" if pd.api.types.is_numeric_dtype(shown[c]) else "left" for c in cells]
+        print(
+            tabulate.tabulate(
+                cells, "keys", "plain", showindex=False, disable_numparse=True, colalign=sides
+            )
+        )

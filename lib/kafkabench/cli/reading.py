@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from kafkabench.cli.common import pairs, say
+from kafkabench.errors import InputError
 
 if TYPE_CHECKING:
-    from kafkabench.analysis.dataset import Choices
     from kafkabench.running.kernel import Kernels
     from kafkabench.running.reporting import Report
+    from kafkabench.store.selection import Selection
 
 
 class Format(StrEnum):
@@ -32,22 +33,30 @@ LeaveOut = Annotated[
 Baseline = Annotated[str | None, Option(metavar="NAME", help="A candidate, or SETTING=VALUE.")]
 
 
+def target_changes(sets: dict[str, str]) -> dict[str, str]:
+    """Return the values of `--set` by their key in the target. A run has nothing else to change."""
+    for key in sets:
+        if not key.startswith("target."):
+            raise InputError(f"--set {key}: of a run, only target.KEY can be changed.")
+    return {key.removeprefix("target."): value for key, value in sets.items()}
+
+
 def build_report(
     runs: list[Path],
     kernels: "Kernels",
     out: Path | None = None,
     author: Path | None = None,
-    choices: "Choices | None" = None,
+    selection: "Selection | None" = None,
 ) -> "Report":
     """Build a report, and print its findings."""
-    from kafkabench.analysis.dataset import Choices
     from kafkabench.importing.opening import find_run
     from kafkabench.running.reporting import Request, publish
+    from kafkabench.store.selection import Selection
 
     paths = [find_run(run) for run in runs]
     out = out or Path("reports", paths[0].resolve().name)
     say("Building the report")
-    built = publish(Request(paths, out, choices or Choices(), author), kernels, say)
+    built = publish(Request(paths, out, selection or Selection(), author), kernels)
     print("", *built.findings, "", f"Whitepaper: {built.page}", sep="\n")
     return built
 
@@ -86,7 +95,7 @@ def compare(
     ]
     print_table(table, form, brief)
     if table.empty:
-        say("Nothing to compare: that takes two candidates or points which both have the metric.")
+        say("Nothing to compare: a comparison needs two candidates or points with the metric.")
 
 
 def report(
@@ -99,29 +108,45 @@ def report(
     explore: Explore = False,
     leave_out: LeaveOut = None,
     baseline: Baseline = None,
+    sets: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="target.KEY=VALUE",
+            help="Change the target, as in target.retention=7d.",
+        ),
+    ] = None,
     bundle: Annotated[
         bool, Option("--bundle", help="Also pack the paper and its runs as bundle.zip.")
     ] = False,
 ) -> None:
     """Build the whitepaper of runs, or of a bundle, with its tables and figures as files."""
-    from kafkabench.analysis.dataset import Choices
     from kafkabench.importing.opening import find_run
     from kafkabench.report.bundle import Contents, is_bundle, open_bundle, write_bundle
     from kafkabench.report.publishing import print_pdf
     from kafkabench.running.kernel import Kernels
+    from kafkabench.store.selection import Selection
 
     reasons = pairs(leave_out, "--leave-out")
-    choices = Choices(explore=explore, leave_out=reasons, baseline=baseline or "")
+    target = target_changes(pairs(sets, "--set"))
+    selection = Selection(
+        explore=explore, leave_out=reasons, baseline=baseline or "", target=target
+    )
     if len(runs) == 1 and is_bundle(runs[0]):
         packed = open_bundle(runs[0])
         runs, author = packed.runs, author or packed.author
-        choices = packed.choices.model_copy(update=choices.model_dump(exclude_defaults=True))
+        given = selection.model_dump(exclude_defaults=True) | {
+            "target": packed.choices.target | target
+        }
+        selection = packed.choices.model_copy(update=given)
     with Kernels() as kernels:
-        built = build_report(runs, kernels, out, author, choices)
+        built = build_report(runs, kernels, out, author, selection)
     try:
         if pdf:
             print(f"PDF: {print_pdf(built.page)}")
     finally:
         if bundle:
-            made_of = Contents(runs=list(map(find_run, runs)), choices=built.choices, author=author)
+            made_of = Contents(
+                runs=list(map(find_run, runs)), choices=built.selection, author=author
+            )
             print(f"Bundle: {write_bundle(built.page.parent, made_of)}")

@@ -86,7 +86,7 @@ def run(
     yes: Annotated[bool, Option("--yes", "-y", help="Start a paid run without asking.")] = False,
     parallel: Parallel = 1,
     rehearse: Annotated[
-        bool, Option("--rehearse", help="Run the study shrunk, on this machine, for nothing.")
+        bool, Option("--rehearse", help="Run a small version on this machine, for free.")
     ] = False,
     no_report: NoReport = False,
 ) -> None:
@@ -98,7 +98,10 @@ def run(
 
     from kafkabench.planning import estimate, rehearsal
     from kafkabench.running import doctor, runs
+    from kafkabench.running.reporting import require_fitting_notebooks
 
+    if not no_report:
+        require_fitting_notebooks()
     if rehearse:
         whole, loaded = loaded, rehearsal.shrunk(loaded)
         say(

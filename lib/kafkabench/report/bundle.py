@@ -1,4 +1,4 @@
-"""A paper with all that it was made from, as one zip file."""
+"""A bundle: a paper and everything that it was made from, as one zip file."""
 
 import hashlib
 import io
@@ -12,14 +12,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from kafkabench.analysis.dataset import Choices
 from kafkabench.errors import InputError
 from kafkabench.places import in_workspace
 from kafkabench.report.folder import ReportFolder
-from kafkabench.report.sections.author import author_files
+from kafkabench.report.paper.author import author_files
 from kafkabench.store.folders import RunFolder
 from kafkabench.store.masking import Mask, stored_secrets
 from kafkabench.store.records import Record
+from kafkabench.store.selection import Selection
 from kafkabench.study.document import MAX_BYTES, read_text
 from kafkabench.study.loading import read_tree
 from kafkabench.study.secrets import literal_secrets, without_commented_secrets
@@ -32,15 +32,15 @@ _OF_A_RUN = ["run.json", "study.yml", "clusters/**/*", "about.yml", "results.csv
 
 
 class Contents(Record):
-    """What a paper was made from. In a bundle, its paths are within that."""
+    """The inputs of a paper. In a bundle, the paths are relative to the bundle."""
 
     runs: list[Path]
-    choices: Choices
+    choices: Selection
     author: Path | None = None
 
 
 def _readable(folder: Path, names: Iterable[Path]) -> Iterator[Path]:
-    """Those of these files that exist, less locks and whatever a link leads to outside."""
+    """Yield the files that exist, except hidden files and links that leave the folder."""
     for name in names:
         file, hidden = folder / name, any(part.startswith(".") for part in name.parts)
         if file.is_file() and not hidden and file.resolve().is_relative_to(folder.resolve()):
@@ -53,7 +53,7 @@ def _author_files(folder: Path, within: Path) -> Iterator[tuple[Path, bytes]]:
 
 
 def _mask_of(folder: Path) -> Mask:
-    """A study file can have a secret that --set replaced, and so that its run does not have."""
+    """Return the mask of a run's secrets, including any in study.yml that --set replaced."""
     if not (folder / "run.json").exists():
         return Mask([])
     run = RunFolder(folder)
@@ -76,7 +76,7 @@ def _without_secrets(file: Path, mask: Mask) -> bytes:
 
 
 def _run_files(folder: Path, within: Path) -> Iterator[tuple[Path, bytes]]:
-    """The files that kafkabench wrote in a run folder, with any secret hidden."""
+    """Yield the files that kafkabench wrote in a run folder, with any secret hidden."""
     mask = _mask_of(folder)
     found = (file.relative_to(folder) for each in _OF_A_RUN for file in sorted(folder.glob(each)))
     for name in _readable(folder, found):
@@ -86,7 +86,7 @@ def _run_files(folder: Path, within: Path) -> Iterator[tuple[Path, bytes]]:
 
 
 def _places(runs: Sequence[Path]) -> dict[Path, Path]:
-    """A folder within the bundle for each run. Two may have one name."""
+    """Return a folder within the bundle for each run. Two runs may have the same name."""
     unique = list(dict.fromkeys(run.resolve() for run in runs))
     clash = len({run.name for run in unique}) < len(unique)
     return {run: Path("runs", str(n) if clash else "", run.name) for n, run in enumerate(unique, 1)}
@@ -141,7 +141,7 @@ def _unpacked(path: Path) -> Path:
 
 
 def open_bundle(path: Path) -> Contents:
-    """What a zip or its unpacked folder holds. Its notebooks are to be read, and are never run."""
+    """Return the contents of a zip file or its unpacked folder. Its notebooks are never run."""
     try:
         folder = (path if path.is_dir() else _unpacked(path)).resolve()
         found = Contents.model_validate_json((folder / MANIFEST).read_bytes())

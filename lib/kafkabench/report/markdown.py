@@ -1,19 +1,17 @@
 """Text and tables as Markdown, in which users' names stay text."""
 
 import re
-from collections.abc import Mapping, Sequence
+
+import pandas as pd
 
 
 def plain(text: str) -> str:
-    """Text on one line that no renderer takes for markup, a link or a mention."""
+    """Return the text on one line, escaped so that it is not read as markup or a mention."""
     escaped = re.sub(r"([\\`*_\[\]<>|&~$#!])", r"\\\1", " ".join(text.split()))
     return escaped.replace("@", "@\N{ZERO WIDTH SPACE}")
 
 
-def table(columns: Mapping[str, Sequence[str]]) -> str:
-    """A table of those columns that have any text."""
-    shown = [[heading, *cells] for heading, cells in columns.items() if any(cells)]
-    if not shown:
-        return ""
-    head, *body = (" | ".join(map(plain, row)) for row in zip(*shown, strict=True))
-    return "\n".join(f"| {row} |" for row in [head, " | ".join(["---"] * len(shown)), *body])
+def table(cells: pd.DataFrame) -> str:
+    """Return a table of text as Markdown, without its empty columns."""
+    shown = cells.loc[:, cells.astype(bool).any()].map(plain).rename(columns=plain)
+    return shown.to_markdown(index=False, disable_numparse=True) if len(shown.columns) else ""

@@ -1,15 +1,14 @@
-"""The reader's words for candidates, settings and metrics."""
+"""The display names of candidates, settings and metrics."""
 
 import re
 from dataclasses import replace
 
 import pandas as pd
 
-from kafkabench.analysis.dataset import Dataset
 from kafkabench.report.words import phrases
-from kafkabench.store.columns import price_currency
-from kafkabench.store.labels import swept
 from kafkabench.store.metrics import RANKING_METRICS, Metric
+from kafkabench.store.records import Record
+from kafkabench.study.point_labels import LENGTHS, point_label, swept
 from kafkabench.study.workloads import UNSET
 
 _MONEY = {"USD": "dollar", "EUR": "euro", "GBP": "pound"}
@@ -38,7 +37,7 @@ def _number_words(name: str, number: int) -> str:
 
 
 def setting_words(name: str, value: str) -> str:
-    """A setting as people say it. One that has no such words stays as Kafka spells it."""
+    """Return a setting in words, such as "16 KiB batches", or else as NAME=VALUE."""
     if not value:
         return name
     if name == "compression.type":
@@ -52,54 +51,58 @@ def setting_words(name: str, value: str) -> str:
     )
 
 
-class Names:
-    """What one paper calls things: by the studies' `display_names`, or else in plain words."""
+class Names(Record):
+    """The names that one paper uses: the studies' `display_names`, or else plain words."""
 
-    def __init__(self, data: Dataset) -> None:
-        self._own = {k: name for run in data.runs for k, name in run.display_names.items()}
-        self._whole = {*data.labels.candidates, *data.trials["workload"]}
-        self._several = len(data.labels.candidates) > 1
-        priced = data.trials.dropna(subset="records_per_usd")
-        currencies = price_currency(priced).dropna().unique()
-        self._money = "unit of money" if len(currencies) > 1 else "dollar"
-        if len(currencies) == 1:
-            self._money = _MONEY.get(currencies[0], currencies[0])
+    display_names: dict[str, str]
+    candidates: list[str]
+    workloads: list[str]
+    currencies: list[str]  # of the priced results
 
     def name(self, name: str) -> str:
-        """Of a candidate or workload."""
-        return self._own.get(name, name)
+        """Return the display name of a candidate or workload."""
+        return self.display_names.get(name, name)
 
     def point(self, point: str) -> str:
-        if point in self._own or point in _ACROSS:
-            return (_ACROSS | self._own)[point]
+        if point in self.display_names or point in _ACROSS:
+            return (_ACROSS | self.display_names)[point]
         settings = swept(point).items()
-        return phrases(*(self._own.get(f"{k}={v}") or setting_words(k, v) for k, v in settings))
+        return phrases(
+            *(self.display_names.get(f"{k}={v}") or setting_words(k, v) for k, v in settings)
+        )
 
     def side(self, label: str) -> str:
-        """Of a side of a comparison: a candidate, a workload and a point, or some of those."""
+        """Return the name of one side of a comparison: any of a candidate, workload and point."""
         ends = [len(label), *(comma.start() for comma in reversed([*re.finditer(", ", label)]))]
         for end in ends:
-            if label[:end] in self._whole:
+            if label[:end] in self.candidates or label[:end] in self.workloads:
                 return phrases(self.name(label[:end]), self.side(label[end + 2 :]))
         return self.point(label)
 
     def case(self, candidate: str, point: str) -> str:
-        """The candidate, where there are several, and its settings."""
+        """Return the name of a case: its settings, and its candidate if there are several."""
         settings = self.point(point)
-        if not (self._several and settings):
+        if not (len(self.candidates) > 1 and settings):
             return settings or self.name(candidate)
         return f"{self.name(candidate)} with {settings}"
 
+    def choice(self, candidate: str, point: str) -> str:
+        """Return the name of a case as something to choose, which omits the trials' length."""
+        return self.case(candidate, point_label(swept(point), without=LENGTHS))
+
     def metric(self, name: str) -> Metric:
-        """A metric, in the money that these results are priced in."""
+        """Return a metric, with its noun and unit in the currency of these results."""
         metric = RANKING_METRICS[name]
         if not metric.priced:
             return metric
-        noun, unit = (text.replace("dollar", self._money) for text in (metric.noun, metric.unit))
+        money = "unit of money" if len(self.currencies) > 1 else "dollar"
+        if len(self.currencies) == 1:
+            money = _MONEY.get(self.currencies[0], self.currencies[0])
+        noun, unit = (text.replace("dollar", money) for text in (metric.noun, metric.unit))
         return replace(metric, noun=noun, unit=unit)
 
     def factors(self, cases: pd.DataFrame) -> pd.DataFrame:
-        """A column of words for each thing that differs among these cases."""
+        """Return a column of display names for the candidate and each setting that differs."""
         settings = pd.DataFrame(map(swept, cases["point"]), cases.index)
         table = pd.DataFrame(
             {"candidate": cases["candidate"].map(self.name)}
@@ -114,6 +117,6 @@ class Names:
         return table[[name for name in table if table[name].nunique() > 1] or ["candidate"]]
 
     def labels(self, cases: pd.DataFrame) -> pd.Series:
-        """Each case by whatever tells it from the others."""
+        """Return a label for each case, made of what differs among the cases."""
         rows = self.factors(cases).itertuples(index=False)
-        return pd.Series([phrases(*row) or "as it is" for row in rows], cases.index, object)
+        return pd.Series([phrases(*row) or "default settings" for row in rows], cases.index, object)

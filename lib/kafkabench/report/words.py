@@ -1,16 +1,15 @@
-"""Numbers and lists as a reader wants them."""
+"""Numbers and lists formatted for readers. An unknown value becomes an empty string."""
 
 import math
 from collections.abc import Iterable
 from typing import Any
 
+import humanize
 import pandas as pd
-
-_SMALL = ["no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 
 
 def figure(value: Any) -> str:
-    """A value for a table: three significant digits, or all the whole ones. Unknown is empty."""
+    """Format a number with three significant digits, or with all of its whole digits."""
     if pd.isna(value):
         return ""
     if isinstance(value, bool) or not isinstance(value, int | float):
@@ -24,30 +23,27 @@ def figure(value: Any) -> str:
 
 
 def exact(value: Any) -> str:
-    """A price, which is not rounded for show."""
-    return "" if pd.isna(value) else f"{value:,.6g}"
+    """Format a price or another input without rounding it for display."""
+    return "" if pd.isna(value) else f"{value:,.10g}"
 
 
 def signed(pct: Any, digits: int = 1) -> str:
-    """A percentage with its sign. Unknown is empty."""
+    """Format a percentage with its sign."""
     if pd.isna(pct):
         return ""
-    if pct >= 10_000 or pct <= -10_000:
+    if abs(pct) >= 10_000:
         return "over +10,000%" if pct > 0 else "under −10,000%"
     return f"{pct:+,.{digits}f}%".replace("-", "−")
 
 
-def rough(pct: float) -> str:
-    """A percentage's size, for a sentence."""
-    return f"{abs(pct):,.0f}%" if abs(pct) >= 9.5 else f"{abs(pct):.1f}%"
-
-
-def span(low: Any, high: Any) -> str:
-    return "" if pd.isna(low) else f"{signed(low)} to {signed(high)}"
+def rough(pct: Any) -> str:
+    """Format the size of a percentage for a sentence, without its sign."""
+    return "" if pd.isna(pct) else f"{abs(pct):,.{int(abs(pct) < 9.5)}f}%"
 
 
 def number(n: int) -> str:
-    return _SMALL[n] if n < len(_SMALL) else f"{n:,}"
+    """Spell out a number below ten."""
+    return "no" if not n else humanize.apnumber(n) if n < 10 else humanize.intcomma(n)
 
 
 def count(n: int, noun: str) -> str:
@@ -55,15 +51,15 @@ def count(n: int, noun: str) -> str:
 
 
 def listed(items: Iterable[object], most: int = 6) -> str:
-    """Each item once, as in "a, b and c". Past `most`, the rest are counted."""
+    """List each item once, as in "a, b and c". Items past `most` are counted."""
     names = list(dict.fromkeys(map(str, items)))
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} others"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return humanize.natural_list(names) if names else ""
 
 
 def phrases(*parts: str) -> str:
-    """Those parts that are not empty, with commas between them."""
+    """Join the parts that are not empty with commas."""
     return ", ".join(filter(None, parts))
 
 
@@ -75,13 +71,14 @@ def quoted(name: str) -> str:
     return f'"{name}"'
 
 
-def amount(value: float) -> str:
-    """A figure for a sentence, in which many digits would hide its size."""
-    for word, scale in (("trillion", 1e12), ("billion", 1e9), ("million", 1e6)):
-        if value >= scale:
-            return f"{figure(value / scale)} {word}"
-    return figure(value)
+def amount(value: Any) -> str:
+    """Format a number for a sentence, as in "1.23 billion"."""
+    return humanize.intword(value, "%.3g") if pd.notna(value) and value >= 1e6 else figure(value)
 
 
-def dollars(usd: float) -> str:
+def dollars(usd: Any) -> str:
     return "" if pd.isna(usd) else f"${usd:,.0f}"
+
+
+def duration(seconds: float) -> str:
+    return humanize.precisedelta(seconds, suppress=["months", "years"])

@@ -36,7 +36,7 @@ class CellError(KafkabenchError):
 
 
 def find_notebook(name: str) -> Path:
-    """The user's own copy in the workspace, or else the one that ships."""
+    """Return the user's copy of a notebook in the workspace, or else the bundled one."""
     relative = f"notebooks/{name}.ipynb"
     return in_workspace(relative) if in_workspace(relative).is_file() else bundled(relative)
 
@@ -49,7 +49,7 @@ def _read(notebook: Path) -> Any:
 
 
 def parameters_of(notebook: Path) -> set[str]:
-    """The names that a notebook's parameters cell sets."""
+    """Return the names that a notebook's parameters cell sets."""
     cells = [c for c in _read(notebook).cells if "parameters" in c.metadata.get("tags", [])]
     return {name for cell in cells for name in re.findall(r"(?m)^(\w+) *[:=]", cell.source)}
 
@@ -84,7 +84,7 @@ class _Manager(KernelManager):
 
 
 class Kernel:
-    """A kernel that serves several notebooks in turn, which saves their imports.
+    """A kernel that runs several notebooks in turn, so that modules are imported only once.
 
     Variables are cleared between them.
     """
@@ -123,7 +123,7 @@ class Kernel:
     def execute(
         self, name: str, output: Path, parameters: Mapping[str, Any], *, watched: bool = True
     ) -> None:
-        """Execute a notebook into `output`. If that may be `watched`, it is saved at each cell."""
+        """Execute a notebook into `output`. With `watched`, it is saved after each cell."""
         source = find_notebook(name)
         output.parent.mkdir(parents=True, exist_ok=True)
         _read(source)
@@ -158,7 +158,7 @@ class Kernel:
 
 
 class Kernels:
-    """Lends kernels. One that came back whole serves again, which saves its start and imports."""
+    """A pool of kernels. One that is returned without an error is used again."""
 
     def __init__(self) -> None:
         self._idle = SimpleQueue[Kernel]()

@@ -12,7 +12,7 @@ from kafkabench.hosts.provider import Bill
 from kafkabench.hosts.registry import provider_for
 from kafkabench.places import in_workspace
 from kafkabench.planning.order import Slot, deployments, measured_trials
-from kafkabench.report.sections.author import author_files
+from kafkabench.report.paper.author import author_files
 from kafkabench.store.files import write_whole
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.pinned_messages import pin_messages

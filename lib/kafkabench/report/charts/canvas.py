@@ -1,7 +1,7 @@
-"""The figure that every chart is drawn on: narrow enough for a phone, with names kept as text."""
+"""The figure that every chart is drawn on. It is narrow enough for a phone."""
 
-import base64
 import io
+import sys
 import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,10 +10,12 @@ from itertools import cycle
 from typing import Any
 
 import matplotlib
-from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, MaxNLocator
+
+from kafkabench.errors import InputError
+from kafkabench.report.exhibits import Picture
 
 WIDTH_INCHES = 5.2
 INK, FAINT, SHADE = "#222222", "#999999", "#eeeeee"
@@ -44,7 +46,7 @@ def styled() -> Iterator[None]:
 
 
 def svg_of(figure: Figure) -> str:
-    """The text of any figure as SVG. The same figure always gives the same text."""
+    """Return any figure as SVG text. The same figure always gives the same text."""
     text = io.StringIO()
     with styled():
         undated = dict.fromkeys(["Date", "Creator", "Format", "Type"])
@@ -54,16 +56,22 @@ def svg_of(figure: Figure) -> str:
     return text.getvalue()
 
 
-def image(svg: str, alt: str) -> Markup:
-    """An HTML image that holds the picture itself."""
-    data = base64.b64encode(svg.encode()).decode()
-    return Markup('<img src="data:image/svg+xml;base64,{}" alt="{}">').format(data, alt)
+def picture_of(drawing: Any, caption: str) -> Picture:
+    """Return the picture of a matplotlib figure, its axes, or a seaborn grid."""
+    figure = getattr(drawing, "figure", None)
+    if not isinstance(figure, Figure):
+        raise InputError(f"A figure is a matplotlib figure or axes, not {type(drawing).__name__}.")
+    picture = Picture(svg=svg_of(figure), alt=getattr(figure, "alt", "") or caption)
+    if figure.canvas.manager:  # pyplot would show it again at the end of the cell
+        sys.modules["matplotlib.pyplot"].close(figure)
+    return picture
 
 
 class Chart(Figure):
     """A matplotlib figure that shows itself in a notebook. Change it through its `axes`."""
 
-    alt = ""  # what it shows, for those who cannot see it
+    alt = ""  # the alternative text
+    note = ""  # sentences for the end of its caption, such as what it has no room for
 
     @property
     def svg(self) -> str:
@@ -71,7 +79,7 @@ class Chart(Figure):
         return svg_of(self)
 
     def _repr_html_(self) -> str:
-        return str(image(self.svg, self.alt))
+        return Picture(svg=self.svg, alt=self.alt).html(self.note)
 
 
 def new_chart(height_inches: float) -> Chart:
@@ -79,7 +87,7 @@ def new_chart(height_inches: float) -> Chart:
 
 
 def row_chart(labels: Iterable[str]) -> tuple[Chart, Axes]:
-    """A chart with a labelled row for each of these, from the top down at y = 0, 1, 2 and so on."""
+    """Return a chart with a row for each label, from the top down at y = 0, 1, 2 and so on."""
     texts = [wrapped(label, 28, 3) for label in labels]
     lines = max((text.count("\n") + 1 for text in texts), default=1)
     chart = new_chart(0.75 + (0.06 + 0.15 * lines) * len(texts))
@@ -94,14 +102,14 @@ def row_chart(labels: Iterable[str]) -> tuple[Chart, Axes]:
 
 
 def colours_of(candidates: Sequence[str]) -> dict[str, str]:
-    """A colour-blind-safe colour for each. Past ten they come round again, so charts name them."""
+    """Return a colour-blind-safe colour for each candidate. Colours repeat after ten."""
     import seaborn as sns  # slow to import, and the phase notebooks do without it
 
     return dict(zip(candidates, cycle(sns.color_palette("colorblind").as_hex())))
 
 
 def short_numbers() -> FuncFormatter:
-    """A formatter that writes 50k, 2M and 30B."""
+    """Return a formatter that writes 50k, 2M and 30B."""
     prefixed = EngFormatter(sep="")
 
     def short(value: float, _position: int) -> str:
@@ -111,7 +119,7 @@ def short_numbers() -> FuncFormatter:
 
 
 def wrapped(label: str, width: int = 24, lines: int = 2) -> str:
-    """A label in at most so many lines. A long one loses its middle: its ends tell it apart."""
+    """Wrap a label to at most `lines` lines. A label that is too long loses its middle."""
     label = "".join(char if char.isprintable() else " " for char in label)
     if len(textwrap.wrap(label, width)) <= lines:
         return textwrap.fill(label, width)

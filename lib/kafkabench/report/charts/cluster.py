@@ -23,7 +23,7 @@ def _labels(rows: pd.DataFrame) -> pd.Series:
 
 @styled()
 def trial_chart(trials: pd.DataFrame, windows: pd.DataFrame) -> Chart | None:
-    """A bar for each of the latest trials, over their curves of throughput."""
+    """Draw a bar for each of the latest trials, above their throughput over time."""
     rows = trials[trials["records_per_s"].notna()].tail(MOST_TRIALS)
     if rows.empty:
         return None

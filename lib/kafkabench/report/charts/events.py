@@ -4,8 +4,8 @@ from kafkabench.analysis.cases import succeeded
 from kafkabench.analysis.curves import curves
 from kafkabench.analysis.dataset import Dataset
 from kafkabench.report.charts.canvas import FAINT, INK, Chart, new_chart, short_numbers, styled
-from kafkabench.report.charts.choosing import colour
-from kafkabench.report.names import Names
+from kafkabench.report.charts.trial_selection import colour
+from kafkabench.report.overview import names_of
 from kafkabench.report.words import listed
 from kafkabench.store.series import window_table
 
@@ -28,19 +28,18 @@ def events(data: Dataset, workload: str | None, trial: str | None) -> Chart | No
             rate.plot(curve.middles_s, curve.per_s, label=f"{curve.role}s", **style)  # type: ignore[arg-type]
             its = windows[windows["role"] == curve.role]
             latency.plot(its.groupby(its["start_s"].round() + 0.5)["max_ms"].max(), **style)  # type: ignore[arg-type]
-        for each in entry.trial.happenings:
+        for number, each in enumerate(entry.trial.happenings):
             for axes in (rate, latency):
                 axes.axvline(each.at_s, color=FAINT, lw=0.8)
             place = {"xycoords": rate.get_xaxis_transform(), "ha": "center", "va": "bottom"}
-            rate.annotate(
-                each.action, (each.at_s, 1.02), color=INK, fontsize=8, rotation=45, **place
-            )  # type: ignore[arg-type]
+            height = 1.02 + 0.12 * (number % 2)  # events that are close together must not overlap
+            rate.annotate(each.action, (each.at_s, height), color=INK, fontsize=8, **place)  # type: ignore[arg-type]
         rate.set(ylabel="records/s", ylim=(0, None))
         rate.yaxis.set_major_formatter(short_numbers())
         latency.set(yscale="log", ylabel="slowest, ms", xlabel="seconds into the trial")
         latency.yaxis.set_major_formatter("{x:,g}")
         chart.legend(loc="outside lower center", ncols=2)
-        name = Names(data).case(candidate, data.labels.point(entry))
+        name = names_of(data).case(candidate, data.labels.point(entry))
         chart.alt = f"Rate and latency of {name}, through {listed(entry.trial.happenings)}"
         return chart
     return None

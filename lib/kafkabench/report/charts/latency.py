@@ -11,12 +11,12 @@ from matplotlib.ticker import NullLocator
 from kafkabench.analysis.curves import lag_curve
 from kafkabench.analysis.dataset import Dataset
 from kafkabench.report.charts.canvas import Chart, new_chart, short_numbers, styled, wrapped
-from kafkabench.report.charts.choosing import colour, cut_note, first_workload
-from kafkabench.report.names import Names
+from kafkabench.report.charts.trial_selection import colour, cut_note, first_workload
+from kafkabench.report.overview import names_of
 from kafkabench.report.words import listed
 from kafkabench.store.histograms import percentile_ms
-from kafkabench.store.labels import point_label, swept
 from kafkabench.store.series import histogram, window_table
+from kafkabench.study.point_labels import point_label, swept
 
 PERCENTILES = [50, 75, 90, 95, 99, 99.5, 99.9, 99.95, 99.99]
 _MARKERS = "os^DvP*X"
@@ -32,8 +32,8 @@ class _Line:
 
 
 def _draw(data: Dataset, lines: Sequence[_Line], what: str, *, marked: bool = True) -> Chart:
-    """Of too many lines, those that end lowest are drawn."""
-    note, words = cut_note(MOST_LINES, len(lines), "lowest"), Names(data)
+    """Draw the lines. If there are too many, draw those that end lowest."""
+    note, words = cut_note(MOST_LINES, len(lines), "lowest"), names_of(data)
     if note:
         lines = sorted(lines, key=lambda line: line.values.iloc[-1])[:MOST_LINES]
     names = [words.case(line.candidate, line.point) for line in lines]
@@ -50,7 +50,7 @@ def _draw(data: Dataset, lines: Sequence[_Line], what: str, *, marked: bool = Tr
             label=" " + wrapped(name, 56, 1),  # a legend drops a label that starts with _
         )
     chart.legend(loc="outside lower center")
-    axes.set_title(note)
+    chart.note = note
     axes.grid()
     chart.alt = f"{what} for {listed(names)}"
     return chart
@@ -65,13 +65,13 @@ def _log_ms(axes: Axes, label: str) -> None:
 
 
 def _nines(pct: float) -> float:
-    """Where a percentile stands on an axis that spreads out the tail."""
+    """Return the position of a percentile on an axis that spreads out the tail."""
     return float(-np.log10(1 - pct / 100))
 
 
 @styled()
 def percentiles(data: Dataset, workload: str | None, role: str | None) -> Chart | None:
-    """Latency by percentile. Each line ends at the last that has enough samples beyond it."""
+    """Draw latency by percentile. Each line ends at the last one that has enough samples."""
     trials = first_workload(data, "latency_kind", workload, role)
     alike = trials[trials.groupby("latency_kind", sort=False).ngroup() == 0]
     cases = alike.groupby(["candidate", "point", "role"], sort=False)
@@ -96,7 +96,7 @@ def percentiles(data: Dataset, workload: str | None, role: str | None) -> Chart 
 
 @styled()
 def latency_by_rate(data: Dataset, workload: str | None, role: str | None) -> Chart | None:
-    """The median p99 at each offered rate, the probes of a search included."""
+    """Draw the median p99 at each offered rate, including the probes of a search."""
     chosen = first_workload(data, "offered_per_s", workload, role)[["workload", "role"]].head(1)
     rows = data.counted.merge(chosen).query("p99_ms > 0 and purpose in ['measure', 'probe']")
     rows["point"] = [point_label(swept(point), without=["rate"]) for point in rows["point"]]
@@ -117,7 +117,7 @@ def latency_by_rate(data: Dataset, workload: str | None, role: str | None) -> Ch
 
 @styled()
 def lag(data: Dataset, workload: str | None) -> Chart | None:
-    """How far live consumers were behind, in the first trial of each case."""
+    """Draw the lag of live consumers, in the first trial of each case."""
     firsts = first_workload(data, "records", workload, "consumer")
     firsts = firsts.drop_duplicates(["candidate", "point"])
     lines = []

@@ -8,7 +8,7 @@ import seaborn as sns
 from kafkabench.analysis import warmup
 from kafkabench.analysis.curves import curves
 from kafkabench.analysis.dataset import Dataset
-from kafkabench.analysis.steady import Shape
+from kafkabench.analysis.steady_state import Shape
 from kafkabench.report.charts.canvas import (
     INK,
     SHADE,
@@ -19,8 +19,9 @@ from kafkabench.report.charts.canvas import (
     styled,
     wrapped,
 )
-from kafkabench.report.charts.choosing import colour, cut_note
+from kafkabench.report.charts.trial_selection import colour, cut_note
 from kafkabench.report.names import Names
+from kafkabench.report.overview import names_of
 from kafkabench.report.words import listed
 
 MOST_EXAMPLES = 4
@@ -28,7 +29,8 @@ MOST_CANDIDATES = 10
 
 
 def _examples(courses: pd.DataFrame) -> pd.DataFrame:
-    """A few trials that show each class and candidate."""
+    """Return a few measured trials, so that each class and candidate appears."""
+    courses = courses[courses["purpose"] == "measure"]
     judged = courses[courses["class"] != Shape.TOO_SHORT]
     if judged.empty:
         return courses.head(1)
@@ -38,7 +40,7 @@ def _examples(courses: pd.DataFrame) -> pd.DataFrame:
 
 @styled()
 def courses(data: Dataset, trials: Collection[str]) -> Chart | None:
-    """The curves of these trials, or of a few examples, with the steady part drawn in."""
+    """Draw the throughput of these trials, or of a few examples, and mark the steady part."""
     if not trials:
         trials = _examples(warmup.within_trials(data.counted, data.windows()))["trial"].tolist()
     if not trials:
@@ -49,7 +51,7 @@ def courses(data: Dataset, trials: Collection[str]) -> Chart | None:
     drawn = [c for c in curves(windows) if (c.trial, c.role) in rows and len(c.per_s) > 2]
     if not drawn:
         return None
-    chart, words = new_chart(0.4 + 1.25 * len(drawn)), Names(data)
+    chart, words = new_chart(0.4 + 1.25 * len(drawn)), names_of(data)
     for axes, curve in zip(chart.subplots(len(drawn), squeeze=False).flat, drawn, strict=True):
         row = rows[curve.trial, curve.role]
         marker = "." if len(curve.per_s) < 30 else ""
@@ -69,15 +71,14 @@ def courses(data: Dataset, trials: Collection[str]) -> Chart | None:
 
 
 @styled()
-def slowdown(data: Dataset) -> Chart | None:
-    """Producer throughput against the records that a trial wrote."""
-    table = warmup.by_amount(data.counted)
+def slowdown(names: Names, table: pd.DataFrame) -> Chart | None:
+    """Draw producer throughput against the records that a trial wrote."""
     if table.empty:
         return None
     fastest = table.groupby("candidate")["records_per_s"].max()
-    names = fastest.nlargest(MOST_CANDIDATES).index
-    table = table[table["candidate"].isin(names)]
-    chart = new_chart(3 + 0.1 * len(names))
+    drawn = fastest.nlargest(MOST_CANDIDATES).index
+    table = table[table["candidate"].isin(drawn)]
+    chart = new_chart(3 + 0.1 * len(drawn))
     axes = chart.subplots()
     sns.lineplot(
         table,
@@ -87,13 +88,13 @@ def slowdown(data: Dataset) -> Chart | None:
         units=table["workload"] + table["point"],
         estimator=None,
         marker="o",
-        palette=colours_of(data.labels.candidates),
+        palette=colours_of(names.candidates),
         ax=axes,
     )
     axes.set(xlabel="records written in the trial", ylabel="records/s", ylim=(0, None))
-    axes.set_title(cut_note(len(names), len(fastest)))
+    chart.note = cut_note(len(drawn), len(fastest))
     axes.xaxis.set_major_formatter(short_numbers())
     axes.yaxis.set_major_formatter(short_numbers())
     sns.move_legend(axes, "upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, title=None)
-    chart.alt = f"Throughput against the records written, for {listed(names)}"
+    chart.alt = f"Throughput against the records written, for {listed(drawn)}"
     return chart

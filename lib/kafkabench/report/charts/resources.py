@@ -1,4 +1,4 @@
-"""One trial's throughput over what its machines were doing."""
+"""One trial's throughput, drawn above its machines' use of CPU, disk and network."""
 
 from collections.abc import Sequence
 
@@ -16,8 +16,8 @@ from kafkabench.report.charts.canvas import (
     styled,
     wrapped,
 )
-from kafkabench.report.charts.choosing import colour
-from kafkabench.report.names import Names
+from kafkabench.report.charts.trial_selection import colour
+from kafkabench.report.overview import names_of
 from kafkabench.store.entries import Entry
 from kafkabench.store.records import Usage
 from kafkabench.store.series import sample_table, window_table
@@ -27,7 +27,7 @@ _LABELS = ["records/s", "CPU, cores", "iowait, %", "disk, MiB/s", "net, MiB/s"]
 
 
 def _busiest_hosts(usage: Sequence[Usage]) -> dict[str, Usage]:
-    """The machine of each role that used the most CPU."""
+    """Return the machine of each role that used the most CPU."""
     hosts = {}
     for role in _DASHES:
         sampled = [host for host in usage if role in host.roles and host.typical]
@@ -37,7 +37,7 @@ def _busiest_hosts(usage: Sequence[Usage]) -> dict[str, Usage]:
 
 
 def _draw_highest(axes: Axes, samples: pd.DataFrame, role: str, *metrics: str) -> None:
-    """At each moment, the highest of these metrics."""
+    """Draw the highest of these metrics at each moment."""
     values = samples[samples["metric"].isin(metrics)].groupby("time_s")["value"].max()
     if values.empty and not axes.texts:
         text = f"not sampled on the {role} host"
@@ -81,7 +81,7 @@ def _draw(entry: Entry, curve: Curve, title: str, shade: str) -> Chart:
 
 @styled()
 def resources(data: Dataset, trial: str | None) -> Chart | None:
-    """The chart of this trial, or of the first measured one that was sampled. Limits are dotted."""
+    """Draw this trial, or else the first measured one that has samples. Limits are dotted."""
     chosen = data.counted["trial"] == trial if trial else data.counted["purpose"] == "measure"
     for entry in data.entries_of(data.counted[chosen]):
         if not _busiest_hosts(entry.trial.usage):
@@ -89,6 +89,6 @@ def resources(data: Dataset, trial: str | None) -> Chart | None:
         curve = next(curves(window_table([entry])), None)
         if curve and len(curve.per_s) > 1:
             candidate = data.labels.candidate(entry.candidate)
-            name = Names(data).case(candidate, data.labels.point(entry))
+            name = names_of(data).case(candidate, data.labels.point(entry))
             return _draw(entry, curve, f"{entry.trial.workload}: {name}", colour(data, candidate))
     return None
