@@ -1,1 +1,1 @@
-"""Load: the drivers that make it, and the trials that measure and check it."""
+"""Load generation: the load drivers, and the trials that run, measure and verify the load."""

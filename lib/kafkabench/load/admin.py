@@ -1,4 +1,4 @@
-"""Topics: made on the right volume, counted once replicas have caught up, and deleted."""
+"""Topic administration: creates topics on a volume, reads their end offsets, and deletes them."""
 
 import math
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ CATCH_UP_TIMEOUT_S = 3600
 STUCK_S = 45
 THROTTLED_S = 3600
 _PATIENCE = {"default.api.timeout.ms": 60_000}
-# It starts before the brokers do, and must not be backing off when they are up.
+# The admin client starts before the brokers, so it must reconnect quickly once they are up.
 _PROMPTLY = {"reconnect.backoff.max.ms": 200, "retry.backoff.ms": 20, "retry.backoff.max.ms": 200}
 
 
@@ -34,8 +34,8 @@ class TopicPlan:
     settings: dict[str, str] = field(default_factory=dict)
     mounts: list[Mount] = field(default_factory=list)
     groups: list[str] = field(default_factory=list)
-    brokers: int = 1  # of its cluster
-    most_bytes: int | None = None  # that it may take up on someone else's brokers
+    brokers: int = 1  # the number of brokers in the cluster
+    most_bytes: int | None = None  # the storage cap on an existing cluster
 
 
 @dataclass(frozen=True)
@@ -43,20 +43,20 @@ class Stored:
     records: int
     under_replicated: int
     catch_up_s: float
-    busiest: int = 0  # the records of the fullest partition
+    busiest: int = 0  # the record count of the largest partition
 
 
 @dataclass(frozen=True)
 class Balance:
-    """Counts of partitions, over all topics."""
+    """The replication and leadership state of all partitions in the cluster."""
 
     under_replicated: int
-    displaced: int  # led by another broker than their own, or by none
-    leaders: set[int]  # the ids of the brokers that lead any
+    displaced: int  # partitions that their preferred leader does not lead
+    leaders: set[int]  # the ids of the brokers that lead at least one partition
 
 
 def _patience_s(topic: TopicPlan, found: Stored) -> float:
-    """How long end offsets may stand still before they are taken as final."""
+    """Return how long the end offsets must stay unchanged before they count as final."""
     if topic.replicas == 1:
         return 2
     # Followers that fell out of sync catch up without moving the offsets.
@@ -64,7 +64,7 @@ def _patience_s(topic: TopicPlan, found: Stored) -> float:
 
 
 class Admin:
-    """A cluster's admin helper, which is started on first use."""
+    """The client of a cluster's admin JVM, which is started on first use."""
 
     def __init__(self, cluster: Deployment) -> None:
         self.cluster = cluster
@@ -74,12 +74,12 @@ class Admin:
         if self.helper.running():
             return
         kafka = supply_kafka(self.cluster.study.load_generators.kafka)
-        if kafka.number < (3, 3):  # the admin calls that it uses are newer
+        if kafka.number < (3, 3):  # the helper uses Admin API calls added in 3.3
             kafka = supply_kafka(DEFAULT_KAFKA)
         host, settings = self.helper.host, client_settings(self.cluster, self.helper.host)
         host.put({"private/admin.properties": properties_text(_PROMPTLY | settings | _PATIENCE)})
         main = ["kafkabench.AdminHelper", str(host.folder / "private/admin.properties")]
-        # A login may need the study's system properties. Its heap and collector are for load.
+        # A login may need the study's system properties. The heap and GC options are for load only.
         own = self.cluster.study.load_generators.jvm_options
         options = [option for option in own if not option.startswith(("-Xm", "-XX:"))]
         self.helper.start([JAVA / "admin"], kafka, [], *QUICK_START, *options, *main)
@@ -90,7 +90,7 @@ class Admin:
         )
 
     def brokers(self) -> int:
-        """How many brokers answer a client. It waits for all that were started, or raises."""
+        """Wait until every started broker has joined the cluster, and return the broker count."""
         self.start()
         started = len(self.cluster.brokers)
         for _ in self.cluster.polls(READY_TIMEOUT_S):
@@ -108,13 +108,13 @@ class Admin:
         return int(self._ask("controller", {"kraft": True} if kraft else {})["controller"])
 
     def balance(self, *, elect: bool = False) -> Balance:
-        """With `elect`, leaders are also asked to move back, once all replicas are in sync."""
+        """Return the partitions' state. `elect` requests a preferred leader election if in sync."""
         reply = self._ask("balance", {"elect": True} if elect else {})
         leaders = set(map(int, reply["leaders"].split()))
         return Balance(int(reply["under_replicated"]), int(reply["displaced"]), leaders)
 
     def _ask_patiently(self, action: str, request: Mapping[str, object]) -> None:
-        """For making and deleting partitions, which a managed service may put off for minutes."""
+        """Send a request, retrying while it is throttled, which may take minutes."""
         for waited in self.cluster.polls(math.inf, 5):
             try:
                 self._ask(action, request)
@@ -125,19 +125,19 @@ class Admin:
                 return
 
     def kept_bytes(self, topic: TopicPlan, record_bytes: float) -> float:
-        """What a topic takes up. Where that may not be asked, its payload on every replica."""
+        """Return a topic's size on all replicas, estimated from its payload if access is denied."""
         reply = self._ask("size", {"topic": topic.name})
         return int(reply["bytes"]) or int(reply["records"]) * record_bytes * topic.replicas
 
     def written_bytes(self, topic: TopicPlan) -> int | None:
-        """The bytes of one replica of all that a topic was sent, if the brokers will tell."""
+        """Return the bytes written to one replica of a topic, or None if they are unavailable."""
         try:
             return int(self._ask("written", {"topic": topic.name})["bytes"]) or None
         except HelperError:
             return None
 
     def attempt(self, action: str, topic: TopicPlan) -> None:
-        """Do as a trial would, to see whether that is allowed: write, read or forget the group."""
+        """Test a permission that trials need: "write", "read" or "forget" (delete the group)."""
         self._ask(action, {"topic": topic.name, "group": topic.groups[0]})
 
     def _folders(self, topic: TopicPlan) -> dict[str, object]:
@@ -145,7 +145,7 @@ class Admin:
         return {f"folder.{ids[mount.slot]}": mount.path for mount in topic.mounts}
 
     def create(self, topic: TopicPlan) -> None:
-        """Make a topic, and wait until each partition has a leader and each replica its volume."""
+        """Create a topic, and wait until its leaders are elected and its replicas are placed."""
         self.cluster.folder.note(
             Resource(kind="topic", name=topic.name, id=",".join(topic.groups) or None)
         )
@@ -154,14 +154,14 @@ class Admin:
         request |= {f"setting.{key}": value for key, value in settings.items()}
         request |= self._folders(topic)
         self._ask_patiently("create", request)
-        # The first group on a cluster waits for the offsets topic: let that not be a measured one.
+        # The first consumer group waits for the offsets topic, so create that before measuring.
         if topic.groups:
             self._ask("coordinate", {"topic": topic.name})
         problem = "its replicas did not appear on the chosen volume"
         for _ in self.cluster.polls(READY_TIMEOUT_S, 0.1):
             try:
                 placed = int(self._ask("inspect", request)["placed"])
-            except HelperError as error:  # for a moment, a broker may not know of the topic
+            except HelperError as error:  # a broker may not know the new topic yet
                 self.helper.require_running()
                 problem = str(error)
                 continue
@@ -170,9 +170,9 @@ class Admin:
         raise HelperError(f"the topic was not ready after {READY_TIMEOUT_S} s: {problem}")
 
     def stored(self, topic: TopicPlan, expected: int) -> Stored:
-        """The sum of the end offsets, once it reaches `expected` or has stopped moving.
+        """Return a topic's summed end offsets, once they reach `expected` or stop changing.
 
-        They count a record only when every in-sync replica has it.
+        An end offset includes a record only when every in-sync replica has that record.
         """
         last, moved_s = None, 0.0
         for waited in self.cluster.polls(CATCH_UP_TIMEOUT_S):
@@ -193,7 +193,7 @@ class Admin:
         return found
 
     def delete_all(self) -> None:
-        """Delete the topics and groups that the ledger says this cluster made, and no others."""
+        """Delete the topics and consumer groups in this cluster's ledger, and no others."""
         for line in self.cluster.folder.ledger():
             if line.kind == "topic" and line.name.startswith(TOPIC_PREFIX) and not line.removed:
                 self.start()

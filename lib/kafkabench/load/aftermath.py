@@ -1,4 +1,4 @@
-"""What a fault or a backlog cost a trial, from its windows and its histograms by the second."""
+"""Recovery metrics of a trial with a fault or a backlog: recovery time, and p99 by period."""
 
 import math
 from collections import Counter
@@ -10,12 +10,12 @@ from kafkabench.load.result import Result
 from kafkabench.store.histograms import percentile_ms
 from kafkabench.store.records import Happening, Role, Window
 
-CALM_S = 3  # of latency that is back
-CALM_TIMES, CALM_MARGIN_MS = 2, 5  # what it may be, against the median before the fault
+CALM_S = 3  # how long latency must stay normal to count as recovered
+CALM_TIMES, CALM_MARGIN_MS = 2, 5  # normal is up to 2 x the pre-fault median + 5 ms
 
 
 def calm_from_s(windows: Sequence[Window], fault_s: float, since_s: float) -> float | None:
-    """When the producers' latency was first back for some seconds in a row, from `since_s` on."""
+    """Return the first time from `since_s` on when producer latency stays normal for a while."""
     worst: dict[int, float] = {}
     for window in (each for each in windows if each.role == "producer"):
         second = round(window.start_s)
@@ -31,7 +31,7 @@ def calm_from_s(windows: Sequence[Window], fault_s: float, since_s: float) -> fl
 
 
 def _stretches(outcome: Outcome, role: Role, from_s: float, until_s: float | None) -> Role:
-    """The role with its p99 before, during and after. A second that is both counts as during."""
+    """Return the role with its p99 before, during and after. Partial seconds count as during."""
     counts = {name: Counter[int]() for name in ("before", "during", "after")}
     for (its_role, second), histogram in outcome.seconds.items():
         is_after = until_s is not None and second >= until_s

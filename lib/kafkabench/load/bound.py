@@ -1,4 +1,4 @@
-"""Bounding what a trial keeps on brokers that are someone else's, whose disks are never to fill."""
+"""The cap on a trial's stored bytes on an existing cluster, whose disks must never fill."""
 
 import time
 
@@ -9,11 +9,11 @@ from kafkabench.study.loads import Load
 from kafkabench.study.values import GIB, MIB
 
 LOOK_EVERY_S = 2
-_LEAST_SEGMENT = 50 * MIB  # that some services allow
+_LEAST_SEGMENT = 50 * MIB  # the smallest segment.bytes that some managed services allow
 
 
 def written_bytes(load: Load, brokers: int) -> float | None:
-    """What a trial writes with its replicas, before compression, if that is known beforehand."""
+    """Return a trial's uncompressed bytes on all replicas, or None if they are unknown."""
     if load.records_each is None:
         return None
     size = load.producers.mean_bytes + RECORD_OVERHEAD_BYTES
@@ -21,7 +21,7 @@ def written_bytes(load: Load, brokers: int) -> float | None:
 
 
 def is_cut(load: Load, brokers: int, bound: int) -> bool:
-    """Whether it may outgrow the bound. A topic that is filled and then read is never cut."""
+    """Return whether a topic may exceed the cap, and retention is allowed to truncate it."""
     written = written_bytes(load, brokers)
     return not is_kept_whole(load) and (written is None or written > bound)
 
@@ -36,7 +36,7 @@ def retention(load: Load, brokers: int, bound: int) -> dict[str, str]:
 
 
 class BoundWatch(Watcher):
-    """Stops a trial that outruns retention, which brokers usually apply only every five minutes."""
+    """Stops a trial that writes faster than retention deletes (usually every five minutes)."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)

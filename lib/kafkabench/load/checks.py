@@ -1,4 +1,4 @@
-"""Checking a trial: its counts against the topic, and a fixed rate against what was achieved."""
+"""Verification of a trial: record counts against end offsets, and achieved against offered rate."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ LEAST_ACHIEVED = 0.95
 
 
 def check_offsets(acknowledged: int, stored: Stored, *, counted_all: bool) -> list[Finding]:
-    """What is wrong, going by what the producers say was acknowledged and what the topic holds."""
+    """Return the findings from comparing acknowledged records with the topic's end offsets."""
     counts = (
         f"{acknowledged:,} records were counted as sent, but the topic holds {stored.records:,}"
     )
@@ -31,7 +31,7 @@ def check_offsets(acknowledged: int, stored: Stored, *, counted_all: bool) -> li
 
 
 def check_counts(admin: Admin, job: Job, outcome: Outcome, result: Result) -> Result:
-    """The result, held against the topic's end offsets once its replicas have caught up."""
+    """Return the result, verified against the end offsets once the replicas have caught up."""
     if outcome.acknowledged is not None and not result.failed:
         try:
             stored = admin.stored(job.topic, outcome.acknowledged + outcome.markers)
@@ -51,9 +51,9 @@ def check_counts(admin: Admin, job: Job, outcome: Outcome, result: Result) -> Re
 
 
 def _queue_grows(windows: Sequence[Window], duration_s: float) -> bool:
-    """Whether latency rose from the first half to the second.
+    """Return whether latency rose from the first half of the trial to the second.
 
-    Latency from the schedule is the length of the queue, so it rises if and only if that grows.
+    Latency is measured from the scheduled send time, so it rises exactly when the queue grows.
     """
     timed = [w for w in windows if w.mean_ms is not None and 0.5 < w.start_s < duration_s - 0.5]
     early = [window for window in timed if window.start_s < duration_s / 2]
@@ -68,9 +68,9 @@ def _queue_grows(windows: Sequence[Window], duration_s: float) -> bool:
 def is_held(
     roles: Sequence[Role], windows: Sequence[Window], duration_s: float, p99_ms: float | None
 ) -> bool:
-    """Whether a fixed rate was kept up, with no growing queue or lag.
+    """Return whether a fixed rate was sustained, with no growing queue or consumer lag.
 
-    The limit `p99_ms` is for the last role that has a latency.
+    The limit `p99_ms` applies to the last role that has a latency.
     """
     by_role = {role.role: [w for w in windows if w.role == role.role] for role in roles}
     for role in roles:
@@ -82,20 +82,20 @@ def is_held(
     last = next((role for role in reversed(roles) if role.latency_kind), None)
     if p99_ms is None or last is None:
         return True
-    if last.p99_ms is None:  # too few records for a p99, so the slowest of them must do
+    if last.p99_ms is None:  # too few records for a p99, so use the maximum latency
         return all((window.max_ms or 0) <= p99_ms for window in by_role[last.role])
     return last.p99_ms <= p99_ms
 
 
 def check_rate(job: Job, result: Result, search: Search | None) -> Result:
-    """The result, with whether its fixed rate was held. To a search, a miss is no fault."""
+    """Return the result with `held` set. A missed rate is suspect, except during a search."""
     producers = job.load.producers
     if not producers.rate or "producer" not in job.roles:
         return result
     seconds = (job.load.records_each or 0) * producers.count / producers.rate
     most_p99_ms = search.p99_ms if search else None
     roles, windows = result.trial.roles, result.windows
-    if job.is_disrupted and not search:  # a queue is then expected, so long as it is worked off
+    if job.is_disrupted and not search:  # a temporary queue is expected here
         roles, windows = roles[:1], ()
     held = not result.failed and is_held(roles, windows, seconds, most_p99_ms)
     if not (held or search or result.findings):

@@ -14,7 +14,7 @@ def _setting(job: Job, of_topic: str, of_broker: str) -> str:
 
 
 def _log_shows_what_was_written(job: Job) -> bool:
-    """Compaction and tiered storage shrink a local log without moving its start offset."""
+    """Return False if compaction or tiered storage may shrink a log without moving its start."""
     compacted = "compact" in _setting(job, "cleanup.policy", "log.cleanup.policy")
     return not (compacted or _setting(job, "remote.storage.enable", "").lower() == "true")
 

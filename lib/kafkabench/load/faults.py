@@ -1,4 +1,4 @@
-"""A trial's events, done on time beside its load, and the cluster made whole afterwards."""
+"""Fault injection: runs a trial's events on schedule, and restores the cluster afterwards."""
 
 import threading
 import time
@@ -15,20 +15,20 @@ from kafkabench.store.records import Happening, Node, Trial
 from kafkabench.study.events import LOSSES, Broker, Event, Loss, Roster
 from kafkabench.study.model import Problem
 
-# A broker that was frozen answers from its old metadata at first, which shows it in sync.
+# A broker that was frozen first answers from stale metadata, which shows it as in sync.
 STALE_METADATA_S = 1
 
 
 def _is_in_sync(admin: Admin, *, balanced: bool = False) -> bool:
-    """Whether every broker is up with all its replicas, and if asked leads its own again.
+    """Return whether all brokers are in sync and, if `balanced`, the preferred leaders lead.
 
-    For some seconds after a kill, the metadata alone would still say so.
+    The processes are checked too, because the metadata is stale for some seconds after a kill.
     """
     cluster = admin.cluster
     servers.require_all_running(cluster)
     if not all(servers.is_ready(cluster, node) for node in cluster.brokers):
         return False
-    with suppress(HelperError):  # a topic was deleted meanwhile, or a leader is on the move
+    with suppress(HelperError):  # a topic was just deleted, or a leader is moving
         found = admin.balance(elect=balanced)
         return not (found.under_replicated or (balanced and found.displaced))
     return False
@@ -42,7 +42,7 @@ def _stays_in_sync(admin: Admin, *, balanced: bool = False) -> bool:
 
 
 def make_whole(admin: Admin) -> None:
-    """After any events: start what is down, and wait for full replicas and balanced leaders."""
+    """Restart brokers after a fault, and wait for in-sync replicas and preferred leaders."""
     cluster = admin.cluster
     if not cluster.record.disturbed:
         return
@@ -57,7 +57,7 @@ def make_whole(admin: Admin) -> None:
 
 
 class Faults(Watcher):
-    """Does a load's events in a thread, and gives the trial its `happenings`."""
+    """Runs a load's events in a thread, and records them as the trial's `happenings`."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
@@ -77,7 +77,7 @@ class Faults(Watcher):
         return [node for node in self.job.cluster.brokers if node.name in names]
 
     def _until(self, condition: Callable[[], bool], timeout_s: float = CATCH_UP_TIMEOUT_S) -> bool:
-        """Whether it came about before the load was over."""
+        """Wait for a condition, and return whether it was met before the load ended."""
         for _ in self.job.cluster.polls(timeout_s, 0.5):
             if self.over.is_set():
                 break

@@ -1,4 +1,4 @@
-"""Keeping a trial within its volume: retention beforehand, and a watch on free space meanwhile."""
+"""Keeps a trial from filling its volume, by setting retention and by monitoring free space."""
 
 import math
 from collections import defaultdict
@@ -26,15 +26,12 @@ class NoRoomError(KafkabenchError):
 
 
 def _copies(load: Load, brokers: int) -> int:
-    """Replicas on the fullest broker."""
+    """Return the number of partition replicas on the broker that has the most."""
     return math.ceil(math.prod(load.topic.shape(brokers)) / brokers)
 
 
 def bytes_per_broker(load: Load, brokers: int) -> float:
-    """What a trial writes to the fullest broker, before compression.
-
-    Without a count, there is no limit.
-    """
+    """Return the uncompressed bytes written to the fullest broker, or infinity if unbounded."""
     if load.records_each is None:
         return math.inf
     total = (
@@ -46,17 +43,14 @@ def bytes_per_broker(load: Load, brokers: int) -> float:
 
 
 def is_kept_whole(load: Load) -> bool:
-    """Whether its topic is read after it was written, so that retention must not cut it."""
+    """Return whether the topic is read after it is written, so retention must not truncate it."""
     return bool(load.consumers and (load.pause_s or not load.is_live))
 
 
 def retention(
     load: Load, brokers: int, budget: int, broker_settings: dict[str, str]
 ) -> dict[str, str]:
-    """The topic settings that keep a trial within `budget` on each broker.
-
-    None are added if it fits as it is.
-    """
+    """Return the topic settings, if any are needed, that keep each broker within `budget`."""
     needed = bytes_per_broker(load, brokers)
     if needed <= budget * 0.9:
         return {}
@@ -82,7 +76,7 @@ def retention(
 
 
 def tighter(bounds: dict[str, int], load: Load, broker_settings: dict[str, str]) -> dict[str, str]:
-    """Those of these topic settings that the study does not set lower itself."""
+    """Return the topic settings in `bounds`, except those that the study already sets lower."""
     own = {
         key: load.topic.settings.get(key, broker_settings.get(f"log.{key}", "")) for key in bounds
     }
@@ -101,7 +95,7 @@ def _by_host(cluster: Deployment, mounts: list[Mount]) -> dict[Host, list[Mount]
 
 
 def _bytes_left(cluster: Deployment, new: Sequence[TopicPlan]) -> int:
-    """What earlier topics still take up, on all volumes. An empty folder counts too."""
+    """Return the bytes that earlier topics still use on all volumes. Empty folders count too."""
     left = 0
     for host, mounts in _by_host(cluster, cluster.record.mounts).items():
         paths = join(mount.path for mount in mounts)
@@ -120,9 +114,9 @@ def _deletes_yet(cluster: Deployment) -> bool:
 
 
 def wait_for_room(cluster: Deployment, needed_bytes: float, new: Sequence[TopicPlan]) -> bool:
-    """Wait until earlier topics are gone, and say whether that came in time.
+    """Wait until earlier topics are deleted, and return False on a timeout.
 
-    They would add to the new ones, or be deleted during their trial.
+    Otherwise they would use the new topics' space, or be deleted during the measurement.
     """
     mounts = new[0].mounts
     if not mounts:
@@ -137,7 +131,7 @@ def wait_for_room(cluster: Deployment, needed_bytes: float, new: Sequence[TopicP
 
 
 class SpaceWatch(Watcher):
-    """The last guard, for when retention cannot keep up or something else fills the disk."""
+    """Stops a trial when a volume is nearly full, for example if retention cannot keep up."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)

@@ -1,4 +1,4 @@
-"""kafkabench's own Java programs: compiled once, kept running, and asked through files."""
+"""Compiles and starts kafkabench's Java programs, and exchanges requests with them in files."""
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -19,11 +19,11 @@ JAVA = Path(__file__).with_name("java")
 
 
 class HelperError(KafkabenchError):
-    """A helper could not do what it was asked."""
+    """A request to a Java helper failed."""
 
 
 class ThrottledError(HelperError):
-    """The brokers' quota put it off."""
+    """The brokers throttled a request because of a quota."""
 
 
 class Helper:
@@ -38,7 +38,7 @@ class Helper:
     def start(
         self, parts: Sequence[Path], kafka: Kafka, libraries: Sequence[Path], *arguments: str
     ) -> None:
-        """Compile these folders of Java source, if that has not been done, and run them."""
+        """Compile these Java source folders, unless they are cached, and start the program."""
         sources = sorted(file for part in (JAVA / "common", *parts) for file in part.glob("*.java"))
         folders = [kafka.jars, *libraries, compiled(self.name, sources, [kafka.jars, *libraries])]
         staged = [self.host.stage(folder) for folder in (*folders, *extra_jars(self.cluster))]
@@ -51,7 +51,7 @@ class Helper:
         )
 
     def send(self, request: Mapping[str, object]) -> str:
-        """Leave a request, and return the ticket for its reply."""
+        """Write a request file, and return the ticket that identifies its reply."""
         ticket = f"processes/{self.name}/{secrets.token_hex(6)}"
         self.host.put({f"{ticket}.draft": properties_text(request)})
         draft = self.host.quoted(f"{ticket}.draft")
@@ -65,7 +65,7 @@ class Helper:
         self.host.run(f"rm -f {self.host.quoted(f'{ticket}.reply')}")
         reply = javaproperties.loads(text)
         for key, value in reply.items():
-            if key.endswith(("error", "problem")):  # and never a figure, which may contain 1234
+            if key.endswith(("error", "problem")):  # a number may equal a secret such as 1234
                 reply[key] = self.cluster.without_secrets(value.encode()).decode()
         if "error" in reply:
             throttled = reply.get("kind") == "ThrottlingQuotaExceededException"
@@ -90,9 +90,9 @@ class Helper:
     def ask(
         self, request: Mapping[str, object], watch: Callable[[], None], timeout_s: float = 300
     ) -> dict[str, str]:
-        """Send a request, and wait for its reply.
+        """Send a request, and return its reply.
 
-        `watch` is called while the reply is slow, and raises if waiting has become pointless.
+        `watch` is called about once a second while waiting, and may raise to end the wait.
         """
         ticket, watched = self.send(request), 0.0
         for waited in self.cluster.polls(timeout_s, 0.025):

@@ -1,4 +1,4 @@
-"""Trials that began and never ended: their load is stopped, and what they wrote is kept."""
+"""Cleanup of interrupted trials: stops their load, and saves their output."""
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.hosts.host import Host
@@ -9,7 +9,7 @@ from kafkabench.study.drivers import DRIVERS
 
 
 def rescue_output(cluster: Deployment, host: Host, trial: Trial) -> list[str]:
-    """Keep what a trial's processes printed, and return their names, which start with its id."""
+    """Save the output of a trial's processes on a host, and return the processes' names."""
     names = host.run(f"ls {host.quoted('processes')}", check=False).text.split()
     processes = [name for name in names if name.startswith(trial.id)]
     for process in processes:
@@ -19,7 +19,7 @@ def rescue_output(cluster: Deployment, host: Host, trial: Trial) -> list[str]:
 
 
 def close_interrupted(cluster: Deployment, trial: Trial) -> None:
-    """Record a trial that never ended. It is listed, counts as no failure, and is run again."""
+    """Record a trial as interrupted. It does not count as failed, and is run again."""
     written = cluster.folder.trial_path(trial.id).glob("raw/*.windows")
     windows = [window for file in written for window in read_windows(file.read_text())]
     closed = trial.model_copy(update={"interrupted": True, "reason": "interrupted"})
@@ -27,7 +27,7 @@ def close_interrupted(cluster: Deployment, trial: Trial) -> None:
 
 
 def stop_unfinished(cluster: Deployment) -> None:
-    """End the load of every unfinished trial on a cluster that is to go on, and record them."""
+    """Stop the load of every unfinished trial on a cluster, and record them as interrupted."""
     for trial in cluster.folder.unfinished_trials():
         for host in cluster.hosts():
             host.stop([name for name, driver in DRIVERS.items() if driver.stays_warm])

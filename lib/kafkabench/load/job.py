@@ -1,4 +1,4 @@
-"""What a driver is given for one trial, and what it hands back."""
+"""The input and output of a load driver, and the interface for watching a running trial."""
 
 import re
 from collections import Counter
@@ -13,11 +13,11 @@ from kafkabench.store.files import write_whole
 from kafkabench.store.records import Role, RoleName, Trial, Window
 from kafkabench.study.loads import Load
 
-SILENCE_S = 150  # a producer that cannot reach a broker waits a minute for each record, for ever
+SILENCE_S = 150  # a producer that cannot reach a broker never exits by itself
 
 
 class Finding(NamedTuple):
-    """Something that is wrong with a trial."""
+    """A problem that makes a trial suspect or failed."""
 
     status: Literal["suspect", "failed"]
     reason: str
@@ -33,14 +33,14 @@ def doubt(reason: str) -> Finding:
 
 @dataclass(frozen=True)
 class Job:
-    """One trial's load, on a topic that is ready for it."""
+    """One trial's load, and the topic that was created for it."""
 
     cluster: Deployment
     trial: Trial
     load: Load
     topic: TopicPlan
-    filled: Role | None = None  # what the producers of a topic that was filled beforehand did
-    probing: bool = False  # whether to stop on time, with records still on their way
+    filled: Role | None = None  # the producers' result, if the topic was prefilled
+    probing: bool = False  # whether to stop on time, even with records in flight
 
     @property
     def roles(self) -> list[RoleName]:
@@ -51,62 +51,62 @@ class Job:
         return bool(self.load.events or self.load.pause_s)
 
     def excusing_loss(self, findings: list[Finding]) -> list[Finding]:
-        """Records that are lost to a planned fault are what it cost, and no failure."""
+        """Return the findings, downgraded to suspect if a planned fault explains the loss."""
         return [doubt(each.reason) for each in findings] if self.load.events else findings
 
     def host_of(self, index: int) -> Host:
-        """The host of a role's client. They are dealt out to the load generators in turn."""
+        """Return the host of a role's client. Clients are assigned to load hosts round-robin."""
         slots = self.cluster.slots("load")
         return self.cluster.host(slots[index % len(slots)])
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a driver saw."""
+    """The measurements and findings that a driver returns for one trial."""
 
     roles: list[Role]
     windows: list[Window] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    acknowledged: int | None = None  # by the brokers, to all producers
+    acknowledged: int | None = None  # records acknowledged to all producers
     counted_all: bool = True  # False if producers were stopped with records in flight
-    length_s: float | None = None  # how long the load itself ran, where the driver can tell
+    length_s: float | None = None  # the duration of the load itself, if the driver knows it
     start_spread_ms: float | None = None
-    markers: int = 0  # of transactions, which take up offsets too
+    markers: int = 0  # transaction markers, which also use offsets
     sent_bytes_per_record: float | None = None  # in the producers' batches, after compression
     # For a trial with events or a backlog: each role's histogram in each second.
     seconds: Mapping[tuple[str, int], Counter[int]] = field(default_factory=dict)
 
 
 class Watcher:
-    """Something that goes on beside a trial's load. It is made before the load is prepared."""
+    """A task that runs alongside a trial's load. It is created before the load is prepared."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
 
     def begin(self, in_s: float = 0) -> None:
-        """The load is about to start: this long after every watcher has begun."""
+        """Prepare for the load, which starts `in_s` seconds after every watcher has begun."""
 
     def watch(self) -> None:
-        """Called about twice a second while the load runs. Raise to stop and fail the trial."""
+        """Check the running load, about twice a second. Raise to stop and fail the trial."""
 
     def finish(self) -> None:
-        """The load is over, or was interrupted. Raise to fail the trial."""
+        """Stop watching, after the load has ended or was interrupted. Raise to fail the trial."""
 
     def end(self, trial: Trial) -> Trial:
-        """The load is over, whether or not it failed. Returns the trial with what this saw."""
+        """Return the trial with this watcher's observations, whether or not the load failed."""
         return trial
 
 
-# What the stock tools measure. It is never masked, since a secret such as 1234 may occur in it.
+# The perf tools' result lines. They are never masked, since a number may equal a secret like 1234.
 _LINES_OF_FIGURES = re.compile(
     rb"(?m)(^(?:\d+ records sent, |[\d :-]+, +\d|(?:start\.)?time, |[\w-]+-metrics:).*)"
 )
 
 
 def save_output(cluster: Deployment, host: Host, trial: Trial, process: str, name: str) -> str:
-    """Keep a file of a process with its trial, and return its text."""
+    """Save a process's output file in the trial's folder, and return its text."""
     data = host.get(f"processes/{process}/{name}")
-    if name in ("stdout", "stderr"):  # the other files hold nothing but figures
+    if name in ("stdout", "stderr"):  # the other files contain only numbers
         parts = _LINES_OF_FIGURES.split(data)
         parts[::2] = map(cluster.without_secrets, parts[::2])
         data = b"".join(parts)

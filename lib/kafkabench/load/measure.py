@@ -1,4 +1,4 @@
-"""Measuring one planned trial, or searching in its place, and leaving the cluster clear."""
+"""Runs one planned trial or search, with its warm-up, and cleans up the cluster afterwards."""
 
 import time
 from collections.abc import Callable
@@ -23,12 +23,12 @@ from kafkabench.store.records import Trial
 from kafkabench.study.loads import Search
 from kafkabench.study.values import seconds_text
 
-# Entered around each trial, warm-up and probe. It raises for one that may not be started.
+# A context manager around each trial, warm-up and probe. It raises if the trial must not start.
 Permit = Callable[[PlannedTrial], AbstractContextManager[None]]
 
 
 def _clear(admin: Admin) -> None:
-    """Delete the last trial's topic. Raises if the cluster can take no more trials."""
+    """Delete the last trial's topic. Raise if the cluster cannot run further trials."""
     require_all_running(admin.cluster)
     make_whole(admin)
     admin.delete_all()
@@ -52,7 +52,7 @@ def _warm_for(admin: Admin, planned: PlannedTrial, permit: Permit) -> None:
 
 
 class _Searcher:
-    """Every step of a search is kept as a probe, but for the one that confirms the answer."""
+    """Runs a search. Each step is saved as a probe, except the trial that confirms the result."""
 
     def __init__(self, admin: Admin, planned: PlannedTrial, search: Search, permit: Permit) -> None:
         self.admin = admin
@@ -60,7 +60,7 @@ class _Searcher:
         self.planned = planned
         self.search = search
         self.probe_s = planned.point.load.duration or 0
-        self.tried: dict[int, Trial] = {}  # the latest at each rate or number of clients
+        self.tried: dict[int, Trial] = {}  # the latest trial at each rate or client count
 
     def _confirmed(self, result: Result, bracket: Bracket) -> Result:
         limit = self.tried.get(bracket.high or 0)
@@ -97,22 +97,19 @@ class _Searcher:
 
 
 def measure(cluster: Deployment, planned: PlannedTrial, permit: Permit) -> None:
-    """Run and record a trial, failed or not.
-
-    Raises only if the cluster can take no more of them.
-    """
+    """Run and record a trial, failed or not. Raise only if the cluster cannot run any more."""
     cluster.require("running")
     admin, load = Admin(cluster), planned.point.load
-    with FileLock(cluster.folder.path / ".trial.lock"):  # two at once would measure each other
+    with FileLock(cluster.folder.path / ".trial.lock"):  # concurrent trials would interfere
         try:
-            stop_unfinished(cluster)  # those of a kernel that was restarted
+            stop_unfinished(cluster)  # left over from a restarted kernel
             _clear(admin)
             if load.search:
                 _Searcher(admin, planned, load.search, permit).run()
             else:
                 _warm_for(admin, planned, permit)
                 _run_once(admin, planned, permit)
-        except (KeyboardInterrupt, DiskFullError):  # the load must not run on
+        except (KeyboardInterrupt, DiskFullError):  # the load must not keep running
             with suppress(KafkabenchError, DiskFullError):
                 stop_unfinished(cluster)
             raise

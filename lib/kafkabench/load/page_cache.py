@@ -1,4 +1,4 @@
-"""Whether a write reached the device, and a backlog came from it, or only the page cache."""
+"""Measures whether a trial's writes and backlog reads used the device or only the page cache."""
 
 import re
 from contextlib import suppress
@@ -11,7 +11,7 @@ from kafkabench.load.job import Job, Watcher
 from kafkabench.store.records import Mount, Trial
 from kafkabench.study.values import MIB
 
-PASSED_PCT = 80  # the device then kept within a fifth of the brokers' pace, so its speed was tested
+PASSED_PCT = 80  # with this share of the writes reaching the device, its speed was really tested
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Written:
 
 
 def written(cluster: Deployment, mounts: list[Mount]) -> Written | None:
-    """Byte counters from Linux's /proc and /sys. None where they cannot be read."""
+    """Return the write counters from Linux's /proc and /sys, or None if they are unreadable."""
     by_brokers, devices = 0, {}
     for mount in mounts:
         host = cluster.host(mount.slot)
@@ -40,7 +40,7 @@ def written(cluster: Deployment, mounts: list[Mount]) -> Written | None:
 
 
 class PageCacheWatch(Watcher):
-    """Gives a trial that writes its `page_cache` and `device_share_pct`."""
+    """Sets `page_cache` and `device_share_pct` on a trial that has producers."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
@@ -49,7 +49,7 @@ class PageCacheWatch(Watcher):
     def _written(self) -> Written | None:
         try:
             return written(self.job.cluster, self.job.topic.mounts)
-        except HostError:  # a host that is gone fails the trial anyway
+        except HostError:  # an unreachable host fails the trial anyway
             return None
 
     def end(self, trial: Trial) -> Trial:
@@ -70,16 +70,16 @@ class PageCacheWatch(Watcher):
 
 
 class DiskReads(Watcher):
-    """Gives the consumers of a backlog their `disk_read_pct`."""
+    """Sets `disk_read_pct` on the consumers of a backlog."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.before = self._read()
 
     def _read(self) -> int | None:
-        """The bytes that the brokers have had from devices, if Linux tells."""
+        """Return the bytes that the brokers have read from devices, or None if unavailable."""
         cluster, counts = self.job.cluster, []
-        if not self.job.load.pause_s or self.job.trial.topic:  # the counters know no topics
+        if not self.job.load.pause_s or self.job.trial.topic:  # the counters are not per topic
             return None
         with suppress(HostError):
             for node in cluster.brokers:
@@ -96,7 +96,7 @@ class DiskReads(Watcher):
         writers, readers = trial.roles[0], trial.roles[-1]
         if self.before is None or after is None or not writers.records_per_s:
             return trial
-        backlog = writers.billed_mib_per_s * MIB * load.pause_s  # as it is stored
+        backlog = writers.billed_mib_per_s * MIB * load.pause_s  # in stored bytes
         share_pct = round(min(100 * (after - self.before) / backlog, 100), 1)
         readers = readers.model_copy(update={"disk_read_pct": share_pct})
         return trial.model_copy(update={"roles": [writers, readers]})

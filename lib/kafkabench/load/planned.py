@@ -1,4 +1,4 @@
-"""A trial that is still to be run."""
+"""The description of a trial that has not run yet."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ class PlannedTrial:
     purpose: Purpose
     block: int | None = None  # which of the study's `repeats`, if the study planned it
     repeat: Repeat | None = None
-    # For each of several topics, whose `point` has the load of that topic alone:
+    # Set for each topic of a multi-topic trial, where `point` holds only that topic's load.
     topic: str | None = None
     follows: bool = False
-    key: str | None = None  # of the whole point
+    key: str | None = None  # the key of the whole multi-topic point

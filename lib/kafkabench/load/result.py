@@ -1,4 +1,4 @@
-"""A trial on its way from the load to the run folder."""
+"""A trial's result while it is being verified, and the function that saves it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from kafkabench.tool_output.roles import without_figures
 
 @dataclass(frozen=True)
 class Result:
-    """A trial that has run, and is not saved yet. Each step returns it with what it learnt."""
+    """A trial that has run but is not saved yet. Each check returns an updated copy."""
 
     trial: Trial
     windows: Sequence[Window] = ()
@@ -26,7 +26,7 @@ class Result:
         return replace(self, findings=[*self.findings, *more])
 
     def noting(self, **fields: object) -> Self:
-        """With these fields of its trial set."""
+        """Return a copy with these fields of the trial set."""
         return replace(self, trial=self.trial.model_copy(update=fields))
 
 
@@ -39,10 +39,7 @@ def _reason(findings: Sequence[Finding]) -> str:
 
 
 def save(cluster: Deployment, result: Result) -> Trial:
-    """Give a trial its status and store it.
-
-    A failed one keeps no figure that could enter a mean.
-    """
+    """Set a trial's status, save it and return it. A failed trial loses its rates and latencies."""
     if result.failed:
         failures = [finding for finding in result.findings if finding.status == "failed"]
         roles = [without_figures(role) for role in result.trial.roles]

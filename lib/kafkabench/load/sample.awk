@@ -3,7 +3,7 @@
 
 function show(metric, value) { if (span) printf "%.2f,%s,%.6g\n", now - start, metric, value }
 
-# How much a running total has grown since the last round. One that is new has grown from nothing.
+# Returns a counter's increase since the last sample. A new counter starts from zero.
 function grown(key, total,    before) { before = last[key]; last[key] = total; return total - before }
 
 function rate(metric, total, scale,    more) { more = grown(metric, total); if (span) show(metric, more * scale / span) }
@@ -40,8 +40,8 @@ function machine(    line, f) {
     close("/proc/net/dev")
 }
 
-# The cores that a process or thread has used in this round. JIT compilers are busy without limiting anything.
-# One that is waiting for a device at this moment is counted in `blocked`.
+# Returns the cores that a process or thread used since the last sample. JIT compiler threads are
+# ignored, since they limit nothing. A thread in I/O wait is counted in `blocked`.
 function cores(folder,    line, f) {
     line = first_line(folder "/stat")
     if (line == "" || line ~ /\(C[12] Compiler/) return 0

@@ -1,4 +1,4 @@
-"""What each host and broker was doing in each second of a trial, with nothing installed."""
+"""Samples host and broker metrics every second of a trial, without installing anything."""
 
 import re
 from collections import defaultdict
@@ -40,7 +40,7 @@ def read_samples(text: str, host: str) -> list[Sample]:
 
 
 def typical(samples: list[Sample], until_s: float) -> dict[str, float]:
-    """Each metric's median while the load ran, and the mean use of CPU, for CPU per GiB."""
+    """Return each metric's median during the load, and mean CPU use (for CPU per GiB)."""
     values = defaultdict(list)
     for sample in samples:
         if sample.time_s <= until_s + 0.5:
@@ -60,7 +60,7 @@ class _Sampled:
 
 
 def _link_mib_per_s(survey: str, known: float | None) -> float | None:
-    """The least of an instance's peak or else the link's speed, and any rate that `tc` sets."""
+    """Return the instance's peak bandwidth, else the link speed, capped by any `tc` rate."""
     bits_per_s = [] if known else [int(speed) * 1e6 for speed in re.findall(r"link=(\d+)", survey)]
     bits_per_s += [float(number) * _PREFIXES[unit] for number, unit in _SHAPED.findall(survey)]
     rates = [known, *(round(bits / 8 / MIB, 2) for bits in bits_per_s)]
@@ -68,7 +68,7 @@ def _link_mib_per_s(survey: str, known: float | None) -> float | None:
 
 
 class Sampler(Watcher):
-    """Writes a trial's samples.csv, and gives it its `usage`."""
+    """Writes a trial's samples.csv, and sets its `usage`."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
@@ -116,9 +116,9 @@ class Sampler(Watcher):
         at_once(self._start, self.limits)
 
     def _collect(self, host: Host, until_s: float) -> list[_Sampled]:
-        """The machine's own samples, and those of each broker on it."""
+        """Return the samples of a host, and those of each broker on it."""
         collected = []
-        with suppress(KafkabenchError):  # a host that is gone has failed the trial already
+        with suppress(KafkabenchError):  # an unreachable host has failed the trial already
             host.run(f"rm -f {self._files(host, 'sampling')}")
             samples = read_samples(host.get(f"processes/{self.process}/stdout").decode(), host.name)
             host.forget([self.process])

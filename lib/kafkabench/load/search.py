@@ -1,4 +1,4 @@
-"""The two searches: the highest rate that is held, and the fewest clients that reach the top."""
+"""Searches for the highest sustainable rate, or the fewest producers that saturate a cluster."""
 
 import math
 from collections import Counter
@@ -7,9 +7,7 @@ from dataclasses import dataclass
 
 from kafkabench.study.loads import Search
 
-CLEAR_MISS = (
-    0.85  # a probe that achieved less than this share of its rate is believed without a second try
-)
+CLEAR_MISS = 0.85  # a probe that achieves less than this share of its rate is not retried
 SURE_MISSES = 4
 LOWEST_SHARE = 1 / 1000  # of the starting rate
 
@@ -22,7 +20,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Bracket:
-    """Where a search ended. A longer trial is to confirm `low`; `high` failed, if anything did."""
+    """A search's final interval: `low` is to be confirmed, and `high` (if any) failed."""
 
     low: int
     high: int | None
@@ -33,18 +31,18 @@ Try = Callable[[int, Bracket | None], Probe]
 
 
 class _RateSearch:
-    """What the probes have shown so far: the highest rate that held, and the misses."""
+    """The state of a rate search: the highest sustained rate, and the misses at each rate."""
 
     def __init__(self, search: Search) -> None:
         self.search = search
         self.step = 1 + search.precision_pct / 100
         self.lowest = max(search.first * LOWEST_SHARE, 1)
-        self.low = 0  # none has held yet
+        self.low = 0  # 0 until a rate is sustained
         self.misses = Counter[int]()
 
     @property
     def high(self) -> int | None:
-        """The lowest rate above `low` that is believed to fail."""
+        """The lowest rate above `low` with a confirmed miss."""
         believed = (rate for rate, times in self.misses.items() if times > 1 and rate > self.low)
         return min(believed, default=None)
 
@@ -52,17 +50,17 @@ class _RateSearch:
         return high > max(self.low * self.step, self.low + 1)
 
     def _rests_on_one_rate(self, high: int) -> bool:
-        """Whether all else near `high` held, as it would after bad luck at that one rate."""
+        """Return whether the misses at `high` may be chance, as no nearby rate confirms them."""
         near = (times for rate, times in self.misses.items() if high < rate < high * self.step**3)
         return self.misses[high] < SURE_MISSES and not any(times > 1 for times in near)
 
     def after(self, rate: int, probe: Probe) -> int | None:
-        """Take in a probe, and return the rate to try next, if any."""
+        """Record a probe, and return the next rate to try, if any."""
         if probe.held:
             self.low = rate
         else:
             self.misses[rate] += 1 if probe.per_s >= CLEAR_MISS * rate else SURE_MISSES
-            if self.misses[rate] == 1:  # one hiccup must not halve the answer
+            if self.misses[rate] == 1:  # retry, since one chance miss could halve the result
                 return rate
         high = self.high
         if not self.low:
@@ -86,13 +84,13 @@ class _RateSearch:
 
 
 def _confirm(found: _RateSearch, attempt: Try, in_time: Callable[[], bool]) -> str | None:
-    """Hold the rate for longer, and step down while that fails."""
+    """Confirm the rate in a longer trial, lowering it on a miss. Return why if none holds."""
     bracket = found.bracket()
     for misses in range(1, 100):
         probe = attempt(bracket.low, bracket)
         if probe.held:
             return None
-        # Short probes can pass on credit that a longer hold uses up, so go by what that achieved.
+        # Short probes can pass on burst credits, so step down from the rate that was achieved.
         guess = min(bracket.low / found.step**misses, probe.per_s / math.sqrt(found.step))
         bracket = Bracket(int(max(guess, bracket.low / 2)), bracket.low)
         if bracket.low < found.lowest or (misses > 1 and not in_time()):
@@ -101,7 +99,7 @@ def _confirm(found: _RateSearch, attempt: Try, in_time: Callable[[], bool]) -> s
 
 
 def highest_rate(search: Search, attempt: Try, in_time: Callable[[], bool]) -> str | None:
-    """Raise the rate, bisect and confirm. Returns why none was confirmed, or None once one is."""
+    """Double the rate, bisect, and confirm. Return None on success, or else the reason."""
     found = _RateSearch(search)
     rate: int | None = search.first
     while rate and in_time():
@@ -114,7 +112,7 @@ def highest_rate(search: Search, attempt: Try, in_time: Callable[[], bool]) -> s
 
 
 def enough_clients(search: Search, attempt: Try, in_time: Callable[[], bool]) -> str | None:
-    """Add producers until two steps in a row gain nothing, and confirm the fewest near the best."""
+    """Add producers until two steps gain nothing, then confirm the fewest near the best rate."""
     step, rates, flat = 1 + search.precision_pct / 100, dict[int, float](), 0
     count = search.first
     while flat < 2 and count not in rates and in_time():

@@ -1,4 +1,4 @@
-"""Several topics' loads at one time, under one set of watchers."""
+"""Runs the loads of several topics concurrently, under one set of watchers."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ _STOPPED = "a topic beside it failed"
 
 
 class _InStep(Watcher):
-    """Starts its load when all are ready, and stops it if another fails."""
+    """Starts a topic's load when all topics are ready, and stops it if another one fails."""
 
     def __init__(self, job: Job, inner: Watcher, ready: threading.Barrier) -> None:
         super().__init__(job)
@@ -47,7 +47,7 @@ class _InStep(Watcher):
 
 
 def side_by_side(jobs: Sequence[Job], drive: Callable[[Job, Watcher], Driven]) -> list[Driven]:
-    """Drive all of these. What the first one's watchers saw of the cluster holds for each."""
+    """Run the jobs concurrently, and return their results, with shared cluster observations."""
     ready = threading.Barrier(len(jobs))
 
     def in_step(job: Job, inner: Watcher) -> Driven:

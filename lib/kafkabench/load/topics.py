@@ -1,4 +1,4 @@
-"""A fresh topic for each trial, on its volume and within that volume's room."""
+"""Plans each trial's new topic: its name, volume, consumer groups and retention."""
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import KafkabenchError
@@ -7,12 +7,12 @@ from kafkabench.load.admin import TOPIC_PREFIX, TopicPlan
 from kafkabench.store.records import new_id
 from kafkabench.study.loads import Load
 
-# On brokers that outlive the run, a topic that could not be deleted must not be paid for for ever.
+# On an existing cluster, a topic that could not be deleted must not incur storage costs for ever.
 _ON_BORROWED_BROKERS = {"retention.ms": str(24 * 3600 * 1000)}
 
 
 def plan_topic(cluster: Deployment, load: Load, brokers: int, among: int = 1) -> TopicPlan:
-    """The topic and consumer groups for this load. Raises if it outgrows its share of a volume."""
+    """Return the topic and groups for a load. Raise if it exceeds its share of the volume."""
     volume = load.volume or cluster.candidate.volumes[0].name
     mounts = [mount for mount in cluster.record.mounts if mount.volume == volume]
     if cluster.record.mounts and not mounts:

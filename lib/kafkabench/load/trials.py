@@ -1,4 +1,4 @@
-"""One trial, in one direction: prepare its topic, drive the load, and check it."""
+"""Runs one trial: creates its topic, drives the load, and verifies the result."""
 
 import time
 from dataclasses import replace
@@ -53,12 +53,12 @@ def _begin(cluster: Deployment, planned: PlannedTrial) -> Trial:
 
 
 def unmeasured(cluster: Deployment, planned: PlannedTrial, reason: object) -> Result:
-    """A trial that failed before it had any load."""
+    """Return the result of a trial that failed before its load started."""
     return Result(_begin(cluster, planned), findings=[failure(reason)])
 
 
 def _with_offered(load: Load, role: Role) -> Role:
-    """Live consumers are offered each record once for each group."""
+    """Return the role with its offered rate. Live consumers get each record once per group."""
     offered = load.producers.rate
     if offered and role.role == "consumer":
         offered = offered * load.groups if load.is_live else None
@@ -66,7 +66,7 @@ def _with_offered(load: Load, role: Role) -> Role:
 
 
 def _drive(job: Job, watchers: Watcher) -> tuple[Outcome, Result]:
-    """Run the load under its watchers. Whatever goes wrong becomes a finding."""
+    """Run the load under its watchers, and return the output with any errors as findings."""
     outcome, start = Outcome(job.trial.roles), time.monotonic()
     try:
         try:
@@ -111,7 +111,7 @@ def _measure(
 
 
 def _prefill(admin: Admin, planned: PlannedTrial, load: Load, topic: TopicPlan) -> Role:
-    """Fill the topic for consumers to read. That is kept as a trial of its own."""
+    """Fill the topic for the consumers, save that as a trial, and return the producers' role."""
     trial = save(admin.cluster, _measure(admin, replace(planned, purpose="prefill"), load, topic))
     if trial.status == "failed":
         raise KafkabenchError(f"the topic could not be filled: {trial.reason}")
@@ -120,9 +120,9 @@ def _prefill(admin: Admin, planned: PlannedTrial, load: Load, topic: TopicPlan) 
 
 
 def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> Result:
-    """Run one trial on a fresh topic. The caller saves it, and then deletes the topic.
+    """Run one trial on a new topic. The caller saves the result, and then deletes the topic.
 
-    `load` is the point's own, or within a search that of one step.
+    `load` is the point's load or, during a search, the load of one step.
     """
     cluster, brokers = admin.cluster, admin.brokers()
     pin_messages(cluster.run, load.message_sources)
@@ -140,7 +140,7 @@ def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> Result:
 
 
 def run_topics(admin: Admin, planned: PlannedTrial) -> list[Result]:
-    """The same for several topics at once, each of which is kept as a trial of its own."""
+    """Run several topics' loads concurrently, and return one result for each topic."""
     cluster, brokers, mix = admin.cluster, admin.brokers(), planned.point.load
     pin_messages(cluster.run, mix.message_sources)
     loads = mix.per_topic()

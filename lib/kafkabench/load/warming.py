@@ -1,4 +1,4 @@
-"""Whether the load's JVMs have had their warm-up. One that failed or was stopped starts cold."""
+"""Tracks which load JVMs are warmed up. A restarted JVM needs a new warm-up."""
 
 from collections.abc import Mapping
 
@@ -13,18 +13,18 @@ CodePath = tuple[str | None, str | None]
 
 
 def code_path(settings: Mapping[str, str]) -> CodePath:
-    """What a warm-up is good for. Each driver and codec is other code for a JVM to compile."""
+    """Return the driver and codec. Each pair runs different code, so it needs its own warm-up."""
     return settings.get("driver"), settings.get("compression.type")
 
 
 def _mark(point: Point) -> str:
-    """A file in the JVM's own folder, which a new JVM does not inherit."""
+    """Return the path of the warm-up marker file, which is deleted when the JVM is replaced."""
     warmed = fingerprint([point.workload, code_path(point.load.settings())])
     return f"processes/{point.load.driver}/warm-{warmed}"
 
 
 def _hosts(cluster: Deployment, point: Point) -> set[Host]:
-    """Those on which this point's clients run in a JVM that stays."""
+    """Return the hosts on which this point's clients run in a long-lived JVM."""
     load = point.load
     clients = max(load.producers.count, load.consumers.count if load.consumers else 0)
     slots = cluster.slots("load")[:clients] if load.traits.stays_warm else []
@@ -37,13 +37,13 @@ def note_warm(cluster: Deployment, point: Point) -> None:
 
 
 def note_cold(cluster: Deployment) -> None:
-    """A broker was started again, so every warm-up is due again."""
+    """Forget all warm-ups, because a broker was restarted."""
     for host in cluster.hosts("load"):
         host.run(f"rm -f {host.quoted('processes')}/*/warm-*")
 
 
 def missing_warmups(cluster: Deployment, point: Point) -> list[PlannedTrial]:
-    """The warm-up that the study asks for, unless the JVMs that are now running have had it."""
+    """Return the study's warm-up trials for a point, unless the running JVMs have had them."""
     study = cluster.study
     (workload,) = (each for each in study.workloads if each.name == point.workload)
     warmup = workload.warmup or study.warmup

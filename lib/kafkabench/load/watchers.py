@@ -1,4 +1,4 @@
-"""All that goes on beside a trial's load. Something new is one more `Watcher` in this list."""
+"""The list of watchers that run alongside every trial. Add a new `Watcher` to it here."""
 
 from kafkabench.cluster.servers import require_all_running
 from kafkabench.load.bound import BoundWatch
@@ -29,7 +29,7 @@ WATCHERS: list[type[Watcher]] = [
 
 
 class Watchers(Watcher):
-    """Every watcher, as one."""
+    """Forwards each call to every watcher in `WATCHERS`."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)

@@ -1,4 +1,4 @@
-"""The drivers, which make load. study/drivers.py declares each, and names its module here."""
+"""The load drivers. study/drivers.py declares each driver, and names its module in this package."""
 
 from importlib import import_module
 
@@ -6,6 +6,6 @@ from kafkabench.load.job import Job, Outcome, Watcher
 
 
 def drive(job: Job, watcher: Watcher) -> Outcome:
-    """Run a trial's load to its end, with the driver that it asks for."""
+    """Run a trial's load with the driver that it specifies, and return the driver's output."""
     outcome: Outcome = import_module(f"{__name__}.{job.load.traits.module}").run(job, watcher)
     return outcome

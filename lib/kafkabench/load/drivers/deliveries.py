@@ -1,4 +1,4 @@
-"""Lost and duplicated records, from the offsets that were acknowledged and those that were read."""
+"""Counts lost and duplicated records, by comparing acknowledged offsets with consumed offsets."""
 
 import gzip
 import struct

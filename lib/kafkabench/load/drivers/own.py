@@ -1,4 +1,4 @@
-"""The `client` and `wire` drivers: one JVM on each load host, kept warm from trial to trial."""
+"""Runs the `client` and `wire` drivers, in one long-lived JVM on each load host."""
 
 import math
 import time
@@ -36,11 +36,10 @@ from kafkabench.study.values import MIB
 from kafkabench.waiting import at_once
 
 PROBE_GRACE_S = 2
-_NOTICE_ROUND_TRIPS, _NOTICE_S = 4, 0.15  # for a request to be left, and for a JVM to see it
-_NOTICE_EACH_S = 0.001  # for a client's thread to wake, and note its metrics
-_WHOLE_TRIAL = {
-    "metrics.sample.window.ms": 7 * 86_400_000
-}  # the client's averages would cover only the last minute
+_NOTICE_ROUND_TRIPS, _NOTICE_S = 4, 0.15  # to deliver a request, and for the JVM to read it
+_NOTICE_EACH_S = 0.001  # for a client's thread to wake and read its metrics
+# By default, a client's average metrics cover only the last minute.
+_WHOLE_TRIAL = {"metrics.sample.window.ms": 7 * 86_400_000}
 
 
 def _payload(load: Load, partitions: int, host: Host, heap: int, stem: str) -> dict[str, object]:
@@ -50,8 +49,8 @@ def _payload(load: Load, partitions: int, host: Host, heap: int, stem: str) -> d
         return {"payload.kind": "messages", "payload.file": host.folder / f"{stem}messages"}
     if producers.files:
         return {"payload.kind": "files", "payload.folder": host.stage(Path(producers.files))}
-    # Enough different values that none comes round again within a batch. With keys, a batch draws
-    # on a longer stretch.
+    # Generate enough distinct values that none repeats within a batch. With keys, records are
+    # spread over the partitions, so a batch spans more of the sequence.
     batches = 32 * producers.batch_bytes * (partitions if producers.keys else 1)
     total = min(
         max(batches, 16 * (producers.record_bytes_max or producers.record_bytes), 4 * MIB),
@@ -65,7 +64,7 @@ def _payload(load: Load, partitions: int, host: Host, heap: int, stem: str) -> d
 
 
 class _Progress(NamedTuple):
-    producing: int  # clients at work
+    producing: int  # the number of active producers
     acknowledged: int
     consuming: int
     read: int
@@ -145,7 +144,7 @@ class _Part:
         self.helper.ask(request, self.watch)
 
     def start(self, at: float | None = None) -> None:
-        """Now, or at this time by the host's clock."""
+        """Start the load now, or at time `at` on the host's clock."""
         request = {"do": "start", "topic": self.job.topic.name}
         self.helper.ask(request | ({"at_ms": round(at * 1000)} if at else {}), self.watch)
 
@@ -154,7 +153,7 @@ class _Part:
         return _Progress(*map(int, self.host.get(f"processes/{self.process}/status").split()))
 
     def stop(self) -> None:
-        """End the load. A JVM that will not stop is killed, and the next trial starts another."""
+        """Stop the load. An unresponsive JVM is killed, and the next trial starts another."""
         try:
             self.reply = self.helper.ask(
                 {"do": "stop", "topic": self.job.topic.name}, self.watch, timeout_s=60
@@ -172,11 +171,11 @@ class _Part:
         return [Worker(name, self.host.name, figures[name]) for name in names]
 
     def fetch(self, name: str) -> str:
-        """One of the files that the JVM wrote for this trial, which is also kept with it."""
+        """Save a file that the JVM wrote for this trial, and return its text."""
         return save_output(self.job.cluster, self.host, self.job.trial, self.process, name)
 
     def warnings(self) -> list[str]:
-        """What its clients warned of during this trial. The whole of that log is kept."""
+        """Save the clients' log for this trial, and return the warnings in it."""
         log = self.helper.log()[self.log_start :]
         if log:
             trial = self.job.trial
@@ -204,7 +203,7 @@ def _parts(job: Job, watcher: Watcher) -> list[_Part]:
 def _wait(job: Job, watcher: Watcher, parts: list[_Part]) -> None:
     load, last, moved_s = job.load, None, 0.0
     polls = job.cluster.polls(math.inf, 0.5, due_s=load.duration or 0)
-    for waited in islice(polls, 1, None):  # a look at once would compete with the clients' start
+    for waited in islice(polls, 1, None):  # an immediate poll would slow the clients' start
         seen = _Progress(*map(sum, zip(*at_once(_Part.progress, parts), strict=True)))
         watcher.watch()
         if (seen.acknowledged, seen.read) != last:
@@ -217,11 +216,11 @@ def _wait(job: Job, watcher: Watcher, parts: list[_Part]) -> None:
         if seen.producing and waited - moved_s > SILENCE_S:
             raise KafkabenchError(f"no record was acknowledged for {SILENCE_S} s")
         if not seen.producing and load.consumers and waited - moved_s > load.consumers.timeout:
-            return  # the counts will tell what is missing
+            return  # the record counts will show what is missing
 
 
 def _start_together(parts: list[_Part], watcher: Watcher) -> None:
-    """Word takes longer to reach some hosts, so all are told a moment that is still to come."""
+    """Start all hosts at one future time, since requests reach some hosts later than others."""
     if len(parts) == 1:
         watcher.begin()
         parts[0].start()
@@ -250,7 +249,7 @@ def _drive(job: Job, watcher: Watcher, parts: list[_Part]) -> list[Finding]:
 
 
 def _histograms(job: Job, parts: list[_Part]) -> dict[str, Counter[int]]:
-    """Each role's histogram over all hosts, which is also saved as the trial's latency.csv."""
+    """Return each role's histogram over all hosts, and save them as latency.csv."""
     merged = histograms.merged(
         line for part in parts for line in part.fetch("latency").splitlines()
     )
@@ -264,7 +263,7 @@ def _histograms(job: Job, parts: list[_Part]) -> dict[str, Counter[int]]:
 def _deliveries(
     job: Job, parts: list[_Part], written: Role, consumers: list[Worker]
 ) -> tuple[dict[str, int], list[Finding]]:
-    if job.probing:  # stopped with records still on their way
+    if job.probing:  # a probe stops with records in flight
         return {}, []
     files = (part.host.get(f"processes/{part.process}/offsets") for part in parts)
     read = round(sum(worker["records"] for worker in consumers))
@@ -296,7 +295,7 @@ def _outcome(
         written = combined("producer", 0).model_copy(update=own_results.commits(latencies))
         roles.append(written)
         pool = max(float(part.reply.get("payload_bytes", 0)) for part in parts)
-        if job.load.producers.has_own_keys:  # a batch draws only on the keys of its partition
+        if job.load.producers.has_own_keys:  # a batch has only its partition's keys
             pool /= job.topic.partitions
         findings += own_results.producer_findings(
             job.load, workers["producer"], pool, probing=job.probing

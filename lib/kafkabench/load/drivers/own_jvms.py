@@ -1,4 +1,4 @@
-"""The JVMs of the `client` and `wire` drivers: one for each on each load host, which stays."""
+"""Starts the long-lived JVMs of the `client` and `wire` drivers, one per driver and load host."""
 
 import threading
 from collections import defaultdict
@@ -30,8 +30,7 @@ def _launch(helper: Helper) -> None:
     heap = generators.heap_of(traits) // MIB
     options = [f"-Xmx{heap}m", f"-Xms{heap}m", "-XX:+ExitOnOutOfMemoryError"]
     if not any(option.endswith("GC") for option in generators.jvm_options):
-        # Each collection copies every record that waits in a producer's buffer, so the fewer of
-        # them the better.
+        # Each garbage collection copies every buffered record, so keep collections rare.
         options += [
             "-XX:+UseParallelGC",
             f"-Xmn{heap * 3 // 4}m",
@@ -56,7 +55,7 @@ def start_early(cluster: Deployment) -> None:
     load = cluster.study.all_points(cluster.candidate)[0].load
 
     def start(host: Host) -> None:
-        with suppress(KafkabenchError):  # the trial that needs it will say what is wrong
+        with suppress(KafkabenchError):  # the first trial reports any error
             require_jvm(Helper(cluster, host, load.driver))
 
     if load.traits.stays_warm:

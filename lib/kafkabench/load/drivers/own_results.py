@@ -1,4 +1,4 @@
-"""What the `client` and `wire` JVMs of a trial reported, combined into roles and findings."""
+"""Combines the reports of the `client` and `wire` JVMs into a trial's roles and findings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ LEAST_OWN_RACK_PCT = 90  # each partition's first fetch goes to its leader, as d
 
 @dataclass(frozen=True)
 class Worker:
-    """One producer or consumer, with the figures that its JVM gave for it."""
+    """One producer or consumer, with the metrics that its JVM reported."""
 
     name: str
     host: str
@@ -49,7 +49,7 @@ def read_windows(text: str) -> list[Window]:
 
 
 def records_by(seconds: float, end_s: float, windows: Sequence[Window]) -> float:
-    """How many records one client had counted by then. It counted its last at `end_s`."""
+    """Return a client's record count after `seconds`. Its last record was at `end_s`."""
     ends = [min(window.start_s + window.length_s, end_s) for window in windows]
     counts = np.cumsum([0, *(window.records for window in windows)])
     return float(counts[-1] if seconds >= end_s else np.interp(seconds, [0, *ends], counts))
@@ -67,27 +67,27 @@ def _records_per_batch(workers: Sequence[Worker]) -> float | None:
 
 
 def sent_bytes_per_record(workers: Sequence[Worker]) -> float | None:
-    """The bytes of the producers' record batches, divided by the records in them."""
+    """Return the bytes of the producers' record batches, divided by their record count."""
     records = sum(worker["records_sent"] for worker in workers)
     return sum(worker["batches_bytes"] for worker in workers) / records if records else None
 
 
 def _own_rack_pct(workers: Sequence[Worker]) -> float | None:
-    """The share of fetched bytes that came from a broker in the consumer's own rack."""
+    """Return the percentage of fetched bytes that came from the consumer's own rack."""
     fetched = sum(worker["fetched_bytes"] for worker in workers)
     own = sum(worker["own_rack_bytes"] for worker in workers)
     return round(100 * own / fetched, 2) if fetched else None
 
 
 def _waiting_pct(load: Load, role: RoleName, workers: Sequence[Worker]) -> float | None:
-    """Left out for clients that also wait for their schedule, or for records to be written."""
+    """Return the percentage of time spent waiting for brokers, or None for paced clients."""
     share = _average(workers, "waiting_share")
     paced = load.is_live if role == "consumer" else load.producers.rate
     return None if paced or share is None else round(100 * min(share, 1), 1)
 
 
 def rack_findings(load: Load, workers: Sequence[Worker]) -> list[Finding]:
-    """Consumers that were to read from followers must each have read from their own rack."""
+    """Return a finding if a consumer with follower fetching read too little from its rack."""
     shares = [_own_rack_pct([worker]) or 0 for worker in workers if worker["records"]]
     if load.reads_followers and min(shares, default=100) < LEAST_OWN_RACK_PCT:
         return [doubt(f"a consumer read only {min(shares):.0f}% of its bytes from its own rack")]
@@ -95,7 +95,7 @@ def rack_findings(load: Load, workers: Sequence[Worker]) -> list[Finding]:
 
 
 def start_spread_ms(workers: Sequence[Worker]) -> float | None:
-    """From the first client's start to the last one's, on all hosts."""
+    """Return the time from the first client's start to the last one's, over all hosts."""
     late_s = [worker["late_s"] for worker in workers if "late_s" in worker.figures]
     return round(1000 * (max(late_s) - min(late_s)), 1) if len(late_s) > 1 else None
 
@@ -109,10 +109,10 @@ def latency_kind(load: Load, role: RoleName) -> str:
 
 
 def _take_turns(load: Load, role: RoleName) -> bool:
-    """Whether the first client to end was only the first in turn, so that all ran to the last.
+    """Return whether the role's rate is measured up to the last client's end, not the first's.
 
-    Live consumers run for as long as there are records. Producers that send only whole batches
-    at a fixed rate are counted a batch at a time, and one batch may span the trial.
+    Live consumers run for as long as there are records. Producers that send only whole batches at a
+    fixed rate are counted a batch at a time, and one batch may span the trial.
     """
     if role == "consumer":
         return load.is_live
@@ -127,9 +127,9 @@ def combined(
     latencies: Counter[int],
     mean_bytes: float,
 ) -> Role:
-    """What all of a role's workers did together.
+    """Return the combined measurements of a role's workers.
 
-    `mean_bytes` serves where records were counted without being decoded.
+    `mean_bytes` is the record size to use if records were counted without being decoded.
     """
     active = [worker for worker in workers if worker["records"] and worker["end_s"] > 0]
     records = round(sum(worker["records"] for worker in workers))
@@ -179,7 +179,7 @@ def combined(
 
 
 def by_second(texts: Iterable[str]) -> dict[tuple[str, int], Counter[int]]:
-    """Each role's histogram in each second, over all hosts. A file that was cut gives none."""
+    """Return each role's histogram per second over all hosts, or none if a file is truncated."""
     histograms = defaultdict[tuple[str, int], Counter[int]](Counter)
     for text in texts:
         if "[...]" in text:
@@ -198,7 +198,7 @@ def commits(latencies: Mapping[str, Counter[int]]) -> dict[str, float | None]:
 
 
 def drain(workers: Sequence[Worker]) -> dict[str, float | None]:
-    """How consumers caught up with a backlog. It has drained once the last of them has."""
+    """Return the consumers' catch-up metrics. A backlog is drained when all have caught up."""
     if not any(worker["catching_s"] for worker in workers):
         return {}
     drained = all(worker["drained"] for worker in workers)

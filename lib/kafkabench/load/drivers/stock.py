@@ -47,7 +47,7 @@ class Tool:
     index: int
     host: Host
     process: str
-    wanted: int | None  # records; None if it runs until stopped
+    wanted: int | None  # the record count, or None to run until stopped
     ended_s: float | None = None
     exit_status: int | None = None
     output_bytes: int = -1
@@ -81,8 +81,8 @@ def _tools(job: Job) -> list[Tool]:
         return producers
     records = (load.records_each or 0) * load.producers.count
     if consumers.group == "shared" and consumers.count > 1:
-        # Each may overshoot by one poll. Asked for an even share, the last would wait for records
-        # that were already read.
+        # Each consumer may read one poll too many, so with even shares the last would wait for
+        # records that were already read.
         poll = int(consumers.settings.get("max.poll.records", 500))
         records = max(records // consumers.count - poll, 1)
     return producers + tools("consumer", consumers.count, records)
@@ -157,7 +157,7 @@ def _define(job: Job, host: Host, tools: list[Tool]) -> list[str]:
 
 
 def _look_at(host: Host, tools: list[Tool], waited_s: float) -> None:
-    """Note which of a host's tools have ended, and raise for a producer that has gone silent."""
+    """Record which of a host's tools have exited, and raise if a producer prints nothing."""
     running = [tool for tool in tools if tool.ended_s is None]
     states = host.states([tool.process for tool in running]) if running else {}
     for tool in running:
@@ -187,9 +187,9 @@ def _wait(job: Job, watcher: Watcher, by_host: dict[Host, list[Tool]]) -> None:
 
 
 def _long_enough(job: Job, tool: Tool) -> bool:
-    """Whether a tool has run for the trial's duration, by its own progress lines.
+    """Return whether a tool's progress lines cover the trial's duration.
 
-    It has no duration flag, and the start of its JVM does not count.
+    The tool has no duration flag, and its JVM's startup time must not count.
     """
     printed = read_one(
         "producer", tool.host.get(f"processes/{tool.process}/stdout").decode(errors="replace"), ""
@@ -198,7 +198,7 @@ def _long_enough(job: Job, tool: Tool) -> bool:
 
 
 def judge(name: str, run: ToolRun, exit_status: int | None, wanted: int | None) -> list[Finding]:
-    """What is wrong with one tool's run. `wanted` is None if it ran until it was stopped."""
+    """Return the findings for one tool's run. `wanted` is None if it ran until stopped."""
     status, reason = run.verdict()
     counted = run.totals.records or 0 if run.totals else 0
     if status != "failed" and wanted is not None:
@@ -223,7 +223,7 @@ def _totals_from_windows(run: ToolRun, record_bytes: int) -> Client | None:
 
 
 def _overlap(tools: list[Tool], clients: list[Client]) -> list[Finding]:
-    """A doubt if these clients hardly ran at the same time, which adding their rates assumes."""
+    """Return a finding if the clients overlapped too little for their rates to be summed."""
     ends = [tool.ended_s for tool in tools if tool.ended_s]
     lengths = [
         client.records / client.records_per_s
@@ -245,7 +245,7 @@ def _overlap(tools: list[Tool], clients: list[Client]) -> list[Finding]:
 
 
 def _read(job: Job, tool: Tool) -> ToolRun:
-    """What a tool printed, which is also kept with the trial."""
+    """Save a tool's output with the trial, and return it parsed."""
     stdout = save_output(job.cluster, tool.host, job.trial, tool.process, "stdout")
     stderr = save_output(job.cluster, tool.host, job.trial, tool.process, "stderr")
     printed = read_one(tool.role, stdout, stderr)

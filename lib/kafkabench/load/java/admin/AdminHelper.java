@@ -26,8 +26,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.stream.Collectors;
 
 /**
- * Topic work for a whole cluster's life in one JVM: Kafka's own scripts would start one for each
- * step.
+ * Runs all topic administration in one long-lived JVM. Kafka's scripts would start one per step.
  */
 public final class AdminHelper {
     private final Admin admin;
@@ -93,8 +92,8 @@ public final class AdminHelper {
                                         folder);
                             }
                         });
-        // Asked to move a replica that does not exist yet, a broker refuses, but remembers where to
-        // create it.
+        // A broker refuses to move a replica that does not exist yet, but remembers the log
+        // directory and creates the replica there.
         admin.alterReplicaLogDirs(folders).values().values().forEach(AdminHelper::awaitEitherWay);
         NewTopic wanted =
                 new NewTopic(topic, partitions, Short.parseShort(request.getProperty("replicas")));
@@ -142,7 +141,7 @@ public final class AdminHelper {
                 "placed", placed);
     }
 
-    /** The bytes of each partition on each broker. It is empty if the brokers refuse to tell. */
+    /** Returns each partition's size on each broker, or nothing if the brokers deny access. */
     private Map<TopicPartitionReplica, Long> logSizes(
             String topic, List<TopicPartitionInfo> partitions) {
         Set<Integer> brokers = new HashSet<>();
@@ -171,7 +170,7 @@ public final class AdminHelper {
         return sizes;
     }
 
-    /** The bytes of all its replicas, or 0 if the brokers will not tell; and its records. */
+    /** Returns a topic's record count, and its size on all replicas (0 if access is denied). */
     private Map<String, Object> size(String topic) throws Exception {
         List<TopicPartitionInfo> partitions = partitionsOf(topic);
         long bytes = sum(logSizes(topic, partitions));
@@ -181,8 +180,8 @@ public final class AdminHelper {
     }
 
     /**
-     * The bytes that were appended to the leaders' logs, or 0 if that cannot be told. Where
-     * retention has deleted the start of a partition, the rest is scaled up by its offsets.
+     * Returns the bytes appended to the leaders' logs, or 0 if unknown. If retention has deleted
+     * the start of a partition, the remaining size is scaled up by its offsets.
      */
     private long written(String topic) throws Exception {
         List<TopicPartitionInfo> partitions = partitionsOf(topic);
@@ -227,14 +226,14 @@ public final class AdminHelper {
         return values.values().stream().mapToLong(Long::longValue).sum();
     }
 
-    /** With KRaft, the controller that a broker names to clients is any broker at all. */
+    /** Finds the active controller. With KRaft, the metadata for clients names a random broker. */
     private int controller(boolean kraft) throws Exception {
         return kraft
                 ? admin.describeMetadataQuorum().quorumInfo().get().leaderId()
                 : admin.describeCluster().controller().get().id();
     }
 
-    /** Over all topics: the partitions that lack a replica or a leader, or their own leader. */
+    /** Counts the under-replicated partitions, and those not led by their preferred leader. */
     private Map<String, Object> balance(boolean elect) throws Exception {
         Set<String> names =
                 admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();

@@ -12,7 +12,7 @@ import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.TimeoutException;
 
-/** One record written and read back, as a trial's clients would. */
+/** Tests permissions by writing one record and reading it back, as a trial's clients would. */
 final class Rights {
     private Rights() {}
 

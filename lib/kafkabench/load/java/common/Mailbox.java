@@ -36,7 +36,7 @@ final class Mailbox {
                     answeredAt = System.nanoTime();
                 }
             }
-            // Requests come in bursts, and between those a look takes CPU from a trial.
+            // Requests come in bursts. Polling often between them would take CPU from a trial.
             long idleMs = (System.nanoTime() - answeredAt) / 1_000_000;
             Thread.sleep(Math.min(2 + idleMs / 20, MOST_PAUSE_MS));
         }
@@ -67,7 +67,7 @@ final class Mailbox {
         return properties;
     }
 
-    /** The entries whose keys start with a prefix, without it. */
+    /** Returns the entries whose keys start with a prefix, with the prefix removed. */
     static Map<String, String> section(Properties all, String prefix) {
         Map<String, String> section = new TreeMap<>();
         for (String key : all.stringPropertyNames()) {

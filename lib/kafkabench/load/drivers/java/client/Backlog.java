@@ -7,9 +7,9 @@ import java.util.List;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 
-/** One consumer's pause, and its catching up for as long as the producers go on. */
+/** Pauses one consumer, and measures how it catches up while the producers continue. */
 final class Backlog {
-    /** It has drained when no more than so many seconds of the producers' rate are left. */
+    /** The backlog is drained when the lag is at most this many seconds of the producers' rate. */
     private static final double LEFT_S = 0.25;
 
     private final Worker worker;
@@ -34,7 +34,7 @@ final class Backlog {
         }
     }
 
-    /** By the client's own metrics, which take no request. They appear with the first fetches. */
+    /** The lag comes from the client's metrics, which need no request but appear after a fetch. */
     private boolean hasDrained() {
         if (lags.size() < partitions) {
             lags =

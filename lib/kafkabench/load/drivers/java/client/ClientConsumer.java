@@ -37,7 +37,7 @@ final class ClientConsumer extends Worker {
     /** Null unless it reads live, on a host that has producers too. */
     private EndToEnd endToEnd;
 
-    /** Of a topic that was filled beforehand: the end offset of each partition that is not read. */
+    /** For a prefilled topic: the end offset of each partition that is not fully read yet. */
     private Map<TopicPartition, Long> ends;
 
     ClientConsumer(Trial trial, int index) {
@@ -58,8 +58,8 @@ final class ClientConsumer extends Worker {
         consumer =
                 new KafkaConsumer<>(
                         settings, new ByteArrayDeserializer(), new ByteArrayDeserializer());
-        // Partitions are dealt out, not negotiated: a rebalance would be measured, and would repeat
-        // records.
+        // Partitions are assigned manually, because a group rebalance would distort the measurement
+        // and repeat records.
         List<TopicPartition> own = new ArrayList<>();
         for (int partition : partitions()) {
             own.add(new TopicPartition(topic, partition));
@@ -84,11 +84,11 @@ final class ClientConsumer extends Worker {
             endToEnd = new EndToEnd(this, trial.sendTimes);
         }
         if (trial.number("pause_s") == 0) {
-            consumer.poll(POLL); // the topic is still empty: this only sets a fetch waiting
+            consumer.poll(POLL); // the topic is still empty, so this only starts a fetch
         }
     }
 
-    /** By offsets, since the markers of transactions are no records. */
+    /** Progress is judged by offsets, since transaction markers are not returned as records. */
     private boolean hasMore() {
         if (ends == null) {
             return true;

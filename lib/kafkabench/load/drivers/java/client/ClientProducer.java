@@ -125,7 +125,7 @@ final class ClientProducer extends Worker {
         }
     }
 
-    /** A partition stalls only while a record waits for it: one that got none has no gap. */
+    /** A partition stalls only while a record waits for it, so an idle partition has no stall. */
     private void note(int partition, long sentNanos, long acknowledged) {
         if (lastAcknowledged != null) {
             long gap = acknowledged - Math.max(lastAcknowledged[partition], sentNanos);
@@ -137,7 +137,7 @@ final class ClientProducer extends Worker {
         }
     }
 
-    /** It is timed as an application sees it: with the wait for the records that are still out. */
+    /** A commit is timed as an application sees it, including the wait for records in flight. */
     private void commit() {
         long from = System.nanoTime();
         producer.commitTransaction();

@@ -4,7 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.SplittableRandom;
 
-/** Made-up keys: all equally likely, or by Zipf's law, where the nth comes 1 / n^skew as often. */
+/** Synthetic keys: uniform, or Zipf-distributed, where the nth key has weight 1 / n^skew. */
 final class Keys {
     final long count;
     private final double[] cumulative;

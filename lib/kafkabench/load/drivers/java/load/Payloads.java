@@ -14,7 +14,7 @@ import java.util.SplittableRandom;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** Record values, made before a trial: new for each round of clusters, alike for its candidates. */
+/** Record values, generated before a trial. All candidates in a round get the same values. */
 final class Payloads {
     private static final String[] KEYS =
             ("id user session event source region device status amount currency items "
@@ -83,7 +83,7 @@ final class Payloads {
         return values.toArray(byte[][]::new);
     }
 
-    /** The headers that follow their count, or null if there are none. */
+    /** Reads a count and that many headers. Returns null if there are none. */
     private static List<Header> headers(ByteBuffer packed) {
         List<Header> headers = new ArrayList<>();
         for (int left = packed.getInt(); left > 0; left--) {
@@ -93,7 +93,7 @@ final class Payloads {
         return headers.isEmpty() ? null : headers;
     }
 
-    /** The bytes that follow their length. A length of -1 stands for null. */
+    /** Reads a length and that many bytes. A length of -1 stands for null. */
     private static byte[] next(ByteBuffer packed) {
         int length = packed.getInt();
         if (length < 0) {
@@ -119,8 +119,7 @@ final class Payloads {
     }
 
     /**
-     * Fills a value with one JSON object: recurring keys, and numbers, ids and words of which few
-     * are common.
+     * Fills a value with one JSON object, with recurring keys and skewed numbers, ids and words.
      */
     private static void document(byte[] value, String[] words, SplittableRandom random) {
         StringBuilder text = new StringBuilder("{");

@@ -13,10 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/**
- * Writes a trial's windows and histograms every second, so that one that is killed keeps what it
- * had.
- */
+/** Writes a trial's windows and histograms every second, so that they survive a kill. */
 final class Reporter {
     private static final class Progress {
         Histogram recycled;
@@ -97,7 +94,7 @@ final class Reporter {
         replace("latency", buckets);
     }
 
-    /** A line for each role and second, with each bucket's microseconds and count. */
+    /** Writes a line for each role and second, with each bucket's microseconds and count. */
     private void append(Map<String, Histogram> seconds) throws IOException {
         for (Map.Entry<String, Histogram> second : seconds.entrySet()) {
             StringBuilder line = new StringBuilder(second.getKey());
@@ -113,7 +110,7 @@ final class Reporter {
         }
     }
 
-    /** For each role: how many workers are still at work, and their records. */
+    /** Reports each role's number of active workers, and its record count. */
     void status() throws IOException {
         long[] status = new long[4];
         for (Worker worker : workers) {

@@ -44,12 +44,12 @@ final class SendTimes {
         return now.getEpochSecond() * 1000 * MILLISECOND + now.getNano() - System.nanoTime();
     }
 
-    /** The timestamp of a record that is due at this System.nanoTime(). */
+    /** Returns the timestamp of a record that is due at this System.nanoTime(). */
     static long timestamp(long nanos) {
         return (nanos + EPOCH_NANOS) / MILLISECOND;
     }
 
-    /** The middle of a timestamp's millisecond, as System.nanoTime() would give it. */
+    /** Returns the middle of a timestamp's millisecond, on the System.nanoTime() scale. */
     static long nanos(long timestamp) {
         return timestamp * MILLISECOND + MILLISECOND / 2 - EPOCH_NANOS;
     }

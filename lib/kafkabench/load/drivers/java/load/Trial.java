@@ -24,8 +24,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.zip.GZIPOutputStream;
 
 /**
- * This host's part of one trial: workers that get ready, start together, and are reported on until
- * stopped.
+ * This host's part of one trial: prepares the workers, starts them together, and reports on them
+ * until they are stopped.
  */
 final class Trial {
     interface Driver {
@@ -132,7 +132,7 @@ final class Trial {
         }
         threads.forEach(Thread::start);
         ready.await();
-        System.gc(); // so that the last trial's rubbish is not collected during this one
+        System.gc(); // so that the last trial's garbage is not collected during this one
     }
 
     private void live(Worker worker, CountDownLatch ready) {
@@ -167,7 +167,7 @@ final class Trial {
         }
     }
 
-    /** Several hosts are each told the same moment, by their own clocks. One alone starts now. */
+    /** With several hosts, each gets the same start time on its own clock. One host starts now. */
     private void start(String atMs) throws IOException {
         Reporter reporter = new Reporter(Path.of(text("folder")), workers, flag("by_second"));
         reporter.status();

@@ -9,8 +9,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * One producer or consumer, in a thread of its own. One thread at a time counts; the reporter only
- * reads.
+ * One producer or consumer, in its own thread. Only one thread at a time updates its counters, and
+ * the reporter only reads them.
  */
 abstract class Worker {
     final Trial trial;
@@ -21,7 +21,7 @@ abstract class Worker {
     final AtomicLong bytes = new AtomicLong();
     final AtomicLong lastNanos = new AtomicLong();
 
-    /** Whatever else the worker has to say at the end. */
+    /** Additional metrics that the worker reports at the end. */
     final Map<String, Object> figures = new ConcurrentHashMap<>();
 
     /** The latency of commits, for a producer that makes transactions. */
@@ -39,15 +39,15 @@ abstract class Worker {
         return role + "-" + (index + 1);
     }
 
-    /** All that need not be measured: connecting, metadata, encoding. */
+    /** Does the setup that must not be measured: connecting, fetching metadata and encoding. */
     abstract void prepare() throws Exception;
 
     abstract void work() throws Exception;
 
-    /** How long the client has waited for the brokers since it was made, by its own metrics. */
+    /** Returns the client's total time spent waiting for brokers, from its own metrics. */
     abstract double waitedNanos();
 
-    /** One of a client's own metrics. One that its version lacks is not a number. */
+    /** Returns one of a client's metrics, or NaN if this client version lacks it. */
     static double metric(Map<MetricName, ? extends Metric> metrics, String name) {
         return metrics.values().stream()
                 .filter(metric -> metric.metricName().name().equals(name))
@@ -71,7 +71,7 @@ abstract class Worker {
         latency.recordValue(Math.max(now - fromNanos, 0) / 1000);
     }
 
-    /** The first error ends the trial. Errors that stopping itself causes are none. */
+    /** Records the first error, which ends the trial. Errors caused by stopping are ignored. */
     final void fail(Throwable failure) {
         if (!trial.stopping) {
             figures.putIfAbsent("problem", Mailbox.describe(failure));
@@ -79,7 +79,7 @@ abstract class Worker {
         }
     }
 
-    /** The partitions that this consumer reads: all of them, or its share of its group's. */
+    /** Returns the partitions that this consumer reads: all, or its share within its group. */
     final int[] partitions() {
         int members = trial.flag("shared") ? (int) trial.number("consumer.count") : 1;
         return java.util.stream.IntStream.range(0, (int) trial.number("partitions"))

@@ -20,7 +20,7 @@ final class Batch {
     final long payloadBytes;
     final int size;
 
-    /** Room for a request's head; the partition and the size; and the batch itself. */
+    /** Space for a request header, then the partition and the size, then the batch itself. */
     ByteBuffer frame;
 
     /** The file that the frame is mapped from, if any, and its place there. */
@@ -61,8 +61,8 @@ final class Batch {
     }
 
     /**
-     * Only for a batch that is not in flight. Its records' times are relative to its header, so
-     * that is all of it to rewrite.
+     * Rewrites the batch header, which suffices because record timestamps are relative to it. The
+     * batch must not be in flight.
      */
     void address(int to, long nowMs) {
         int batchAt = frame.limit() - size;

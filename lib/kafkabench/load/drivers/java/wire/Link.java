@@ -23,8 +23,8 @@ import java.util.ArrayDeque;
 import java.util.function.BiConsumer;
 
 /**
- * A producer's connection to one leader. Kafka's channel does TLS and SASL; its network client is
- * left out, since that takes more CPU for a request than the kernel does.
+ * A producer's connection to one leader. It uses Kafka's channel for TLS and SASL, but not Kafka's
+ * NetworkClient, which takes more CPU per request than the kernel does.
  */
 final class Link {
     private static final int MOST_RESPONSE_BYTES = 100 << 20;
@@ -39,7 +39,7 @@ final class Link {
     private KafkaChannel channel;
     private boolean connected;
 
-    /** When it may next send: after it was opened, or once a quota's delay has passed. */
+    /** The earliest time of the next send: after connecting, or after a quota's throttle time. */
     private long quietUntil = System.nanoTime();
 
     Link(Node leader, AbstractConfig config, BiConsumer<Request, ProduceResponseData> answered) {
@@ -53,7 +53,7 @@ final class Link {
         socket = SocketChannel.open();
         socket.configureBlocking(false);
         socket.setOption(StandardSocketOptions.TCP_NODELAY, true);
-        // What a lost connection has not sent must never be: its batches are used again.
+        // Unsent data of a lost connection must be discarded, because its batches are reused.
         socket.setOption(StandardSocketOptions.SO_LINGER, 0);
         if (config.getInt("send.buffer.bytes") > 0) {
             socket.setOption(StandardSocketOptions.SO_SNDBUF, config.getInt("send.buffer.bytes"));
@@ -82,7 +82,7 @@ final class Link {
         return inFlight.size() < depth && now - quietUntil >= 0 && isOpen() && !channel.hasSend();
     }
 
-    /** Whether it has waited for longer than request.timeout.ms, to open or for an answer. */
+    /** Returns whether connecting, or a response, has taken longer than request.timeout.ms. */
     boolean isOverdue(long now) {
         boolean waiting =
                 inFlight.isEmpty() ? !isOpen() : now - inFlight.getFirst().sent > timeoutNanos;
@@ -95,7 +95,7 @@ final class Link {
         write();
     }
 
-    /** Does whatever the socket allows now, and never waits. */
+    /** Does all I/O that the socket allows now, without blocking. */
     void advance() throws IOException {
         connected = connected || channel.finishConnect();
         if (connected && !channel.ready()) {

@@ -16,16 +16,16 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 
-/** A producer's links to its leaders. One that is lost is opened again when it is next needed. */
+/** A producer's connections to its leaders. A lost connection is reopened when next needed. */
 final class Links {
     long waitedNanos;
-    private final Map<Node, Link> links = new ConcurrentHashMap<>(); // they drop out of loops
+    private final Map<Node, Link> links = new ConcurrentHashMap<>(); // removed while iterating
     private final Selector selector = Selector.open();
     private final AbstractConfig config;
     private final ChannelBuilder builder;
     private final Wire wire;
 
-    /** Hears of each request once: with its response, or with null if its link was lost. */
+    /** Is called once per request: with its response, or with null if the connection was lost. */
     private final BiConsumer<Request, ProduceResponseData> settled;
 
     Links(AbstractConfig config, Wire wire, BiConsumer<Request, ProduceResponseData> settled)
@@ -63,7 +63,7 @@ final class Links {
         }
     }
 
-    /** Waits until a socket has news, or for this long, and then acts on it. */
+    /** Waits until a socket is ready or the timeout passes, and then handles the ready sockets. */
     void poll(long waitMs) throws IOException {
         long before = System.nanoTime();
         selector.select(waitMs);
@@ -74,7 +74,7 @@ final class Links {
         for (Link link : links.values()) {
             if (link.isOverdue(now)) {
                 drop(link);
-            } else if (!link.isOpen()) { // TLS may hold bytes of which the socket says nothing
+            } else if (!link.isOpen()) { // TLS may have buffered bytes that the selector misses
                 advance(link);
             }
         }

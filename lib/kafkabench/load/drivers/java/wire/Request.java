@@ -12,9 +12,9 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 
-/** One Produce request: a head, and then at most one batch for each partition. */
+/** One Produce request: a header, and then at most one batch for each partition. */
 final class Request {
-    /** Every broker since 2.1 takes it, zstd included, and nothing follows its last batch. */
+    /** Every broker since 2.1 accepts this version. It allows zstd, and has no trailing fields. */
     private static final short VERSION = 7;
 
     private static final int ID_AT = 8;
@@ -35,7 +35,7 @@ final class Request {
         from = now;
     }
 
-    /** What all of a producer's requests begin with, but for their size, id and batch count. */
+    /** Returns the header that a producer's requests share, except for size, id and batch count. */
     static byte[] head(AbstractConfig config, String topic) {
         byte[] client = config.getString("client.id").getBytes(StandardCharsets.UTF_8);
         byte[] name = topic.getBytes(StandardCharsets.UTF_8);
@@ -56,7 +56,7 @@ final class Request {
                 .array();
     }
 
-    /** The head goes into the room before the first batch, so that the two leave in one piece. */
+    /** The header is written just before the first batch, so that both are sent in one write. */
     Send encoded() {
         ByteBuffer[] parts = new ByteBuffer[batches.size()];
         int size = 0;

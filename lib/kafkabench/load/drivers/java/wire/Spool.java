@@ -15,14 +15,14 @@ import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 
-/** Batches in a mapped file, from whose pages the kernel sends them with no copy. */
+/** Batches in a memory-mapped file, which the kernel sends with zero copy. */
 final class Spool {
     /** Each batch then takes a system call of its own, which costs more than a small copy. */
     static final int LEAST_BATCH_BYTES = 32 << 10;
 
     private Spool() {}
 
-    /** Moves these batches into a file, which is gone once it is closed. */
+    /** Moves these batches into a file, which is deleted when it is closed. */
     static FileChannel of(Collection<Batch> batches) throws IOException {
         Path path = Files.createTempFile(Path.of("."), "spool", "");
         FileChannel file = FileChannel.open(path, READ, WRITE, DELETE_ON_CLOSE);

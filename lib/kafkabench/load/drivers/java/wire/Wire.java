@@ -26,7 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 
-/** One worker's view of the leaders of a topic, wherever they move, through Kafka's client. */
+/** Tracks a topic's partition leaders for one worker, through Kafka's network client. */
 final class Wire {
     interface Step {
         void take() throws IOException;
@@ -93,7 +93,7 @@ final class Wire {
         }
     }
 
-    /** Each leader with its partitions. The same object comes back until the metadata changes. */
+    /** Returns each leader's partitions. The same object is returned until the metadata changes. */
     Map<Node, List<Integer>> leaders() {
         Cluster cluster = metadata.fetch();
         if (cluster != known) {
@@ -131,7 +131,7 @@ final class Wire {
         metadata.maybeThrowExceptionForTopic(topic);
     }
 
-    /** False if the connection was lost, so that the request must be made again. */
+    /** Returns false if the connection was lost, so that the request must be sent again. */
     boolean answered(ClientResponse response) {
         if (response.versionMismatch() != null) {
             throw response.versionMismatch();
@@ -151,7 +151,7 @@ final class Wire {
         throttleMs += throttledMs;
     }
 
-    /** False for an error that new metadata or a little time may cure. Any other is thrown. */
+    /** Returns false for a retriable error, and throws any other error. */
     boolean accepted(Errors error) {
         if (error == Errors.NONE) {
             return true;

@@ -22,10 +22,7 @@ import java.util.Set;
 
 /** Fetches, and counts records from their batches' headers without decoding them. */
 final class WireConsumer extends Worker {
-    /**
-     * The partitions with more to read. Those read last come last, so that a size limit starves
-     * none.
-     */
+    /** The partitions with more to read, least recently read first, so that none is starved. */
     private final Map<Integer, Long> positions = new LinkedHashMap<>();
 
     private final Set<Integer> fetching = new HashSet<>();

@@ -117,7 +117,7 @@ final class WireProducer extends Worker {
         }
     }
 
-    /** Sends what can be sent, or else waits. False once all is sent and settled. */
+    /** Sends what it can, or else waits. Returns false once every batch is acknowledged. */
     private boolean step() throws IOException {
         long now = System.nanoTime();
         boolean more = dispatched < schedule.records && !schedule.over(now);
@@ -145,7 +145,7 @@ final class WireProducer extends Worker {
         }
     }
 
-    /** At most one request to each leader, in turn. False if none went out. */
+    /** Sends at most one request to each leader, in turn. Returns false if none was sent. */
     private boolean sendToEach(long now) {
         boolean sent = false;
         for (int tried = 0, first = nextLeader; tried < leaders.length; tried++) {
@@ -171,7 +171,7 @@ final class WireProducer extends Worker {
                 && !(schedule.paced && dueAt(free.getFirst()) > now);
     }
 
-    /** A batch for each of the leader's partitions in turn, as far as batches are due and fit. */
+    /** Takes one batch for each of the leader's partitions in turn, while they are due and fit. */
     private Request request(Node leader, long now) {
         List<Integer> partitions = known.get(leader);
         Request request = new Request(head, nextRequest++, now);
@@ -194,9 +194,7 @@ final class WireProducer extends Worker {
         return request;
     }
 
-    /**
-     * Counts what was acknowledged. Whatever was not goes out again, and may then be stored twice.
-     */
+    /** Counts the acknowledged batches. The others are sent again, and may be stored twice. */
     private void settle(Request request, ProduceResponseData response) {
         long now = System.nanoTime();
         inFlight--;
