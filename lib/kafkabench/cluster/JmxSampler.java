@@ -13,9 +13,8 @@ import javax.management.JMException;
 import javax.management.ObjectName;
 
 /**
- * Reads a broker's JMX metrics each second, for as long as the file "sampling" exists. As an agent
- * inside the broker it needs no port, and so lets nobody in. It is built for Java 8, which old
- * brokers may run on.
+ * Reads a broker's JMX metrics each second while the file "sampling" exists. As an agent inside the
+ * broker, it opens no JMX port. It is built for Java 8, which old brokers may run on.
  */
 public final class JmxSampler {
     private static final String TOPICS = "kafka.server:type=BrokerTopicMetrics,name=";
@@ -39,10 +38,8 @@ public final class JmxSampler {
                 }
                 try (Writer out = new FileWriter("samples")) {
                     sample(trigger, asked, out);
-                } catch (
-                        IOException
-                                failure) { // such as a full disk, which must not end the sampling
-                                           // for good
+                } catch (IOException failure) {
+                    // An error such as a full disk must not end the sampling for good.
                     Thread.sleep(1000);
                 }
             }

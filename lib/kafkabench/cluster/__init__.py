@@ -1,1 +1,1 @@
-"""A Kafka cluster on its hosts: software, system tuning, volumes, configs, start and teardown."""
+"""Builds a Kafka cluster on its hosts: software, kernel tuning, volumes, configs and servers."""

@@ -1,4 +1,4 @@
-"""How clients reach a cluster: its address and certificate, or the user's client properties."""
+"""Client connection settings: the bootstrap servers and TLS stores, or the user's properties."""
 
 import shutil
 from datetime import timedelta
@@ -12,13 +12,13 @@ from kafkabench.store.files import write_whole
 from kafkabench.store.records import now
 from kafkabench.study.model import fingerprint
 
-# Java insists on a password. It guards nothing: the key is kept by its file's mode, and dies with
-# the cluster.
+# Java requires a keystore password. It is not a secret: file permissions protect the key, which is
+# deleted with the cluster.
 _STORE_PASSWORD = "kafkabench"
 
 
 def issue_certificate(cluster: Deployment) -> None:
-    """One self-signed certificate for all servers. Clients get its key if they must present it."""
+    """Issue one self-signed certificate for all servers. Clients get its key for mutual TLS."""
     from cryptography import x509
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import rsa
@@ -57,7 +57,7 @@ def issue_certificate(cluster: Deployment) -> None:
 
 
 def store_settings(host: Host, store: str) -> dict[str, object]:
-    """For the `key` or the `trust` store that `issue_certificate` put on a host."""
+    """Return the settings for the `key` or `trust` store that `issue_certificate` installed."""
     values = {
         "type": "PKCS12",
         "location": host.folder / f"private/{store}.p12",
@@ -67,10 +67,7 @@ def store_settings(host: Host, store: str) -> dict[str, object]:
 
 
 def client_settings(cluster: Deployment, host: Host) -> dict[str, object]:
-    """What a client on this host needs to connect.
-
-    It may hold secrets: keep it out of the run folder.
-    """
+    """Return a client's connection settings. They may hold secrets, so never save them in a run."""
     if access := cluster.access:
         if access.files:
             host.put({f"private/{key}": path.read_bytes() for key, path in access.files.items()})
@@ -82,7 +79,7 @@ def client_settings(cluster: Deployment, host: Host) -> dict[str, object]:
 
 
 def extra_jars(cluster: Deployment) -> list[Path]:
-    """The user's own jars, such as a login module, gathered in one folder."""
+    """Return the cache folder of the user's extra jars (such as a login module), if any."""
     jars = cluster.access.jars if cluster.access else []
 
     def build(into: Path) -> None:

@@ -1,4 +1,4 @@
-"""Which server runs where, and the properties file of each."""
+"""Assigns servers to machines and ports, and writes each server's properties file."""
 
 from collections.abc import Mapping
 
@@ -37,7 +37,7 @@ def server_version(cluster: Deployment) -> Version:
 def _node(
     cluster: Deployment, name: str, number: int, slot: str, roles: list[str], others: list[Node]
 ) -> Node:
-    """A server on the machine of a slot, with ports that none of the `others` there has."""
+    """Return a server on a slot's machine, with ports that the `others` there do not use."""
     host = cluster.host(slot)
     neighbours = [
         n for n in others if cluster.host(n.machine).machine.address == host.machine.address
@@ -124,7 +124,7 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
     if cluster.requires_certificate or (cluster.candidate.tls and "broker" in node.roles):
         settings |= store_settings(host, "key") | store_settings(host, "trust")
     if "broker" not in node.roles:
-        # It reads many broker settings, such as min.insync.replicas, and ignores the others.
+        # A controller reads some broker settings, such as min.insync.replicas.
         return (
             settings
             | {"log.dirs": settings["metadata.log.dir"]}
@@ -133,8 +133,8 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
         )
     settings |= {
         "advertised.listeners": f"BROKER://{cluster.address(node, 'broker')}",
-        # Every volume at once: a topic is then placed on one of them with no restart, so the broker
-        # stays warm.
+        # List every volume, so that a topic can be placed on any of them without a restart, and the
+        # broker stays warm.
         "log.dirs": ",".join(
             mount.path for mount in cluster.record.mounts if mount.slot == node.name
         ),
@@ -143,15 +143,15 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
         "transaction.state.log.replication.factor": copies,
         "transaction.state.log.min.isr": min(copies, 2),
         "group.initial.rebalance.delay.ms": 0,
-        # Space comes back promptly, so that retention can bound it. A delay of 0 makes some
-        # versions spin.
+        # Free disk space promptly, so that retention can limit it. A delay of 0 makes some versions
+        # busy-loop.
         "log.retention.check.interval.ms": 500,
         "log.segment.delete.delay.ms": 200,
         "log.initial.task.delay.ms": 500,
     }
     if node.name in cluster.racks:
         settings["broker.rack"] = cluster.racks[node.name]
-        settings["replica.selector.class"] = _RACK_AWARE  # idle until a consumer names its rack
+        settings["replica.selector.class"] = _RACK_AWARE  # unused unless client.rack is set
     own = cluster.candidate.controllers.settings if "controller" in node.roles else {}
     return settings | own | cluster.candidate.settings
 

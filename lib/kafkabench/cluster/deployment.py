@@ -1,4 +1,4 @@
-"""One cluster's record together with its live hosts."""
+"""The `Deployment` class, which joins a cluster's stored record to its live hosts."""
 
 import json
 import time
@@ -21,8 +21,8 @@ from kafkabench.waiting import at_once, polls
 
 
 def _jvm_argument(argument: str, host: Host, software: Software) -> str:
-    """An option with a secret goes into an argument file, since anyone can list a command line."""
-    if not variables_in(argument) or software.is_java_8:  # which has no argument files
+    """Return a JVM argument. One with a secret goes in an @argfile, as command lines are public."""
+    if not variables_in(argument) or software.is_java_8:  # Java 8 has no argument files
         return filled_in(argument)
     name = f"private/jvm-{fingerprint(argument)}"
     host.put({name: json.dumps(filled_in(argument), ensure_ascii=False)})
@@ -30,7 +30,7 @@ def _jvm_argument(argument: str, host: Host, software: Software) -> str:
 
 
 class Deployment:
-    """What every step of building and measuring a cluster is given."""
+    """One cluster's record, study, provider and hosts, as passed to every step."""
 
     def __init__(self, run: RunFolder, folder: ClusterFolder) -> None:
         self.run = run
@@ -53,7 +53,7 @@ class Deployment:
 
     @property
     def is_ours(self) -> bool:
-        """Whether this user made it. A run folder may come from anyone, and proves nothing."""
+        """Whether this user created the cluster. A run folder alone does not prove that."""
         if not (self.record.machines or self.folder.ledger()):
             return True
         return self.provider.made_here(self.id, self.record.machines)
@@ -73,7 +73,7 @@ class Deployment:
         )
 
     def host(self, name: str) -> Host:
-        """The host of a machine, or of a slot such as broker-2."""
+        """Return the host of a machine, or of a slot such as broker-2."""
         machine = next(
             machine for machine in self.record.machines if name in (machine.name, *machine.slots)
         )
@@ -83,7 +83,7 @@ class Deployment:
         return self._hosts[machine.name]
 
     def slots(self, *roles: str) -> list[str]:
-        """The slots of these roles, such as broker-1 and broker-2, in their order."""
+        """Return the slots of these roles in order, such as broker-1 and broker-2."""
         found = [slot.split("-") for machine in self.record.machines for slot in machine.slots]
         return [
             f"{role}-{n}"
@@ -92,7 +92,7 @@ class Deployment:
         ]
 
     def hosts(self, *roles: str) -> list[Host]:
-        """Each machine that has one of these roles, once. With no role, all of them."""
+        """Return the distinct hosts that have one of these roles, or by default all hosts."""
         names = self.slots(*roles) if roles else [machine.name for machine in self.record.machines]
         return list(dict.fromkeys(map(self.host, names)))
 
@@ -110,14 +110,14 @@ class Deployment:
         return self.study.environment_variables()
 
     def with_secrets(self, settings: Mapping[str, object]) -> dict[str, object]:
-        """The settings with each `${env:NAME}` filled in, for a file on a host."""
+        """Return the settings with each `${env:NAME}` filled in, for a file on a host."""
         self._variables.update(variables_in(dict(settings)))
         return filled_in_settings(settings)
 
     def without_secrets(self, data: bytes) -> bytes:
-        """The data with each secret hidden. Kafka's own error messages can quote a password.
+        """Return the data with each secret masked. Kafka's error messages can quote a password.
 
-        It raises if a variable is not set, since its secret could then not be found.
+        Raise if an environment variable is not set, since its secret could then not be masked.
         """
         secrets = list(map(from_environment, list(self._variables)))
         secrets += self.access.secrets if self.access else []
@@ -142,7 +142,7 @@ class Deployment:
         return ",".join(self.address(node, "broker") for node in self.brokers)
 
     def require(self, *states: str) -> None:
-        """Stop, saying what to run first, unless the cluster is in one of these states."""
+        """Raise an error that names the next step, unless the cluster is in one of these states."""
         self.record = self.folder.record
         if self.record.state not in states:
             advice = {
@@ -156,10 +156,7 @@ class Deployment:
         self.renew()
 
     def renew(self) -> None:
-        """Move the expiry on, now and then.
-
-        A cluster ends that long after it was last worked on.
-        """
+        """Extend the expiry periodically, so that it counts from the cluster's last use."""
         if time.monotonic() - self._renewed > min(self.study.expiry / 4, 300):
             self.extend(self.study.expiry)
 
@@ -185,7 +182,7 @@ class Deployment:
 
     @property
     def racks(self) -> dict[str, str]:
-        """The rack of each broker that has one: dealt out if the study says so, else its zone."""
+        """The rack of each broker that has one: round-robin if `racks` is set, else its zone."""
         count = self.candidate.racks
         if count:
             return {node.name: f"rack-{n % count + 1}" for n, node in enumerate(self.brokers)}
@@ -193,7 +190,7 @@ class Deployment:
         return {name: zone for name, zone in zones.items() if zone}
 
     def polls(self, timeout_s: float, every_s: float = 0.25, due_s: float = 0) -> Iterator[float]:
-        """`waiting.polls` that keeps the cluster from expiring meanwhile."""
+        """Yield as `waiting.polls` does, while renewing the cluster's expiry."""
         for waited in polls(timeout_s, every_s, due_s):
             self.renew()
             yield waited
@@ -201,10 +198,10 @@ class Deployment:
     def java(
         self, host: Host, use: Literal["server", "load"], class_path: Sequence[str], *arguments: str
     ) -> list[str]:
-        """A java command for a host.
+        """Return a java command line for a host.
 
-        The folder's name marks the process as ours, and the locale keeps decimal points in its
-        output.
+        The folder's name identifies the process as this cluster's, and the US locale ensures
+        decimal points in its output.
         """
         marks = [
             f"-Dkafkabench.cluster={host.folder.name}",

@@ -1,4 +1,4 @@
-"""Formatting and mounting the whole disks that a study names, and never one that is in use."""
+"""Formats and mounts the whole disks that a study names, and refuses any disk that is in use."""
 
 import json
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ class Disk(BaseModel):
 
 
 def choose(listed: Sequence[Disk], wanted: list[str], volume: str) -> list[str]:
-    """The paths of the disks that have these paths, serials or models."""
+    """Return the device paths of the unused disks with these paths, serial numbers or models."""
     chosen = []
     for mark in wanted:
         matches = [disk for disk in listed if disk.is_known_by(mark)]
@@ -50,7 +50,7 @@ def choose(listed: Sequence[Disk], wanted: list[str], volume: str) -> list[str]:
 
 
 def find_disks(host: Host, volume: Volume) -> list[str]:
-    """The paths of a volume's disks, once it is sure that they may be formatted."""
+    """Return the device paths of a volume's disks, or raise if they must not be formatted."""
     if host.run("true", root=True, check=False).status:
         raise KafkabenchError(
             f'Volume "{volume.name}" needs root, or sudo without a password, on {host.name}.'
@@ -67,8 +67,8 @@ def _require_program(host: Host, program: str) -> None:
 
 
 def mount_disks(host: Host, index: int, volume: Volume) -> str:
-    """Format and mount a volume's disks, striped if there are several. Returns the mount point."""
-    # Beside the working folder, so that removing that never descends into it.
+    """Format and mount a volume's disks (as RAID 0 if several), and return the mount point."""
+    # Mount outside the working folder, so that deleting that folder never descends into the volume.
     path = f"{host.folder}.volume-{index}"
     point = quote(path)
     if not host.run(f"mountpoint -q {point}", check=False).status:

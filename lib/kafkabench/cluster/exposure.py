@@ -1,4 +1,4 @@
-"""Servers on a public address, which may listen only if they require the cluster's certificate."""
+"""Refuses listeners on a public address unless they require mutual TLS."""
 
 import re
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Compiling kafkabench's own Java source, once, with every warning an error."""
+"""Compiles and caches kafkabench's Java programs, with warnings treated as errors."""
 
 import subprocess
 import zipfile
@@ -13,12 +13,11 @@ from kafkabench.study.model import fingerprint
 def compiled(
     name: str, sources: Sequence[Path], libraries: Sequence[Path] = (), *, agent: str = ""
 ) -> Path:
-    """A folder that holds NAME.jar. With `agent`, its class, the jar is one for -javaagent."""
+    """Return a folder that holds NAME.jar. `agent` names the Premain-Class for -javaagent."""
 
     def build(into: Path) -> None:
         classes = into.with_name("classes")
-        # "path" warns of jars that Kafka's manifests name and leave out, and "options" of an old
-        # release.
+        # "path" warns of missing jars in Kafka's manifests, and "options" of an old --release.
         options = [
             "--release",
             "8" if agent else "11",

@@ -1,4 +1,4 @@
-"""Kafka's logs: how to make it write them, and which lines tell why it stopped."""
+"""Configures Kafka's logging, and extracts the errors from a log."""
 
 import re
 
@@ -8,9 +8,9 @@ _PATTERN = "[%d] %p %m (%c)%n"
 
 
 def log_config(kafka: Version, *, server: bool) -> tuple[str, str]:
-    """The JVM option and the text of log.properties.
+    """Return the JVM option and the text of log.properties.
 
-    Servers write a bounded server.log; tools warn on stderr.
+    Servers write a size-limited server.log, and tools write warnings to stderr.
     """
     level = "INFO" if server else "WARN"
     if kafka >= (4,):
@@ -44,7 +44,7 @@ def log_config(kafka: Version, *, server: bool) -> tuple[str, str]:
 
 
 def telling_lines(log: str, most: int = 6) -> str:
-    """The first errors of a log without their stack frames, or else its end."""
+    """Return the first errors of a log without their stack frames, or else its last lines."""
     lines = [
         line.rstrip()[:300] for line in log.splitlines() if line.strip() and not line[0].isspace()
     ]

@@ -1,4 +1,4 @@
-"""Installing packages, on machines that exist only for the run."""
+"""Installs system packages and JDKs, only on machines that were created for the run."""
 
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host

@@ -1,4 +1,4 @@
-"""Getting a cluster's machines, and arming their expiry before anything else."""
+"""Provisions a cluster's machines, and sets their expiry before any other step."""
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.store.pinned_messages import pin_messages

@@ -1,4 +1,4 @@
-"""Starting a cluster's servers, and noticing when one has stopped."""
+"""Starts, stops and monitors a cluster's brokers, controllers and ZooKeeper servers."""
 
 import base64
 import hashlib
@@ -21,7 +21,7 @@ from kafkabench.waiting import at_once
 
 START_TIMEOUT_S = 300
 STOP_TIMEOUT_S = 120
-# What kafka-run-class.sh gives every server.
+# The JVM options that kafka-run-class.sh gives every server.
 _G1 = ["-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20", "-XX:InitiatingHeapOccupancyPercent=35"]
 _STANDARD = [
     "-server",
@@ -29,11 +29,8 @@ _STANDARD = [
     "-XX:MaxInlineLevel=15",
     "-Djava.awt.headless=true",
 ]
-QUICK_START = [
-    "-XX:TieredStopAtLevel=1",
-    "-XX:+UseSerialGC",
-    "-Xmx256m",
-]  # for helpers, which are never measured
+# For helper JVMs, which are never measured.
+QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmx256m"]
 _READY = r"started \(kafka\.server\.Kafka(Raft)?Server\)|binding to port"
 
 
@@ -44,10 +41,7 @@ class ServerStoppedError(KafkabenchError):
 
 
 def script_options(own: Sequence[str]) -> list[str]:
-    """The JVM options of Kafka's scripts, then the study's.
-
-    A JVM given two collectors refuses to start.
-    """
+    """Return the JVM options of Kafka's scripts, then the study's, with only one collector."""
     other_collector = any(re.fullmatch(r"-XX:\+Use(?!G1)\w+GC", option) for option in own)
     return [*([] if other_collector else _G1), *_STANDARD, *own]
 
@@ -127,7 +121,7 @@ def _format(cluster: Deployment, node: Node) -> None:
 
 
 def is_ready(cluster: Deployment, node: Node) -> bool:
-    """Whether a server's log says that it has started."""
+    """Return whether a server's log says that it has started."""
     host = cluster.host(node.machine)
     log = host.quoted(f"processes/{node.name}/server.log")
     return not host.run(f"grep -qE {shlex.quote(_READY)} {log}", check=False).status
@@ -148,7 +142,7 @@ def _start_together(cluster: Deployment, nodes: list[Node]) -> None:
 
 
 def start(cluster: Deployment, meanwhile: Sequence[Callable[[], None]]) -> None:
-    """Start every server. `meanwhile` sets off whatever can get ready beside them."""
+    """Start every server. The `meanwhile` callbacks start other processes to boot in parallel."""
     cluster.require("provisioned", "running")
     if cluster.record.state == "running":
         return
@@ -177,8 +171,8 @@ def stopped_nodes(cluster: Deployment, nodes: Sequence[Node] | None = None) -> l
 
 
 def require_all_running(cluster: Deployment) -> None:
-    """Raise if a server has stopped that no event took down."""
-    planned = set(cluster.record.down)  # before and after, since events come from another thread
+    """Raise if a server has stopped, unless a planned fault stopped it."""
+    planned = set(cluster.record.down)  # read twice, since faults run in another thread
     stopped = stopped_nodes(cluster)
     for node in (node for node in stopped if node.name not in {*planned, *cluster.record.down}):
         status = cluster.host(node.machine).states([node.name])[node.name].exit_status
@@ -190,7 +184,7 @@ def require_all_running(cluster: Deployment) -> None:
 
 
 def take_down(cluster: Deployment, nodes: Sequence[Node], how: Loss) -> None:
-    """Freeze or kill these servers, or ask them to stop. It is noted first, as no failure."""
+    """Freeze, kill or gracefully stop these servers, after recording the fault as planned."""
     names, record = [node.name for node in nodes], cluster.record
     frozen = [*record.frozen, *(names if how == "freeze" else [])]
     cluster.update(down=[*record.down, *names], frozen=frozen, disturbed=True)
@@ -206,7 +200,7 @@ def take_down(cluster: Deployment, nodes: Sequence[Node], how: Loss) -> None:
 
 
 def bring_back(cluster: Deployment, nodes: Sequence[Node]) -> None:
-    """Resume frozen servers, and start others once any clean stop is over. It does not wait."""
+    """Resume frozen servers and restart stopped ones, without waiting until they are ready."""
 
     def restart(node: Node) -> None:
         host = cluster.host(node.machine)

@@ -1,4 +1,4 @@
-"""Kafka and a JDK on each host, with the versions that are really there."""
+"""Installs Kafka and a JDK on each host, and records the installed versions."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -26,11 +26,11 @@ _JDK_HOMES = "/usr/lib/jvm/* /Library/Java/JavaVirtualMachines/*/Contents/Home"
 class Java:
     program: str
     major: int
-    runtime: str  # its own name for itself
+    runtime: str  # the "Runtime Environment" line of java -version
 
 
 def describe_java(host: Host, program: str) -> Java | None:
-    """What a java program says of itself, or None if it does not run."""
+    """Return a java executable's version information, or None if it does not run."""
     said = host.run(f"{quote(program)} -version 2>&1", check=False).text
     version = re.search(r'version "(?:1\.)?(\d+)', said)
     runtime = re.search(r".*Runtime Environment.*", said)
@@ -51,11 +51,11 @@ def _installed_by_name(host: Host, vendor: str, major: int) -> str | None:
 
 
 def find_java(host: Host, jdk: str | None) -> str:
-    """The java program for a study's `jdk`.
+    """Return the path of the java executable for a study's `jdk`.
 
-    That is a name, a tarball on the controller, a path on the host, or None for the host's own.
+    `jdk` is a name, a local tarball, a path on the host, or None for the host's default.
     """
-    if jdk is None and host.may_install:  # an image has whatever JDK it happens to have, or none
+    if jdk is None and host.may_install:  # an image's own JDK, if any, is unpredictable
         jdk = DEFAULT_JDK
     named = JDK_NAME.fullmatch(jdk or "")
     if jdk is None:
@@ -78,7 +78,7 @@ def find_java(host: Host, jdk: str | None) -> str:
 
 
 def checked_java(host: Host, jdk: str | None, kafka: Version, least: int = 8) -> Java:
-    """The Java for a study's `jdk`, once it is known to run this Kafka."""
+    """Return the Java for a study's `jdk`, or raise if it cannot run this Kafka version."""
     program = find_java(host, jdk)
     java = describe_java(host, program)
     if java is None:
@@ -96,7 +96,7 @@ def checked_java(host: Host, jdk: str | None, kafka: Version, least: int = 8) ->
 
 
 def check_jdk(host: Host, jdk: str | None, kafka: Version) -> None:
-    """`checked_java` with nothing copied to the host."""
+    """Check the JDK as `checked_java` does, without copying anything to the host."""
     if not (jdk and jdk.endswith(_ARCHIVES) and Path(jdk).is_file()):
         checked_java(host, jdk, kafka)
 
@@ -109,7 +109,7 @@ def install(cluster: Deployment) -> None:
     def on(host: Host, use: Literal["server", "load"]) -> Software:
         spec = cluster.candidate if use == "server" else cluster.study.load_generators
         kafka = supply_kafka(spec.kafka)
-        with ThreadPoolExecutor(1) as pool:  # Kafka travels while a JDK is installed
+        with ThreadPoolExecutor(1) as pool:  # copy Kafka while the JDK is being installed
             jars = pool.submit(host.stage, kafka.jars)
             java = checked_java(host, spec.jdk, kafka.number, least=8 if use == "server" else 11)
         if use == "server":

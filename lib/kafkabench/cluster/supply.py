@@ -1,4 +1,4 @@
-"""Kafka's jars on the controller: resolved once by Maven, or from the user's own Kafka."""
+"""The local cache of artifacts: Kafka's jars, from Maven or a local release, and tarballs."""
 
 import os
 import re
@@ -18,15 +18,13 @@ from kafkabench.places import cache_folder
 from kafkabench.study.candidates import Version, version_of
 from kafkabench.study.model import fingerprint
 
-# Kafka's published dependencies leave out a logging binding, and without one a broker says nothing
-# at all.
+# Kafka's published dependencies omit an SLF4J binding, and without one a broker logs nothing.
 _LOG4J_2 = [
     f"org.apache.logging.log4j:log4j-{part}:2.25.5" for part in ("api", "core", "slf4j-impl")
 ]
 _LOG4J_1 = ["ch.qos.reload4j:reload4j:1.2.25", "org.slf4j:slf4j-reload4j:1.7.36"]
 _OTHER_BINDINGS = "log4j,slf4j-log4j12,logback-classic,logback-core"
-# A JDK from conda knows nothing of certificates that the machine's owner added, such as a company
-# proxy's.
+# A JDK from conda does not trust certificates added to the system, such as a company proxy's.
 _SYSTEM_TRUST_STORES = [Path("/etc/ssl/certs/java/cacerts"), Path("/etc/pki/java/cacerts")]
 
 
@@ -50,7 +48,7 @@ def program(name: str) -> Path:
 
 
 def cached(name: str, build: Callable[[Path], None]) -> Path:
-    """A folder of the cache, built on first use. It appears whole or not at all."""
+    """Return a cache folder, which is built atomically on first use."""
     folder = cache_folder() / name
     with FileLock(cache_folder() / f"{name}.lock"):
         if not folder.exists():
@@ -63,7 +61,7 @@ def cached(name: str, build: Callable[[Path], None]) -> Path:
 
 
 def resolve(artifacts: Sequence[str], into: Path) -> None:
-    """Copy Maven artifacts (group:name:version), and all that they need, into a folder."""
+    """Copy Maven artifacts (group:name:version) and their dependencies into a folder."""
     entry = (
         "<dependency><groupId>{}</groupId><artifactId>{}</artifactId>"
         "<version>{}</version></dependency>"
@@ -112,15 +110,14 @@ def resolve(artifacts: Sequence[str], into: Path) -> None:
 
 
 def unpack(archive: Path) -> Path:
-    """A tarball's contents, without the one folder at their top."""
+    """Return a cache folder with a tarball's contents, without its single top-level folder."""
 
     def build(into: Path) -> None:
         scratch = into.with_name("unpacked")
         try:
             with tarfile.open(archive) as packed:
-                packed.extraction_filter = getattr(
-                    tarfile, "data_filter", None
-                )  # Python has it from 3.11.4
+                # data_filter was added in Python 3.11.4.
+                packed.extraction_filter = getattr(tarfile, "data_filter", None)
                 packed.extractall(scratch)
         except (tarfile.TarError, EOFError) as error:
             raise InputError(
@@ -140,7 +137,7 @@ def unpack(archive: Path) -> Path:
 
 
 def supply_kafka(wanted: str) -> Kafka:
-    """The jars for a study's `kafka`."""
+    """Return the jars for a study's `kafka`, which is a version, a folder or a tarball."""
     if version := version_of(wanted):
         artifacts = [f"org.apache.kafka:{name}:{wanted}" for name in ("kafka_2.13", "kafka-tools")]
         artifacts += _LOG4J_2 if version >= (4,) else _LOG4J_1

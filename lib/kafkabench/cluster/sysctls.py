@@ -1,4 +1,4 @@
-"""Kernel settings: applied where that is allowed, read back, and restored at the end."""
+"""Applies kernel settings where that is allowed, verifies them, and restores them at teardown."""
 
 import re
 from shlex import quote
@@ -20,10 +20,10 @@ def _read(host: Host, name: str) -> str | None:
 
 
 def _keep_original(host: Host, name: str) -> None:
-    """Register how to restore a setting's present value.
+    """Register a script that restores a setting's current value.
 
     Writing one of vm.dirty_bytes and vm.dirty_ratio zeroes the other, and a zero cannot be written
-    back, so it is the one in force that is kept.
+    back, so the one that is in effect is saved.
     """
     pair = re.fullmatch(r"(vm\.dirty_(?:background_)?)(?:bytes|ratio)", name)
     if pair:
@@ -37,7 +37,7 @@ def _keep_original(host: Host, name: str) -> None:
 
 
 def _require_untuned(host: Host) -> None:
-    """Raise if another cluster's settings are in force, which would pass for the originals."""
+    """Raise if another cluster's settings are in effect, as they would be saved as originals."""
     parent, own = quote(str(host.folder.parent)), quote(host.folder.name.rpartition("-")[0])
     found = host.run(f"ls {parent}/kafkabench-c-*/undo/1-* | grep -vF {own}", check=False).text
     other, _, _ = found.partition("/undo/")
@@ -48,7 +48,7 @@ def _require_untuned(host: Host) -> None:
 
 
 def _tune(host: Host, wanted: dict[str, str], *, fresh: bool) -> list[Sysctl]:
-    # Originals are noted once, and all before the first write.
+    # Save all original values once, before the first write.
     if host.may_tune and wanted and not host.get("tuned"):
         if not fresh:
             _require_untuned(host)

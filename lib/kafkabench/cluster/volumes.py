@@ -1,4 +1,4 @@
-"""Each broker's folder on each volume, and how much it may hold without filling disk or memory."""
+"""Creates each broker's log directories, and computes how much fits on disk or in memory."""
 
 import math
 from collections import Counter
@@ -27,7 +27,7 @@ def size_text(size: float) -> str:
 
 
 def _load_heaps(provider: Provider[Any], slots_here: int) -> list[int]:
-    """The heap of each load JVM that a machine with this many load slots may hold at once."""
+    """Return the heap size of each load JVM that may run at once on a machine."""
     study = provider.study
     loads = [point.load for point in study.all_points(provider.candidate)]
     all_slots = sum(group.count for group in provider.groups() if group.role == "load")
@@ -40,7 +40,7 @@ def _load_heaps(provider: Provider[Any], slots_here: int) -> list[int]:
 
 
 def _spare_memory(provider: Provider[Any], host: Host) -> int:
-    """The bytes that are left when this machine's JVMs take all that they may."""
+    """Return the bytes of memory left when this machine's JVMs use their full heaps."""
     candidate = provider.candidate
     slots = Counter(host.machine.roles)
     heaps = [candidate.heap] * slots["broker"]
@@ -62,7 +62,7 @@ def _broker_slots(host: Host) -> list[str]:
 
 
 def _survey(host: Host, volume: Volume, parent: str, spare_memory: int) -> tuple[str | None, int]:
-    """The filesystem that holds `parent`, and how much each broker may write there."""
+    """Return the filesystem type of `parent`, and the bytes that each broker may write there."""
     if host.run(f"test -d {quote(parent)} && test -w {quote(parent)}", check=False).status:
         raise KafkabenchError(
             f'Volume "{volume.name}": {parent} is not a writable folder on {host.name}. '
@@ -79,7 +79,7 @@ def _survey(host: Host, volume: Volume, parent: str, spare_memory: int) -> tuple
     free = host.free_bytes([parent])[0] - RESERVE_BYTES
     room = min(free, spare_memory) if in_memory else free
     budget = volume.size or max(room // 2 // brokers, 64 * MIB)
-    if volume.is_disk:  # it is all ours
+    if volume.is_disk:  # the whole disk is dedicated to the cluster
         budget = room * 9 // 10 // brokers
     if budget * brokers > room:
         raise KafkabenchError(
@@ -95,7 +95,7 @@ def _parent(host: Host, volume: Volume) -> str:
 
 
 def check_room(provider: Provider[Any], host: Host) -> None:
-    """Raise what `prepare_volumes` would, with nothing changed."""
+    """Run the checks of `prepare_volumes`, without changing anything."""
     spare_memory = _spare_memory(provider, host)
     for volume in provider.candidate.volumes if _broker_slots(host) else []:
         if volume.is_disk:
