@@ -1,1 +1,1 @@
-"""Machines: the Host that runs commands on one, and the providers that supply them."""
+"""Machines: the `Host` class that runs commands on one, and the providers that supply them."""

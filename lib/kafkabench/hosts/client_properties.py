@@ -1,4 +1,4 @@
-"""Client properties that the Java client would ignore or fail on, and what to write instead."""
+"""Finds client properties that the Java client would ignore or reject, and suggests fixes."""
 
 import re
 import zipfile
@@ -10,7 +10,7 @@ _JAAS = (
     'username="NAME" password="${{env:KAFKA_PASSWORD}}";'
 )
 _KEY_STORE = "ssl.keystore.type=PEM and ssl.keystore.location=FILE, with key and certificate in one"
-# librdkafka's names, each with the Java setting that would make it harmless, and what to write.
+# Each librdkafka property, with the Java property that replaces it and the suggested text.
 _OF_LIBRDKAFKA = {
     "sasl.mechanisms": ("sasl.mechanism", "sasl.mechanism"),
     "ssl.ca.location": (

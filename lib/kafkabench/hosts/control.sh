@@ -1,14 +1,15 @@
 #!/bin/sh
-# Starts, watches and ends one cluster's processes on one machine. It lives in the cluster's working folder, whose
-# name holds the cluster's id. It needs no controller, so a cluster can end itself at its expiry.
+# Starts, monitors and stops one cluster's processes on one machine. It is kept in the cluster's
+# working folder, whose name contains the cluster's id. It needs no connection to kafkabench, so a
+# cluster can shut itself down at its expiry.
 cd "${0%/*}" || exit 1
 home=$PWD
 id=${home##*/}
 
-# Linux shows no command line while a process changes its program, as each does when it starts. Only
-# such a process has a program and no command line: a dead one has neither.
+# Linux shows an empty command line during exec, which every process goes through at startup. Such a
+# process still has an executable, whereas a dead one has neither.
 command_line() {
-    # This runs beside each trial, and ps takes ten times the CPU.
+    # Prefer /proc: this runs during trials, and ps uses ten times the CPU.
     [ -e /proc/self/cmdline ] || { line=$(ps -ww -o args= -p "$1" 2>/dev/null); return; }
     looks=0
     while line=$(tr '\0' ' ' <"/proc/$1/cmdline"); [ -z "$line" ] && [ -e "/proc/$1/exe" ]; do
@@ -84,7 +85,7 @@ signal)
     exit 0
     ;;
 reset)
-    # So that processes which have ended can be started again, in the same folders.
+    # Lets processes that have exited be started again in the same folders.
     for name; do
         ours "processes/$name/supervisor" || (cd "processes/$name" && rm -rf started exit pid)
     done

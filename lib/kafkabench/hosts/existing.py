@@ -1,4 +1,4 @@
-"""The `existing` provider: someone else's brokers, with load hosts from any other provider."""
+"""The `existing` provider: an already running cluster, plus another provider's load hosts."""
 
 from datetime import datetime
 from pathlib import Path

@@ -1,7 +1,4 @@
-"""One machine, as tuning and load see it.
-
-A provider supplies only the way to execute a shell script there.
-"""
+"""The `Host` class: files, processes and system facts of one machine, through shell scripts."""
 
 import io
 import re
@@ -43,7 +40,7 @@ class Output:
 @dataclass(frozen=True)
 class ProcessState:
     running: bool
-    exit_status: int | None  # None while it runs, or if it vanished
+    exit_status: int | None  # None while the process runs, or if it vanished
     output_bytes: int
 
 
@@ -56,7 +53,7 @@ class Memory:
 class Host(ABC):
     may_tune = True  # whether system settings may be changed
     may_install = False  # whether packages may be installed
-    patience_s: float = 0  # how long to keep trying to reach it
+    patience_s: float = 0  # how long to keep retrying a connection
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
@@ -65,10 +62,7 @@ class Host(ABC):
 
     @abstractmethod
     def execute(self, script: str, stdin: bytes, timeout_s: float) -> Output:
-        """Run a POSIX shell script.
-
-        It may be sent again after a dropped connection, so it must be repeatable.
-        """
+        """Run a POSIX shell script. It must be idempotent: a dropped connection resends it."""
 
     def run(
         self,
@@ -79,10 +73,7 @@ class Host(ABC):
         check: bool = True,
         timeout_s: float = 120,
     ) -> Output:
-        """Run a script, as root if asked.
-
-        With `check`, a status other than 0 raises a HostError.
-        """
+        """Run a script, optionally as root. With `check`, a nonzero status raises HostError."""
         output = self.execute(as_root(script) if root else script, stdin, timeout_s)
         if check and output.status:
             said = output.stderr.decode(errors="replace").strip() or output.text.strip()
@@ -103,9 +94,9 @@ class Host(ABC):
         self.run(f"tar -xmf - -C {self.quoted()}", stdin=packed.getvalue())
 
     def get(self, path: str) -> bytes:
-        """A file of the working folder, empty if missing.
+        """Return the contents of a file in the working folder, or no bytes if it is missing.
 
-        A huge one gives its two ends: failing tools flood.
+        Only the start and end of a huge file are returned, since a failing tool can flood its log.
         """
         half = MAX_FETCH_BYTES // 2
         script = f"""f={self.quoted(path)}; [ -f "$f" ] || exit 0
@@ -114,7 +105,7 @@ class Host(ABC):
         return self.run(script).stdout
 
     def stage(self, source: Path) -> str:
-        """Make a folder of the controller available here, and return its path."""
+        """Copy a local folder to this host, unless it is there already, and return its path."""
         target = f"staged/{fingerprint(str(source))}"
         there = self.quoted(target)
         if self.run(f"test -e {there}/.complete", check=False).status:
@@ -129,7 +120,7 @@ class Host(ABC):
         return quote(str(self.folder / path))
 
     def prepare(self) -> None:
-        """Make the working folder."""
+        """Create the working folder."""
         self.run(
             f"umask 077 && mkdir -p {self.quoted('processes')} "
             f"{self.quoted('undo')} && command -v ps"
@@ -140,10 +131,7 @@ class Host(ABC):
         return self.run(f"sh {self.quoted('control.sh')} {shlex.join(arguments)}")
 
     def define(self, commands: Mapping[str, Sequence[str]]) -> None:
-        """Write down processes, to run in processes/NAME.
-
-        The arguments of each must name the working folder.
-        """
+        """Define processes to run in processes/NAME. Each command must name the working folder."""
         script = "echo $$ >pid\n[ -e ../../ended ] && exit 1\nexec {}\n"
         self.put(
             {
@@ -186,7 +174,7 @@ class Host(ABC):
         self.run("rm -rf " + " ".join(self.quoted(f"processes/{name}") for name in names))
 
     def cpu_seconds(self, name: str) -> float | None:
-        """User and system time of an ended process, from the second line of the shell's `times`."""
+        """Return an exited process's user and system time, from the shell's `times` output."""
         times = re.findall(r"(\d+)m([\d.,]+)s", self.get(f"processes/{name}/cpu").decode())[2:]
         return (
             sum(int(minutes) * 60 + float(seconds.replace(",", ".")) for minutes, seconds in times)
@@ -194,18 +182,15 @@ class Host(ABC):
         )
 
     def undo_at_end(self, name: str, script: str) -> None:
-        """Register how to reverse a change, before making it.
-
-        Steps run in reverse order of their names.
-        """
+        """Register a script that reverts a change. Scripts run in reverse order of their names."""
         self.put({f"undo/{name}": script + "\n"})
 
     def expire_in(self, seconds: float) -> None:
-        """Set the expiry, on the machine's own clock, which may differ from the controller's."""
+        """Set the expiry relative to the host's clock, which may differ from the local clock."""
         self.run(f"sh {self.quoted('control.sh')} expire-at $(($(date +%s) + {round(seconds)}))")
 
     def end(self) -> None:
-        """End every process and reverse every change. Logs stay until `remove`."""
+        """Stop every process and revert every change. Logs are kept until `remove`."""
         self.run(
             f"[ ! -e {self.quoted('control.sh')} ] || sh {self.quoted('control.sh')} end",
             timeout_s=600,
@@ -236,7 +221,7 @@ class Host(ABC):
         )
 
     def clock_ahead_s(self) -> float:
-        """How far its clock is ahead of ours, at the least. Clocks that may agree count as one."""
+        """Return the host's clock offset, or 0 if it is within the round trip's uncertainty."""
         before = time.time()
         there = float(self.run("date +%s.%N").text)
         return max(there - time.time(), 0) + min(there - before, 0)
@@ -250,7 +235,7 @@ class Host(ABC):
         return [int(re.findall(r"(\d+) +\d+% ", line)[0]) * 1024 for line in lines]
 
     def free_port(self, usual: int, taken: set[int]) -> int:
-        """The usual port, or the next one up that nothing listens on."""
+        """Return the usual port, or else the next higher port that is free."""
         sockets = self.run("cat /proc/net/tcp /proc/net/tcp6", check=False).text
         used = taken | {
             int(port, 16) for port in re.findall(r":([0-9A-F]{4}) [0-9A-F:]+ 0A ", sockets)

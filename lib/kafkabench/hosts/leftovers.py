@@ -1,4 +1,4 @@
-"""What a run left behind, as it is found without its run folder."""
+"""Describes clusters that a run left behind, which are found without their run folders."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ UNARMED_S = 600  # a cluster with no expiry yet may be in the middle of being pr
 
 @dataclass(frozen=True)
 class Search:
-    """Where to look on a cloud. A place that cannot be searched is added to `problems`."""
+    """The cloud regions to search for leftovers. Search errors are added to `problems`."""
 
     regions: Sequence[str]
     profile: str | None
@@ -28,7 +28,7 @@ class Leftover:
     cluster: str
     where: str
     what: str
-    expires_at: datetime | None  # None where it cannot be read, which never counts as expired
+    expires_at: datetime | None  # None if unreadable, which never counts as expired
     remove: Callable[[], None]
 
     @property
@@ -37,9 +37,10 @@ class Leftover:
 
 
 def on_hosts(hosts: Sequence[Host], trace: Path, keep_as: Path | None = None) -> Leftover:
-    """A cluster's working folders. `trace` is the file or folder, named for it, that led there.
+    """Return a leftover for a cluster's working folders on these hosts.
 
-    A file is renamed to `keep_as` once the folders are removed.
+    `trace` is the local file or folder named after the cluster. If `keep_as` is given, `trace` is
+    renamed to it once the working folders are removed.
     """
 
     def remove() -> None:

@@ -1,4 +1,4 @@
-"""The `local` provider: every role as a process on this machine, with no setting changed."""
+"""The `local` provider: runs every role as a process on this machine, without tuning it."""
 
 import os
 import random
@@ -24,9 +24,9 @@ SHARED_MEMORY = "/dev/shm"
 
 
 def find_program(name: str) -> Path | None:
-    """The path of a JDK or Maven program.
+    """Return the path of a JDK or Maven program, or None if it is not found.
 
-    This environment's comes first, though it may not be activated, then JAVA_HOME's, then PATH's.
+    The search order is this Python environment (even if not activated), JAVA_HOME, then PATH.
     """
     folders = [
         Path(sys.prefix, "bin"),
@@ -43,8 +43,7 @@ class LocalHost(Host):
 
     def execute(self, script: str, stdin: bytes, timeout_s: float) -> Output:
         try:
-            # A session of its own keeps Ctrl-C and a closing terminal away from the cluster and its
-            # teardown.
+            # A new session shields the cluster and its teardown from Ctrl-C and SIGHUP.
             done = subprocess.run(
                 ["/bin/sh", "-c", script],
                 input=stdin,
@@ -66,8 +65,7 @@ class LocalHost(Host):
         return Memory(memory.total, memory.available)
 
     def free_port(self, usual: int, taken: set[int]) -> int:
-        # Below the range that outgoing connections draw from, so that none takes it before Kafka
-        # does.
+        # Stay below the ephemeral port range, so that no outgoing connection takes the port first.
         for port in random.sample(range(20_000, 32_000), 500):
             with socket.socket() as probe:
                 try:

@@ -1,4 +1,4 @@
-"""What every provider does: make machines, connect to them, and remove them."""
+"""The interface of a provider, which creates machines, connects to them, and removes them."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -32,9 +32,9 @@ class Group:
 
 @dataclass(frozen=True)
 class Access:
-    """What a client needs to reach brokers.
+    """The settings that a client needs to connect to an existing cluster.
 
-    `files` are the controller's, by the setting that names each.
+    `files` maps a setting's name to a file on the machine that runs kafkabench.
     """
 
     settings: dict[str, str] = field(repr=False)
@@ -47,13 +47,13 @@ class Access:
 class Bill:
     cluster: list[PriceItem]
     load: list[PriceItem]  # counts toward what the study costs, never toward a candidate's cost
-    overhead_s: float = 30  # a cluster's life outside its trials, roughly
+    overhead_s: float = 30  # the approximate time that a cluster is up outside its trials
 
 
 class Provider(ABC, Generic[Spec]):
     fresh_machines = False  # whether each cluster gets machines that no earlier one used
     launches = False  # whether running the study is what starts the billing
-    destroys_by_tag = False  # whether `destroy` needs no host, and touches only what is tagged
+    destroys_by_tag = False  # whether `destroy` works by tag alone, without connecting to hosts
 
     def __init__(self, spec: Spec, study: Study, candidate: Candidate) -> None:
         self.spec = spec
@@ -81,52 +81,52 @@ class Provider(ABC, Generic[Spec]):
         return [slot for group in self.groups() for slot in group.slots]
 
     def claims(self) -> set[str]:
-        """What two clusters cannot use at the same time without measuring each other."""
+        """Return the machines or addresses that concurrent clusters must not share."""
         return set()
 
     def replicate(self) -> str | None:
-        """The one replicate of all this candidate's deployments, if they are not independent."""
+        """Return the replicate id that all deployments share, if they are not independent."""
         return None
 
     def access(self) -> Access | None:
-        """How clients reach someone else's brokers. None where kafkabench builds them."""
+        """Return the client settings for an existing cluster, or None if kafkabench builds it."""
         return None
 
     def bill(self) -> Bill:
-        """The price items of the cluster, and of its load generators."""
+        """Return the price items of the cluster and of its load generators."""
         return Bill(self.candidate.price, self.study.load_generators.price)
 
     def problems(self) -> list[str]:
-        """What would stop `create`, found without creating anything."""
+        """Return the problems that would stop `create`, without creating anything."""
         return []
 
     def standing_hosts(self) -> list[Host]:
-        """The machines that exist before `create`, to be looked at but not changed."""
+        """Return the hosts that exist before `create`, for read-only checks."""
         return []
 
     def offers(self, volume_kind: str) -> bool:
-        """Whether a volume of this kind can be had without a path."""
+        """Return whether a volume of this kind is available without an explicit path."""
         return True
 
     @classmethod
     def leftovers(cls, search: Search) -> list[Leftover]:
-        """All that any run has with this provider, found without a run folder."""
+        """Return the clusters that any run left with this provider, without using run folders."""
         return []
 
     def note_expiry(self, cluster: ClusterFolder, until: datetime) -> None:
-        """Tell whatever finds leftovers that the cluster's expiry has moved."""
+        """Record the cluster's new expiry time where `leftovers` can read it."""
 
     @abstractmethod
     def create(self, cluster: ClusterFolder) -> list[Machine]:
-        """Write each resource to the ledger, then make it. A second call makes nothing twice."""
+        """Create the machines idempotently, recording each resource in the ledger first."""
 
     @abstractmethod
     def made_here(self, cluster_id: str, machines: list[Machine]) -> bool:
-        """Whether this user made these machines, going by state that no run folder holds."""
+        """Return whether this user created the machines, using state outside the run folder."""
 
     @abstractmethod
     def connect(self, machine: Machine) -> Host: ...
 
     @abstractmethod
     def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
-        """Remove all that `create` made, however far it got, and confirm that it is gone."""
+        """Remove everything that `create` made, even if it failed, and confirm the removal."""

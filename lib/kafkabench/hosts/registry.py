@@ -1,4 +1,4 @@
-"""The providers by their kind. Each is imported late, since boto3 and fabric are slow to load."""
+"""Looks up providers by kind, and imports them lazily, since boto3 and fabric are slow to load."""
 
 from pkgutil import resolve_name
 from typing import Any
@@ -18,7 +18,7 @@ _OF_MACHINES = {
 
 
 def provider_for(study: Study, candidate: Candidate) -> Provider[Any]:
-    """The provider of all of a candidate's machines. For an existing cluster, its load hosts."""
+    """Return the provider of a candidate's machines (for an existing cluster, its load hosts)."""
     spec = candidate.provider.load_hosts(study.load_generators)
     machines: Provider[Any] = resolve_name(_OF_MACHINES[spec.kind])(spec, study, candidate)
     if isinstance(candidate.provider, Existing):
@@ -27,6 +27,6 @@ def provider_for(study: Study, candidate: Candidate) -> Provider[Any]:
 
 
 def find_leftovers(search: Search) -> list[Leftover]:
-    """What any run left behind with any provider."""
+    """Return the clusters that any run left behind with any provider."""
     providers = map(resolve_name, _OF_MACHINES.values())
     return [found for provider in providers for found in provider.leftovers(search)]

@@ -25,7 +25,7 @@ _PRIVATE_RANGES = [
 
 
 def is_private(address: str) -> bool:
-    """Whether an IP address is in a range that the internet does not route. A name is not."""
+    """Return whether `address` is a private IP address. A host name gives False."""
     try:
         return any(ip_address(address) in ip_network(each) for each in _PRIVATE_RANGES)
     except ValueError:
@@ -33,13 +33,13 @@ def is_private(address: str) -> bool:
 
 
 def _is_public(host: Host, address: str) -> bool:
-    """A name counts as it resolves on the host, which is where a server binds to it."""
+    """Return whether an address is public. A name is resolved on the host that binds to it."""
     found = host.run(f"getent ahosts {quote(address)}", check=False).text.splitlines()
     return not all(map(is_private, [line.split()[0] for line in found] or [address]))
 
 
 class _Marker(Record):
-    """Where a cluster is while it is up. It proves whose it is, and lets `leftovers` find it."""
+    """The machines of a live cluster, saved locally to prove ownership and for `leftovers`."""
 
     spec: Ssh
     machines: list[Machine]
@@ -50,7 +50,7 @@ def marker(cluster_id: str) -> Path:
 
 
 def _removed_marker(cluster_id: str) -> Path:
-    """What `leftovers` leaves of a marker, so that the cluster's run can still be closed."""
+    """Return the marker's path after `leftovers` removed the cluster, which teardown accepts."""
     return marker(cluster_id).with_suffix(".removed")
 
 
@@ -69,7 +69,7 @@ class SshProvider(Provider[Ssh]):
         }[role]
 
     def groups(self) -> list[Group]:
-        """Every load host that is listed is used. With none, load runs on the first broker's."""
+        """Return the groups. Load runs on every listed load host, or else on the first broker."""
         return [
             Group("load", len(self.spec.load) or 1, None) if g.role == "load" else g
             for g in super().groups()
@@ -106,7 +106,7 @@ class SshProvider(Provider[Ssh]):
                         f"Cannot tell the IPv4 address of {entry.host}. Give it as address."
                     )
                 address = entry.address or connection[2]
-                # A cloud's machine sees only its private address, but also who has connected.
+                # Behind NAT, the host's address is private but the SSH client's is public.
                 is_public = _is_public(host, address)
                 nat = not (is_public or entry.address or is_private(connection[0]))
                 facts = {"address": address, "is_public": is_public or nat, "is_behind_nat": nat}

@@ -27,7 +27,7 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 
 class RefusedError(HostError):
-    """Trying again would not help."""
+    """An SSH connection failed for a reason that a retry would not fix."""
 
 
 class _KnownOnly(paramiko.MissingHostKeyPolicy):
@@ -41,7 +41,7 @@ class _KnownOnly(paramiko.MissingHostKeyPolicy):
 
 
 def _known_hosts(file: Path) -> Iterator[HostKeyEntry]:
-    """The plain entries of a known_hosts file. Others, such as @cert-authority, are passed over."""
+    """Yield the plain entries of a known_hosts file, skipping those such as @cert-authority."""
     lines = file.read_text(errors="replace").splitlines() if file.is_file() else []
     for line in lines:
         with suppress(InvalidHostKey, paramiko.SSHException):
@@ -52,19 +52,18 @@ def _known_hosts(file: Path) -> Iterator[HostKeyEntry]:
 
 @dataclass(frozen=True)
 class Route:
-    """How to reach one machine."""
+    """The SSH connection settings for one machine."""
 
     destination: str
     jump: str | None = None
     config: str | None = None
     identity: str | None = None
     known_hosts: str | None = None
-    pinned_keys: str | None = (
-        None  # "TYPE BASE64" lines. With these, the user's own set-up serves only the jump
-    )
+    # Host keys as "TYPE BASE64" lines. If set, the user's SSH config applies only to the jump host.
+    pinned_keys: str | None = None
 
     def _verify(self, connection: fabric.Connection) -> None:
-        """Have a connection accept only known host keys. fabric alone accepts any."""
+        """Make a connection accept only known host keys. By default, fabric accepts any."""
         users = connection.ssh_config.get("userknownhostsfile", "~/.ssh/known_hosts").split()
         files = [self.known_hosts] if self.known_hosts else [*users, "/etc/ssh/ssh_known_hosts"]
         for file in files:
@@ -74,7 +73,7 @@ class Route:
         connection.client.set_missing_host_key_policy(_KnownOnly())
 
     def build(self) -> list[fabric.Connection]:
-        """The connection, then each jump host on the way to it. None is open yet."""
+        """Return the unopened connections: the destination's, then each jump host's."""
         own = fabric.Config(runtime_ssh_path=self.config)
         keys = {"key_filename": [self.identity]} if self.identity else {}
         jump = self.jump and fabric.Connection(
@@ -103,18 +102,17 @@ class SshHost(Host):
     def __init__(
         self, machine: Machine, route: Route, gone: Callable[[], str | None] = lambda: None
     ) -> None:
-        """`gone` says why the machine will never answer again, if the provider can tell."""
+        """Set up the host. `gone` returns why the machine no longer exists, if that is known."""
         super().__init__(machine)
         self.route = route
         self.gone = gone
-        self.booting = False  # it may not know our key yet
+        self.booting = False  # while booting, the host may not have the SSH key yet
         self.patience_s = RECONNECT_S
         self._chain: list[fabric.Connection] = []
         self._idle: list[Shell] = []
-        self._lock = threading.Lock()  # Connection.open has none
-        self._sessions = threading.Semaphore(
-            4
-        )  # with as many idle, within the ten that sshd allows
+        self._lock = threading.Lock()  # Connection.open is not thread-safe
+        # With up to four idle shells too, this stays within sshd's default MaxSessions of 10.
+        self._sessions = threading.Semaphore(4)
 
     def _open(self, connection: fabric.Connection) -> None:
         try:
@@ -136,7 +134,7 @@ class SshHost(Host):
             connection.transport.sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
     def _transport(self) -> paramiko.Transport:
-        """The connection to the machine, made again if it or a jump host's has dropped."""
+        """Return the SSH transport, reconnecting if it or a jump host's connection has dropped."""
         with self._lock:
             if not (self._chain and all(connection.is_connected for connection in self._chain)):
                 self.close()
@@ -152,9 +150,7 @@ class SshHost(Host):
 
     def _attempt(self, script: str, stdin: bytes, timeout_s: float) -> Output:
         transport = self._transport()
-        watchdog = threading.Timer(
-            timeout_s, transport.close
-        )  # a peer that has silently gone answers nothing
+        watchdog = threading.Timer(timeout_s, transport.close)  # a dead peer never replies
         watchdog.daemon = True
         watchdog.start()
         try:
@@ -188,5 +184,5 @@ class SshHost(Host):
             why = self.gone()
             if why or time.monotonic() - first_fault >= self.patience_s:
                 break
-        self.patience_s = 0  # having waited once, later calls fail at once
+        self.patience_s = 0  # after one timeout, later calls fail immediately
         raise HostError(f"Cannot reach {self.name}: {why or fault}")

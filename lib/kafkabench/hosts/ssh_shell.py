@@ -1,8 +1,8 @@
-"""Running scripts over an SSH connection.
+"""Runs scripts over an SSH connection, in shells that are kept open.
 
-A new session starts the user's login shell, which can take a good part of a second of a measured
-machine's CPU. So a few shells are kept open, and serve a trial's many small calls. (fabric's own
-run() also decodes all that it reads.)
+A new session starts the user's login shell, which can use a large part of a CPU second on a
+measured machine, and a trial makes many small calls. fabric's run() is also unsuitable because it
+decodes all output as text.
 """
 
 import base64
@@ -33,11 +33,10 @@ class Shell:
     def __init__(self, transport: paramiko.Transport) -> None:
         self.channel = transport.open_session(timeout=OPEN_TIMEOUT_S)
         self.channel.exec_command("exec sh")
-        self.run("true", b"")  # takes with it whatever the login printed
+        self.run("true", b"")  # discards whatever the login printed
 
     def run(self, script: str, stdin: bytes) -> Output:
-        # printf is built into the shell, so the input, which may be secret, shows in no process
-        # list.
+        # printf is a shell builtin, so a secret in the input appears in no process list.
         feed = f"printf %s {base64.b64encode(stdin).decode()} | base64 -d" if stdin else "true"
         mark = secrets.token_hex(16)
         self.channel.sendall(
@@ -50,13 +49,12 @@ class Shell:
 
 
 def stream(transport: paramiko.Transport, script: str, stdin: bytes) -> Output:
-    """In a session of its own, for a large input."""
+    """Run a script with a large input in its own SSH session, and return its output."""
     with transport.open_session(timeout=OPEN_TIMEOUT_S) as channel:
         channel.exec_command(f"sh -c {quote(script)}")
         with suppress(OSError):  # the script may end without reading it
-            for start in range(
-                0, len(stdin), 2**16
-            ):  # sendall copies all that is left after each packet
+            # Send in chunks, since sendall copies the remaining data after each packet.
+            for start in range(0, len(stdin), 2**16):
                 channel.sendall(stdin[start : start + 2**16])
         channel.shutdown_write()
         stdout, stderr = channel.makefile("rb").read(), channel.makefile_stderr("rb").read()

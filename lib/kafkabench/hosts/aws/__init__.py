@@ -1,1 +1,1 @@
-"""The `aws` provider: EC2 instances that end themselves, and a sweep by tag for what is left."""
+"""The `aws` provider: self-terminating EC2 instances, and cleanup of their resources by tag."""

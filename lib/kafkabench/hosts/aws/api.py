@@ -1,4 +1,4 @@
-"""boto3 clients, tags, and AWS's errors in plain words."""
+"""Helpers for boto3: clients, pagination, tags, and readable messages for AWS errors."""
 
 import threading
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ CLUSTER_TAG = "kafkabench:cluster"
 EXPIRY_TAG = "kafkabench:expires"
 PART_TAG = "kafkabench:part"
 Client = Any
-Json = dict[str, Any]  # a request or an answer, in the shape that boto3 documents
+Json = dict[str, Any]  # a request or a response, in the shape that boto3 documents
 _LAPSED = {
     *(
         "ExpiredToken",
@@ -65,7 +65,7 @@ def _session(profile: str | None) -> Any:
 def client(
     service: str, region: str | None, profile: str | None, *, patient: bool = True
 ) -> Client:
-    """A boto3 client. Retries are set here, since botocore's default differs between versions."""
+    """Return a boto3 client with explicit retries, since botocore's default varies by version."""
     config = Config(
         retries={"mode": "standard", "total_max_attempts": 8 if patient else 1},
         connect_timeout=10 if patient else 3,
@@ -81,7 +81,7 @@ def code_of(error: BaseException) -> str:
 
 @contextmanager
 def explained(doing: str) -> Iterator[None]:
-    """Turn AWS's errors into a message that says what was being done, and what to do now."""
+    """Convert AWS errors into messages that name the failed action and say what to do."""
     try:
         yield
     except (ClientError, BotoCoreError, ResponseParserError, RuntimeError) as error:
@@ -89,9 +89,8 @@ def explained(doing: str) -> Iterator[None]:
         expired = isinstance(error, RuntimeError) and "credentials" in str(error)
         if isinstance(error, RuntimeError) and not expired:
             raise
-        expired = expired or type(error).__name__.startswith(
-            "Login"
-        )  # classes that only a recent botocore has
+        # Only a recent botocore has the Login* exception classes.
+        expired = expired or type(error).__name__.startswith("Login")
         no_way_in = NoCredentialsError, CredentialRetrievalError, SSOError, TokenRetrievalError
         if expired or code_of(error) in _LAPSED or isinstance(error, no_way_in):
             raise CredentialsError(
@@ -105,7 +104,7 @@ def explained(doing: str) -> Iterator[None]:
 
 
 def listing(ec2: Client, operation: str, path: str, **request: Any) -> list[Any]:
-    """Every page of a Describe call."""
+    """Return the items from every page of a Describe call."""
     if ec2.can_paginate(operation):
         return [
             item

@@ -1,4 +1,4 @@
-"""Making one cluster's AWS resources: ledger first, tagged at creation, and never twice."""
+"""Creates a cluster's AWS resources idempotently, tagged, and recorded in the ledger first."""
 
 import re
 import secrets
@@ -30,7 +30,7 @@ _DONE_ALREADY = ("Resource.AlreadyAssociated", "RouteAlreadyExists", "InvalidPer
 
 
 def patiently(call: Callable[[], Any]) -> Any:
-    """Make a call, and try again while a new id is still unknown or there is no capacity."""
+    """Return a call's result, retrying while a new id is unknown or capacity is insufficient."""
     passing = retry_if_exception(
         lambda error: code_of(error).endswith(("NotFound", ".Unknown", NO_CAPACITY))
     )
@@ -39,14 +39,14 @@ def patiently(call: Callable[[], Any]) -> Any:
 
 
 def _refused_outright(error: ClientError) -> bool:
-    """Whether surely nothing was made. After a retry or a server's fault, something may be."""
+    """Return whether the error proves that nothing was created, unlike a retry or a 5xx error."""
     metadata = error.response.get("ResponseMetadata", {})
     at_once = 400 <= metadata.get("HTTPStatusCode", 0) < 500 and not metadata.get("RetryAttempts")
-    return at_once or code_of(error) == NO_CAPACITY  # which comes as a server's fault
+    return at_once or code_of(error) == NO_CAPACITY  # EC2 reports that as a 5xx error
 
 
 def _is_whole(key: str) -> bool:
-    """Other messages can break into a line of the console."""
+    """Return whether a host key is valid. Other output can corrupt a line of the console."""
     try:
         load_ssh_public_key(key.encode())
     except (ValueError, UnsupportedAlgorithm):
@@ -62,7 +62,7 @@ def _host_keys_in(console: str) -> list[str]:
 
 
 class Builder:
-    """Makes the parts of one cluster."""
+    """Creates the AWS resources of one cluster."""
 
     def __init__(
         self, ec2: Client, spec: Aws, cluster: ClusterFolder, tags: dict[str, str]
@@ -89,9 +89,9 @@ class Builder:
         ]
 
     def ensure(self, kind: str, part: str, make: Callable[[str], list[str]]) -> list[str]:
-        """The ids of a part, made now unless an earlier attempt made it.
+        """Return a part's resource ids, creating it unless an earlier attempt did.
 
-        `make` is given the part's client token.
+        `make` receives the part's client token.
         """
         noted = (line for line in self.cluster.ledger() if line.name == part and not line.removed)
         line = next(noted, None)
@@ -131,7 +131,7 @@ class Builder:
                 raise
 
     def _route_table(self, vpc: str) -> str:
-        """The VPC's own, which goes when the VPC does."""
+        """Return the id of the VPC's main route table, which is deleted with the VPC."""
         wanted = filters({"vpc-id": vpc})
         for _ in polls(120, sweep.POLL_S):
             for table in listing(
@@ -141,7 +141,7 @@ class Builder:
         raise KafkabenchError(f"AWS lists no route table for {vpc}.")
 
     def _own_network(self, zones: list[Zone]) -> list[Zone]:
-        """The zones, each with a new subnet of a new VPC that has a way out."""
+        """Create a VPC with an internet gateway, and return the zones, each with a new subnet."""
         vpc = self._create("vpc", "vpc", "Vpc.VpcId", CidrBlock=VPC_RANGE)
         gateway = self._create("internet-gateway", "gateway", "InternetGateway.InternetGatewayId")
         self._link("attach_internet_gateway", InternetGatewayId=gateway, VpcId=vpc)
@@ -172,7 +172,7 @@ class Builder:
         return group
 
     def network(self, zones: list[Zone]) -> Network:
-        """The subnet in each zone, and the security groups. What the user supplied is only read."""
+        """Return each zone's subnet and the security groups. The user's own are never modified."""
         if not self.spec.subnets:
             zones = self._own_network(zones)
         groups = self.spec.security_groups or [self._security_group(zones[0].vpc)]
@@ -185,7 +185,7 @@ class Builder:
         )
 
     def launch(self, role: str, zone: str, request: Json) -> list[str]:
-        """Each role and zone has a client token of its own, since a token holds for one zone."""
+        """Launch a role's instances in one zone, and return their ids. Client tokens are zonal."""
         part = f"{role} {zone}"
         kinds = [
             "instance",
@@ -211,7 +211,7 @@ class Builder:
         return [line.name for line in self.cluster.ledger() if line.kind == _FULL_ZONE]
 
     def leave(self, zone: str) -> None:
-        """End the instances that did start in a zone which has no room for the rest."""
+        """Terminate the instances that started in a zone without capacity for the rest."""
         for line in self.cluster.ledger():
             if (
                 line.kind == "instance"
@@ -242,10 +242,10 @@ class Builder:
         raise KafkabenchError(f"The instances were not running after {START_TIMEOUT_S} s.")
 
     def host_keys(self, instance_id: str) -> str:
-        """An instance's SSH host keys, one on each line.
+        """Return an instance's SSH host keys, one per line.
 
-        They come from its console, where cloud-init prints them, and which nobody on the network
-        can forge.
+        They are read from the console output, where cloud-init prints them, and which nobody on the
+        network can forge.
         """
         latest = True
         for _ in polls(START_TIMEOUT_S * 1.5, sweep.POLL_S):
@@ -260,7 +260,7 @@ class Builder:
             keys = _host_keys_in(answer.get("Output", ""))
             if keys:
                 return "\n".join(keys)
-            self.running([instance_id])  # raises if it has ended
+            self.running([instance_id])  # raises if the instance has terminated
         raise KafkabenchError(
             f"Instance {instance_id} printed no whole SSH host key on its console. "
             "Its image needs cloud-init."

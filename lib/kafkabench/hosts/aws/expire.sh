@@ -1,6 +1,7 @@
 #!/bin/sh
-# Powers the instance off at its expiry, which terminates it and deletes its volumes. It needs no controller and no
-# credentials. Arguments: the first expiry in seconds since 1970, and the start of the cluster's working folder's path.
+# Powers the instance off at its expiry, which terminates it and deletes its volumes. It needs no
+# connection and no credentials. Arguments: the first expiry in Unix time, and the path prefix of
+# the cluster's working folder.
 deadline=$1
 while :; do
     moved=$(cat "$2"*/expiry 2>/dev/null)

@@ -1,4 +1,4 @@
-"""The SSH key that each cluster has for itself."""
+"""Generates and stores a separate SSH key for each cluster."""
 
 from pathlib import Path
 
@@ -19,9 +19,9 @@ def key_file(cluster_id: str) -> Path:
 
 
 def public_key(cluster_id: str) -> str:
-    """The public half of a cluster's key, which is made on first use.
+    """Return a cluster's public key, generating the key on first use.
 
-    It reaches the machines through cloud-init, so AWS holds no key pair to leak.
+    The key reaches the instances through cloud-init, so there is no EC2 key pair to clean up.
     """
     file = key_file(cluster_id)
     if not file.exists():

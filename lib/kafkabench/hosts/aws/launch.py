@@ -1,4 +1,4 @@
-"""What is asked of EC2 for one group of machines: image, volumes, network and boot script."""
+"""Builds the RunInstances request for a group of machines: AMI, volumes, network and user data."""
 
 import json
 import math
@@ -23,14 +23,14 @@ _EXPIRE = "/var/lib/kafkabench-expire.sh"
 
 @dataclass(frozen=True)
 class Network:
-    subnets: dict[str, str]  # the id in each zone
+    subnets: dict[str, str]  # the subnet id in each Availability Zone
     security_groups: list[str]
 
 
 def device_names(volumes: Sequence[Volume]) -> dict[str, list[str]]:
-    """The names under which each EBS volume's disks are attached.
+    """Return the block device names under which each EBS volume's disks are attached.
 
-    The machine calls them something else, so they are only keys.
+    The instance's operating system uses other names, so these serve only as keys.
     """
     letters = iter("fghijklmnopqrstuvwxyz")
     return {
@@ -52,7 +52,7 @@ def _ebs(volume: Volume) -> Json:
 
 def _block_devices(spec: Aws, fleet: Fleet) -> list[Json]:
     image = fleet.kind.image
-    # A custom image's further volumes must not outlive it either.
+    # A custom AMI's additional volumes must also be deleted on termination.
     mappings: dict[str, Json] = {name: {} for name in [image.root_device, *image.ebs_devices]}
     mappings[image.root_device] = _ebs(Volume(name="root", kind="ebs", size=spec.root_size))
     names = device_names(fleet.volumes)
@@ -65,7 +65,7 @@ def _block_devices(spec: Aws, fleet: Fleet) -> list[Json]:
 
 
 def user_data(public_key: str, expiry: datetime, folder: str) -> str:
-    """The cloud-init text that admits our key and arms the expiry.
+    """Return the cloud-init user data that authorizes the SSH key and starts the expiry timer.
 
     bootcmd runs early and at every boot. runcmd would run once, after packages are installed.
     """
@@ -75,14 +75,14 @@ def user_data(public_key: str, expiry: datetime, folder: str) -> str:
         f"printf %s {shlex.quote(script)} >{_EXPIRE}",
         f"systemd-run --no-block --unit=kafkabench-expire {command} "
         f"|| setsid -f {command} </dev/null >/dev/null 2>&1",
-        # They would hold the lock on packages, and take CPU or disk in the middle of a trial.
+        # These services would hold the package lock, and use CPU or disk during a trial.
         f"systemctl mask --now --no-block {' '.join(_CHORES)} || true",
     ]
     return "#cloud-config\n" + json.dumps({"ssh_authorized_keys": [public_key], "bootcmd": boot})
 
 
 def launch_request(spec: Aws, fleet: Fleet, count: int, subnet: str, groups: list[str]) -> Json:
-    """The arguments of RunInstances, for so many of a fleet's machines in one subnet."""
+    """Return the RunInstances arguments for `count` of a fleet's instances in one subnet."""
     interface = {
         "DeviceIndex": 0,
         "SubnetId": subnet,

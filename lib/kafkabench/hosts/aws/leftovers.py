@@ -1,4 +1,4 @@
-"""What any run left in AWS, found by its tags."""
+"""Finds the AWS resources that any run left behind, by their tags."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -61,6 +61,6 @@ def _every_region(search: Search) -> Sequence[str]:
 
 
 def in_aws(search: Search) -> list[Leftover]:
-    """The clusters in the regions that were named, or else in all."""
+    """Return the leftover clusters in the given regions, or by default in all regions."""
     by_region = at_once(partial(_in_region, search), search.regions or _every_region(search))
     return [each for found in by_region for each in found]

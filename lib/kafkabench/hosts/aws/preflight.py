@@ -1,4 +1,4 @@
-"""What AWS would refuse, found before anything is made: by its policy, its plan or its quota."""
+"""Checks IAM permissions, the account plan and the vCPU quota before anything is created."""
 
 from collections.abc import Iterator
 
@@ -24,12 +24,12 @@ from kafkabench.study.providers import Aws
 
 _STANDARD_FAMILIES = tuple("acdhimrtz")
 _QUOTAS = {False: "L-1216C47A", True: "L-34B43A08"}  # standard vCPUs: on demand, and spot
-# A dry run has no network of its own yet, so EC2 wants a default VPC, which the run will not.
+# A dry run has no VPC yet, so EC2 asks for a default VPC, which the real run does not need.
 _NO_DEFAULT_VPC = {"VPCIdNotSpecified", "MissingInput"}
 
 
 def dry_runs(spec: Aws, fleets: list[Fleet]) -> list[tuple[str, Json]]:
-    """Each call that lists or makes something for a cluster, with arguments to try it with."""
+    """Return each EC2 call that a cluster needs, with the arguments for its dry run."""
     tags = tag_list(spec.tags | dict.fromkeys((RUN_TAG, CLUSTER_TAG, EXPIRY_TAG), "-"))
 
     def tagged(*kinds: str) -> Json:
@@ -78,7 +78,7 @@ def beyond_free_plan(spec: Aws, fleets: list[Fleet]) -> Iterator[str]:
     try:
         free_tier = client("freetier", "us-east-1", spec.profile, patient=False)
         is_free = others and free_tier.get_account_plan_state()["accountPlanType"] == "FREE"
-    except (ClientError, BotoCoreError):  # it is optional, and older accounts have no plan
+    except (ClientError, BotoCoreError):  # this check is optional, and older accounts have no plan
         return
     if is_free:
         yield (
@@ -93,7 +93,7 @@ def _vcpus(instance: Json) -> int:
 
 
 def quota_shortfall(ec2: Client, spec: Aws, fleets: list[Fleet]) -> Iterator[str]:
-    """A sentence if the account's quota has no room for these machines."""
+    """Yield a message if the account's vCPU quota is too low for these instances."""
     standard = [fleet for fleet in fleets if fleet.kind.name.startswith(_STANDARD_FAMILIES)]
     needed = sum(fleet.kind.vcpus * fleet.group.count for fleet in standard)
     try:
@@ -101,7 +101,7 @@ def quota_shortfall(ec2: Client, spec: Aws, fleets: list[Fleet]) -> Iterator[str
         quota = quotas.get_service_quota(ServiceCode="ec2", QuotaCode=_QUOTAS[spec.spot])["Quota"][
             "Value"
         ]
-    except (ClientError, BotoCoreError):  # it is optional: without it, the launch itself will tell
+    except (ClientError, BotoCoreError):  # this check is optional; the launch reports it too
         return
     states = filters({"instance-state-name": ["pending", "running"]})
     used = sum(

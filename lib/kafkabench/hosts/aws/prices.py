@@ -1,4 +1,4 @@
-"""What AWS charges: from the study, else the Price List API, else the table that ships."""
+"""AWS prices: from the study, else from the Price List API, else from the bundled price table."""
 
 import json
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ _ASSUMED = {"assumed": True, "source": "us-east-1 list price shipped with kafkab
 
 @cache
 def _price_list(profile: str | None) -> object:
-    """The Price List client, or None if it cannot be reached, which is found out once."""
+    """Return a cached Price List client, or None if the API cannot be reached."""
     with suppress(BotoCoreError, ClientError):
         pricing = client("pricing", "us-east-1", profile, patient=False)
         pricing.describe_services(ServiceCode="AmazonEC2", MaxResults=1)
@@ -45,7 +45,7 @@ def _price_list(profile: str | None) -> object:
 
 @cache
 def listed_price(region: str, profile: str | None, **fields: str) -> float | None:
-    """The on-demand price of the product with these fields, if exactly one matches."""
+    """Return the On-Demand price of the product with these fields, if exactly one matches."""
     terms = [
         {"Type": "TERM_MATCH", "Field": k, "Value": v}
         for k, v in (fields | {"regionCode": region}).items()
@@ -72,7 +72,7 @@ def _checked() -> dict[str, str]:
 
 
 def machines(spec: Aws, group: Group) -> PriceItem:
-    """The price of a group's instances."""
+    """Return the price item for a group's instances."""
     name = group.instance_type or ""
     listed = listed_price(spec.region, spec.profile, instanceType=name, **_PLAIN_LINUX)
     shipped = instance_types().get(name)
@@ -114,10 +114,10 @@ def per_machine(spec: Aws, count: int) -> Iterator[PriceItem]:
 
 
 def traffic(zones: int, replicas: int) -> Iterator[PriceItem]:
-    """The price items of traffic between zones.
+    """Yield the price items for data transfer between Availability Zones.
 
-    Clients meet a leader in another zone all but one time in `zones`, and followers are spread over
-    the others.
+    A client's leader is in its own zone with probability 1 / `zones`, and followers are spread over
+    the other zones.
     """
     if zones > 1:
         elsewhere = 1 - 1 / zones
@@ -133,10 +133,10 @@ def traffic(zones: int, replicas: int) -> Iterator[PriceItem]:
 
 
 def traffic_to_a_service(spec: Aws) -> Iterator[PriceItem]:
-    """What load hosts pay to reach an existing cluster, at the most.
+    """Yield upper bounds on the data transfer prices between load hosts and an existing cluster.
 
-    From a network made for the run, it is out on the internet. From the user's own subnets it is
-    taken to be in another zone.
+    From a VPC created for the run, the traffic crosses the internet. From the user's own subnets,
+    it is assumed to cross zones.
     """
     prices = {"produced": TO_INTERNET_GIB, "consumed": BETWEEN_ZONES_GIB / 2}
     if spec.subnets:
@@ -149,17 +149,17 @@ def traffic_to_a_service(spec: Aws) -> Iterator[PriceItem]:
 def completed(
     spec: Aws, groups: list[Group], given: list[PriceItem], extras: list[PriceItem]
 ) -> list[PriceItem]:
-    """The study's own items for these machines, and AWS's prices for whatever those leave out."""
+    """Return the study's price items for these machines, plus AWS prices for anything omitted."""
     counts = {group.role: group.count for group in groups}
     given = [
         item.model_copy(update={"count": counts.get(item.name)}) if item.count is None else item
         for item in given
     ]
     named = {item.name for item in given}
-    if "cluster" in named or not groups:  # one figure for the whole
+    if "cluster" in named or not groups:  # one price covers the whole cluster
         return given
     instances = [machines(spec, group) for group in groups if group.role not in named]
     others = [*extras, *per_machine(spec, sum(counts.values()))]
-    # An item `volume` or `traffic` stands for all whose names start with that word.
+    # An item named `volume` or `traffic` replaces all items whose names start with that word.
     unnamed = [item for item in others if not named & {item.name, item.name.split()[0]}]
     return [*instances, *given, *unnamed]

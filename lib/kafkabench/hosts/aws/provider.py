@@ -1,4 +1,4 @@
-"""The `aws` provider."""
+"""The `aws` provider, which runs each cluster on new EC2 instances."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,9 +34,9 @@ from kafkabench.study.prices import PriceItem
 from kafkabench.study.providers import Aws
 from kafkabench.waiting import at_once
 
-RECENT = timedelta(minutes=15)  # after which all that was made is surely listed
-SETTLE_S = 120.0  # how long something that may have been made is looked for
-BOOT_S = 900  # added to the first expiry: it cannot be moved until SSH answers
+RECENT = timedelta(minutes=15)  # after this long, EC2 is sure to list every new resource
+SETTLE_S = 120.0  # how long to look for a resource that may have been created
+BOOT_S = 900  # added to the first expiry, which cannot be extended until SSH is up
 OVERHEAD_S = 420
 FOLDER = "/var/tmp/kafkabench-{}-"
 
@@ -49,9 +49,9 @@ class _Instance:
 
 
 def _disks(fleet: Fleet, details: Json) -> dict[str, list[str]]:
-    """The serials or the model of each volume's disks.
+    """Return the serial numbers or the model name of each volume's disks.
 
-    NVMe numbers would not do: they follow the order in which devices answer.
+    NVMe device numbers are not stable: they depend on the order in which devices respond.
     """
     serials = {
         attached["DeviceName"]: attached["Ebs"]["VolumeId"].replace("-", "")
@@ -70,8 +70,7 @@ class Ec2Host(SshHost):
 
     def prepare(self) -> None:
         self.booting, self.patience_s = True, START_TIMEOUT_S
-        # sshd answers before the first boot is over. Status 2 means only that cloud-init recovered
-        # from something.
+        # sshd starts before the first boot ends. Status 2 is only a recoverable cloud-init error.
         self.run(
             "! command -v cloud-init || { cloud-init status --wait; [ $? != 1 ]; }",
             timeout_s=START_TIMEOUT_S,
@@ -90,7 +89,7 @@ class AwsProvider(Provider[Aws]):
         return client("ec2", self.spec.region, self.spec.profile)
 
     def _launched(self) -> list[Group]:
-        """The groups that have machines of their own."""
+        """Return the groups that need their own instances."""
         colocated = self.study.load_generators.colocated
         return [group for group in self.groups() if not (colocated and group.role == "load")]
 
@@ -140,10 +139,9 @@ class AwsProvider(Provider[Aws]):
         )
 
     def _first_expiry(self, cluster: ClusterFolder) -> datetime:
-        """The expiry that the machines boot with.
+        """Return the expiry time that the instances boot with.
 
-        It follows from the record, since a launch that is sent again must be the same to the
-        letter.
+        It is derived from the cluster's record, because a retried launch request must be identical.
         """
         expiry = cluster.record.created_at + timedelta(seconds=self.study.expiry + BOOT_S)
         if expiry < now() + timedelta(seconds=BOOT_S / 2):
@@ -156,7 +154,7 @@ class AwsProvider(Provider[Aws]):
     def _launch_in(
         self, builder: Builder, fleets: list[Fleet], zones: list[Zone], expiry: datetime
     ) -> list[_Instance]:
-        """Make the network, and start each fleet, spread over the zones."""
+        """Create the network, launch each fleet across the zones, and return the instances."""
         network, cluster_id = builder.network(zones), builder.cluster.id
         boot = launch.user_data(public_key(cluster_id), expiry, FOLDER.format(cluster_id))
         common: Json = {"UserData": boot}
@@ -175,7 +173,7 @@ class AwsProvider(Provider[Aws]):
         return instances
 
     def _launch(self, builder: Builder, expiry: datetime) -> list[_Instance]:
-        """Start the machines. A zone with no capacity gives way to another, unless it was named."""
+        """Launch the instances, replacing a zone without capacity unless the study names it."""
         fleets = self._fleets()
         zones = survey.choose_zones(self.ec2, self.spec, fleets)
         spares = survey.spare_zones(self.ec2, self.spec, fleets)
@@ -192,7 +190,7 @@ class AwsProvider(Provider[Aws]):
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         expiry = self._first_expiry(cluster)
-        public_key(cluster.id)  # first, since the key is what shows that the cluster was made here
+        public_key(cluster.id)  # first, since the key proves that this user owns the cluster
         tags = {
             RUN_TAG: RunFolder(cluster.path.parents[1]).record.id,
             CLUSTER_TAG: cluster.id,
@@ -275,7 +273,7 @@ class AwsProvider(Provider[Aws]):
             if line.kind == "instance" and not line.removed
             for i in (line.id or "").split()
         ]
-        # With lapsed credentials the trials go on: the machines keep their own expiry.
+        # If the credentials have expired, trials continue: the instances enforce their own expiry.
         with suppress(KafkabenchError), explained("move the expiry tag"):
             self.ec2.create_tags(
                 Resources=ids, Tags=tag_list({EXPIRY_TAG: until.isoformat(timespec="seconds")})
@@ -283,7 +281,7 @@ class AwsProvider(Provider[Aws]):
 
     def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
         lines = [line for line in cluster.ledger() if line.kind in sweep.KINDS]
-        if lines or cluster.lost_ledger:  # its tag finds all that was made
+        if lines or cluster.lost_ledger:  # the cluster tag finds every resource
             noted = (cluster.path / "ledger.json").stat().st_mtime if lines else 0
             settle_s = SETTLE_S if now() - datetime.fromtimestamp(noted, UTC) < RECENT else 0
             expected = [line.name for line in lines if not line.removed]
@@ -299,6 +297,6 @@ class AwsProvider(Provider[Aws]):
 
 
 def _power_off(host: Host) -> None:
-    """End an instance without the API, by bringing its expiry forward to now."""
+    """Terminate an instance without the EC2 API, by setting its expiry to the past."""
     with suppress(KafkabenchError):
         host.run(f"echo 0 >{host.quoted('expiry')}")

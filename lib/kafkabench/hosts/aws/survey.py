@@ -1,4 +1,4 @@
-"""What EC2 offers for a cluster: its instance types, their images, and the zones that have all."""
+"""Looks up what EC2 offers: instance types, their AMIs, and the zones that have them all."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -23,12 +23,12 @@ class Image:
 
 @dataclass(frozen=True)
 class Kind:
-    """An instance type as EC2 describes it, with the image for it."""
+    """An EC2 instance type, with the AMI to launch it from."""
 
     name: str
     vcpus: int
     limits: dict[str, float]  # as in Machine.limits
-    nvme_volumes: list[str]  # the kinds of volume that it attaches by NVMe
+    nvme_volumes: list[str]  # the volume kinds that are attached as NVMe devices
     image: Image
     is_burstable: bool
     is_free_tier: bool
@@ -45,7 +45,7 @@ class Fleet:
 
 @dataclass(frozen=True)
 class Zone:
-    """A zone, with the user's own subnet in it if they gave one."""
+    """An Availability Zone, with the user's subnet in it if the study gives one."""
 
     name: str
     subnet: str | None = None
@@ -111,7 +111,7 @@ def describe_kind(ec2: Client, spec: Aws, name: str) -> Kind:
 def fleets(
     ec2: Client, spec: Aws, groups: Sequence[Group], volumes: Sequence[Volume]
 ) -> list[Fleet]:
-    """A fleet for each group. The brokers' has the volumes."""
+    """Return a fleet for each group. Only the brokers' fleet has data volumes."""
     names = sorted({group.instance_type or "" for group in groups})
     kinds = {name: describe_kind(ec2, spec, name) for name in names}
     found = [
@@ -138,7 +138,7 @@ def _zones_offering(ec2: Client, region: str, types: list[str]) -> list[str]:
 
 
 def choose_zones(ec2: Client, spec: Aws, wanted: Sequence[Fleet]) -> list[Zone]:
-    """The zones for a cluster: the study's own, or the first that offer every type."""
+    """Return the zones that the study names, or else the first that offer every instance type."""
     types = sorted({fleet.kind.name for fleet in wanted})
     offering = _zones_offering(ec2, spec.region, types)
     if spec.subnets:
@@ -159,7 +159,7 @@ def choose_zones(ec2: Client, spec: Aws, wanted: Sequence[Fleet]) -> list[Zone]:
 
 
 def spare_zones(ec2: Client, spec: Aws, wanted: Sequence[Fleet]) -> list[Zone]:
-    """The others that offer every type, if the study leaves the choice of zones open."""
+    """Return the other zones that offer every instance type, unless the study names its zones."""
     if spec.subnets or spec.zone_names:
         return []
     offering = _zones_offering(ec2, spec.region, sorted({fleet.kind.name for fleet in wanted}))
@@ -167,6 +167,6 @@ def spare_zones(ec2: Client, spec: Aws, wanted: Sequence[Fleet]) -> list[Zone]:
 
 
 def zone_ids(ec2: Client, subnets: Collection[str]) -> dict[str, str]:
-    """The id of each subnet's zone."""
+    """Return the Availability Zone ID of each subnet."""
     found = listing(ec2, "describe_subnets", "Subnets[]", SubnetIds=sorted(subnets))
     return {each["SubnetId"]: each["AvailabilityZoneId"] for each in found}

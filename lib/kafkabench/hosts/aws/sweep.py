@@ -1,4 +1,4 @@
-"""Finding a cluster's resources by their tags alone, and removing them until none is left."""
+"""Finds a cluster's AWS resources by their tags, and deletes them until none is left."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ GIVE_UP_S = 1200
 
 
 class Listing(NamedTuple):
-    """How EC2 lists one kind of resource."""
+    """The Describe call that lists one kind of resource."""
 
     operation: str
-    path: str  # to the items in its answer
+    path: str  # the JMESPath of the items in the response
     id_field: str
 
 
@@ -61,12 +61,12 @@ class Found:
 
     @property
     def gone(self) -> bool:
-        """Whether it has ended. Terminated instances stay listed for an hour."""
+        """Whether the resource is deleted. Terminated instances stay listed for an hour."""
         return self.state in ("terminated", "deleted")
 
 
 def kinds_made(spec: Aws) -> list[str]:
-    """The kinds of resource that a study makes. The user need not be allowed to list others."""
+    """Return the kinds of resource that a study creates. Listing other kinds may be denied."""
     unused = set()
     if spec.subnets:
         unused |= {"subnet", "internet-gateway", "vpc"}
@@ -78,7 +78,7 @@ def kinds_made(spec: Aws) -> list[str]:
 
 
 def find(ec2: Client, cluster_id: str | None, kinds: Collection[str] = KINDS) -> list[Found]:
-    """One cluster's resources, or every cluster's."""
+    """Return the resources of one cluster, or of every cluster if `cluster_id` is None."""
     wanted = filters({f"tag:{CLUSTER_TAG}": cluster_id} if cluster_id else {"tag-key": CLUSTER_TAG})
     found = []
     for kind in kinds:
@@ -86,25 +86,21 @@ def find(ec2: Client, cluster_id: str | None, kinds: Collection[str] = KINDS) ->
         try:
             items = listing(ec2, operation, path, Filters=wanted)
         except (ClientError, ResponseParserError):
-            # They cost nothing, and many accounts may not list them. Only a study that uses one
-            # insists on it.
+            # Placement groups are free, and many accounts may not list them. The error matters only
+            # if the study uses one.
             if kind != "placement-group" or kinds is not KINDS:
                 raise
             continue
         for item in items:
             tags = {tag["Key"]: tag["Value"] for tag in item.get("Tags", [])}
-            if tags.get(CLUSTER_TAG) and cluster_id in (
-                None,
-                tags[CLUSTER_TAG],
-            ):  # what is deleted is checked twice
+            # Check the tag again, since these resources will be deleted.
+            if tags.get(CLUSTER_TAG) and cluster_id in (None, tags[CLUSTER_TAG]):
                 found.append(Found(kind, item[id_field], tags, item))
     return found
 
 
 def _delete(ec2: Client, item: Found) -> None:
-    if (
-        item.kind == "instance"
-    ):  # one at a time: a single id that is not yet known fails a whole batch
+    if item.kind == "instance":  # one at a time, since one unknown id fails a whole batch
         ec2.terminate_instances(InstanceIds=[item.id])
         return
     for attachment in (
@@ -123,13 +119,12 @@ def sweep(
 ) -> None:
     """Delete a cluster's resources until AWS lists none.
 
-    A new resource can stay unlisted for a while, so each `expected` part is looked for until
-    `settle_s`.
+    The EC2 API is eventually consistent, so each `expected` part is awaited for up to `settle_s`.
     """
     unseen, live, refused_once = set(expected), [], set()
     for waited in polls(GIVE_UP_S, POLL_S):
-        # Instances come first and alone: they cost the money, and no failure to list another kind
-        # may spare them.
+        # Terminate instances first: they cost the most, and a failure to list another kind of
+        # resource must not leave them running.
         found = find(ec2, cluster_id, ["instance"])
         if all(item.gone for item in found):
             found = find(ec2, cluster_id, kinds)
@@ -142,8 +137,8 @@ def sweep(
             try:
                 _delete(ec2, item)
             except ClientError as error:
-                # Under a policy that goes by tag, something that has just gone is refused rather
-                # than not found.
+                # Under a tag-based IAM policy, a resource that was just deleted gives an
+                # authorization error rather than NotFound.
                 if not code_of(error).endswith(_NOT_YET):
                     if item.id in refused_once:
                         refusals.append(error)
