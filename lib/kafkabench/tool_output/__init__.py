@@ -1,1 +1,1 @@
-"""What Kafka's own tools and rdkafka_performance print, for `load` and `importing` alike."""
+"""Parsers for the output of Kafka's perf tools and rdkafka_performance."""

@@ -1,4 +1,4 @@
-"""The commands that someone pasted together with the tools' output."""
+"""Parses the perf tools' command lines where they were pasted together with the output."""
 
 import re
 from itertools import pairwise, takewhile
@@ -25,7 +25,7 @@ _FLAGS = {
     "--socket-buffer-size": "receive.buffer.bytes",
     "--threads": "threads",
 }
-# Where it connects and who it is do not make it another load, and some of that is secret.
+# Connection and identity settings do not affect the load, and some of them are secret.
 _NO_SETTING = re.compile(r"bootstrap\.|sasl\.|ssl\.|.*\.id$")
 
 
@@ -59,10 +59,10 @@ def _could_have_made(command: Command, run: ToolRun) -> bool:
 
 
 class Commands:
-    """Gives each run the command that made it.
+    """Matches each tool run to the command that started it.
 
-    Commands that stand together are taken in order, as a script's are. One command may make
-    several runs, as in a loop.
+    Consecutive commands are matched in order, as in a script. One command may start several runs,
+    as in a loop.
     """
 
     def __init__(self) -> None:
@@ -72,12 +72,12 @@ class Commands:
         self.together = False
 
     def begun_by(self, line: str) -> RoleName | None:
-        """The role of the tool whose command begins on this line, if one does."""
+        """Return the role of the tool whose command begins on this line, if any."""
         match = _PROGRAM.search(line) if "erf" in line else None
         return match and ("producer" if match[1].lower() == "producer" else "consumer")
 
     def read(self, line: str) -> bool:
-        """Take a line, and say whether it is part of a command."""
+        """Read a line, and return whether it is part of a command."""
         if self.unfinished:
             (role, arguments), self.unfinished = self.unfinished, None
             arguments += " " + line.strip().removeprefix("> ")

@@ -1,4 +1,4 @@
-"""The errors and warnings in a log."""
+"""Finds the errors and warnings in a perf tool's log."""
 
 import re
 
@@ -8,10 +8,10 @@ _ERROR = re.compile(
     r"\b(?:ERROR|FATAL)\b|Exception in thread|\w\.[A-Z]\w*(?:Exception|Error)\b|^Error:"
 )
 _WARNING = re.compile(r"\bWARN\b")
-# A warning's own stack trace. Kafka's exceptions are not that: the tools print one for each send
-# that failed.
+# The stack trace of a warning. Kafka's exceptions do not match, because the tools print one for
+# each failed send.
 _TRACE = re.compile(r"(?:Caused by: )?javax?\.[\w.]+(?:Exception|Error)\b|\s+(?:at |\.\.\.)")
-# What a logging library says of its own set-up has no bearing on the run.
+# A logging library's messages about its own configuration do not affect the run.
 _OF_LOGGING = re.compile(
     r"log4j:(?:WARN|ERROR)|SLF4J\b|Status(?:Logger|ConsoleListener)"
     r"|\bmain (?:ERROR|WARN) (?!.*org\.apache\.kafka)"
@@ -27,7 +27,7 @@ _ERROR_COUNT = re.compile(
 
 
 def counted_errors(line: str) -> str | None:
-    """Return why a run has failed, if this line counts its errors and there were any."""
+    """Return a failure reason if this line reports a nonzero error count."""
     found = _ERROR_COUNT.search(line) if ":" in line or "=" in line else None
     return found and f"it reported {found[1]}: {found[2]}"
 

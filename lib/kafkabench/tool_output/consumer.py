@@ -1,4 +1,4 @@
-"""What kafka-consumer-perf-test, its share-group twin, and kafka-e2e-latency print."""
+"""Parses kafka-consumer-perf-test, kafka-share-consumer-perf-test and kafka-e2e-latency output."""
 
 import re
 from contextlib import suppress
@@ -24,7 +24,7 @@ _ROUNDING_MIB = 0.00005
 
 
 def _join_s(row: re.Match[str]) -> float:
-    """The time that it took to join the group. Before 2.8 these two columns are nonsense."""
+    """Return the time taken to join the group. Before Kafka 2.8, these columns are invalid."""
     join_ms, fetch_ms = (int(row[name] or 0) for name in ("join_ms", "fetch_ms"))
     return join_ms / 1000 if join_ms > 0 and fetch_ms >= 0 else 0
 
@@ -46,7 +46,7 @@ def _note_size(run: ToolRun, row: re.Match[str]) -> None:
 
 
 class ConsumerTool(Tool):
-    last: ToolRun | None = None  # some versions say that it timed out after its summary
+    last: ToolRun | None = None  # some versions report a timeout after the summary
     has_join_columns = False
     earlier_row: re.Match[str] | None = None
 
@@ -77,7 +77,7 @@ class ConsumerTool(Tool):
     def _row(self, row: re.Match[str]) -> None:
         run = self._running()
         if self.has_join_columns and row["join_ms"] is None:
-            return  # cut short
+            return  # the row is truncated
         run.join_s += _join_s(row)
         if row["end"]:
             self._summary(row)
@@ -98,7 +98,7 @@ class ConsumerTool(Tool):
         self.end()
 
     def _progress(self, run: ToolRun, row: re.Match[str]) -> None:
-        """A row of --show-detailed-stats has the count so far, and the rate since the last row."""
+        """Add a --show-detailed-stats row, which has a cumulative count and an interval rate."""
         earlier, self.earlier_row = self.earlier_row, row
         added = int(row["records"]) - (int(earlier["records"]) if earlier else 0)
         rate = number(row["rate"])
@@ -129,7 +129,7 @@ class EndToEndTool(Tool):
             self.mean_ms = number(match[1])
         elif match := _PERCENTILES.search(line):
             p50, p99, p999 = map(number, match.groups())
-            if not line[match.end() :]:  # nothing shows that its last figure is whole
+            if not line[match.end() :]:  # the last number may be truncated
                 p999 = None
             latency = Latency(mean_ms=self.mean_ms, p50_ms=p50, p99_ms=p99, p999_ms=p999)
             totals, self.mean_ms = Client(name="", latency=latency), None

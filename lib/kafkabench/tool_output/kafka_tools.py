@@ -1,4 +1,4 @@
-"""The runs in a log of Kafka's perf tools and rdkafka_performance, which exit 0 even on failure."""
+"""Splits a log into runs of the perf tools, and detects failures, since the tools still exit 0."""
 
 import re
 from collections import defaultdict
@@ -18,9 +18,9 @@ _LONGEST_LINE = 2000
 
 
 class _Stream:
-    """The lines of one source.
+    """Parses the lines of one source, such as one container.
 
-    A complaint belongs to the run that ends next, or failing that to the last.
+    An error or warning belongs to the next run that ends or, if there is none, to the last run.
     """
 
     def __init__(self) -> None:
@@ -34,7 +34,7 @@ class _Stream:
 
     def read(self, line: str) -> None:
         if role := self.commands.begun_by(line):
-            self.by_role[role].end()  # it was stopped, and its lines are not the next run's
+            self.by_role[role].end()  # the previous run was stopped, so do not merge it
             self._judge()
         if self.commands.read(line):
             return
@@ -49,7 +49,7 @@ class _Stream:
         self._count_errors(line)
 
     def _count_errors(self, line: str) -> None:
-        """A count is printed after the errors, so it is not the next run's."""
+        """Attribute an error count to the current or last run, since it follows the errors."""
         if error := counted_errors(line):
             running = [tool.run for tool in self.tools if tool.run]
             for run in running or self.judged[-1:]:
@@ -64,12 +64,12 @@ class _Stream:
                 run.command = self.commands.of(run)
         self.judged += self.ended
         self.ended.clear()
-        # Otherwise they may be about a tool that is still running.
+        # While a tool is still running, the errors may be its own, so they are kept.
         if not any(tool.run and tool.run.windows for tool in self.by_role.values()):
             self.complaints.clear()
 
     def settled(self) -> Iterator[ToolRun]:
-        """The runs that nothing further can change."""
+        """Yield the runs that later lines cannot change."""
         while len(self.judged) > 1:
             yield self.judged.pop(0)
 
@@ -79,20 +79,20 @@ class _Stream:
         error = self.complaints.error or ""
         if not self.ended and self.judged:
             self.complaints.blame(self.judged[-1])
-        elif not self.ended and "kafka" in error:  # it failed before it printed anything
+        elif not self.ended and "kafka" in error:  # the tool failed before any output
             self.ended.append(ToolRun("consumer" if "consumer" in error.lower() else "producer"))
         self._judge()
         return self.judged
 
 
 def plain(whole: str) -> str:
-    """A line without its colours, and with the spaces that a web page took from it."""
+    """Return a line without ANSI colour codes, and with no-break spaces made ordinary."""
     line = whole[:_LONGEST_LINE]
     return (_COLOUR.sub("", line) if "\x1b" in line else line).replace("\u00a0", " ")
 
 
 def read_runs(lines: Iterable[str]) -> Iterator[ToolRun]:
-    """Each run in a log, which is read as it comes and may hold anything else too."""
+    """Yield each run in a log, which is streamed and may also contain unrelated lines."""
     streams: dict[str, _Stream] = defaultdict(_Stream)
     for line in map(plain, lines):
         prefix = _STREAM.match(line)
@@ -105,9 +105,9 @@ def read_runs(lines: Iterable[str]) -> Iterator[ToolRun]:
 
 
 def read_one(role: RoleName, stdout: str, stderr: str) -> ToolRun:
-    """The output of one process that is known to be this tool, even if it printed nothing."""
+    """Return the run of one process that is known to be this tool, even if it printed nothing."""
     stream = _Stream()
-    whole_lines = stdout.split("\n")[:-1]  # a last line with no end was cut short
+    whole_lines = stdout.split("\n")[:-1]  # a last line with no newline is truncated
     for line in [*stderr.splitlines(), *whole_lines]:
         stream.read(line[:_LONGEST_LINE])
     nothing = ToolRun(role)

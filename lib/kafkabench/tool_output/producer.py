@@ -1,4 +1,4 @@
-"""What kafka-producer-perf-test prints."""
+"""Parses the output of kafka-producer-perf-test."""
 
 import re
 
@@ -26,7 +26,7 @@ def _totals(match: re.Match[str]) -> Client:
 
 
 def _is_part(steady: Client, run: ToolRun) -> bool:
-    """Whether a steady-state summary can be this run's."""
+    """Return whether a steady-state summary can belong to this run."""
     if run.steady or not run.totals:
         return False
     fewer = (steady.records or 0) <= (run.totals.records or 0)
@@ -34,7 +34,7 @@ def _is_part(steady: Client, run: ToolRun) -> bool:
 
 
 class ProducerTool(Tool):
-    last: ToolRun | None = None  # its steady state and its metrics follow its summary
+    last: ToolRun | None = None  # steady-state and metrics lines follow the summary
 
     def read(self, line: str) -> bool:
         if "records sent" in line and (match := _RESULT.search(line)):
@@ -57,7 +57,7 @@ class ProducerTool(Tool):
         return self.run
 
     def _progress(self, match: re.Match[str]) -> None:
-        """A progress line has no time of its own, but its count and rate give its length."""
+        """Add a progress line as a window, whose length is its record count divided by its rate."""
         run, records, rate = self._running(), int(match[1]), number(match[3])
         if rate:
             run.add_window(records, records / rate, number(match[5]), number(match[6]))

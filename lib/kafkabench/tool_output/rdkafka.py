@@ -1,6 +1,6 @@
-"""What rdkafka_performance prints, as text or with -u as a table.
+"""Parses the output of rdkafka_performance, as text or (with -u) as a table.
 
-Its counts are cumulative, and its MB is 10^6 bytes.
+The tool's counts are cumulative, and its MB is 10^6 bytes.
 """
 
 import math
@@ -38,7 +38,7 @@ class RdkafkaTool(Tool):
     def __init__(self, ended: list[ToolRun]) -> None:
         super().__init__(ended)
         self.columns: list[str] = []
-        self.announced: float | None = None  # infinite where it runs until it is stopped
+        self.announced: float | None = None  # infinite if the tool runs until stopped
         self.earlier = self.latest = self.busy = Counts("producer")
 
     def read(self, line: str) -> bool:
@@ -76,7 +76,7 @@ class RdkafkaTool(Tool):
         if counts.role != latest.role or counts.done < latest.done:
             return True
         if counts.elapsed_ms < latest.elapsed_ms:
-            # A producer's last line is timed at its last delivery, which an idle line has passed.
+            # A producer's final line has its last delivery's time, before any idle line's.
             return counts.done > latest.done or self.busy is latest
         only_summaries = self.announced is None and not self.earlier.elapsed_ms
         alike = latest.elapsed_ms < counts.elapsed_ms < 1.5 * latest.elapsed_ms

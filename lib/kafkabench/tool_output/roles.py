@@ -1,4 +1,4 @@
-"""Several clients' own figures combined into their role's."""
+"""Combines the measurements of several clients into those of their role."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -7,7 +7,7 @@ from kafkabench.store.records import Client, Role, RoleName
 
 
 def total(values: Iterable[float | None]) -> Any:
-    """The sum, or None if any part is unknown."""
+    """Return the sum, or None if any value is unknown."""
     parts = list(values)
     return None if not parts or None in parts else round(sum(part or 0 for part in parts), 6)
 
@@ -15,7 +15,7 @@ def total(values: Iterable[float | None]) -> Any:
 def summed_role(
     role: RoleName, clients: Sequence[Client], *, latency_kind: str = "send to ack"
 ) -> Role:
-    """The role of clients whose rates are added. Their percentiles give only a range."""
+    """Return a role with the clients' rates summed, and their percentiles as a range."""
     latencies: dict[str, float] = {}
     for name in ("p50", "p99"):
         values = [getattr(client.latency, f"{name}_ms") for client in clients]
@@ -41,6 +41,6 @@ def summed_role(
 
 
 def without_figures(role: Role) -> Role:
-    """A failed trial's role: its counts and its clients' claims, and nothing to enter a mean."""
+    """Return a failed trial's role with only its counts and clients, so no mean includes it."""
     kept = {"role", "records", "offered_per_s", "client_count", "clients"}
     return Role(**role.model_dump(include=kept | {"lost_records", "duplicate_records"}))

@@ -1,4 +1,4 @@
-"""What the readers of each tool's lines share."""
+"""The base class and number formats that the parsers of all tools share."""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ WHOLE = r"(\d{1,18})"
 
 
 def number(text: str) -> float | None:
-    """A printed figure, or None for what cannot be a rate or a time."""
+    """Return a printed number, or None if it cannot be a rate or a time."""
     try:
         value = float(text.replace(",", "."))
     except ValueError:
@@ -20,15 +20,15 @@ def number(text: str) -> float | None:
 
 
 class Tool(ABC):
-    """Follows one tool through a log, and adds each run to `ended` when it is over."""
+    """Parses one tool's lines in a log, and appends each finished run to `ended`."""
 
     def __init__(self, ended: list[ToolRun]) -> None:
         self.ended = ended
-        self.run: ToolRun | None = None  # the one that is going on
+        self.run: ToolRun | None = None  # the run in progress
         self._summaries: set[str] = set()
 
     def is_echo(self, summary: str) -> bool:
-        """Whether a wrapper is repeating an earlier summary. A new run has progress lines."""
+        """Return whether a wrapper is repeating an earlier summary, with no new progress lines."""
         is_known = summary in self._summaries and not (self.run and self.run.windows)
         self._summaries.add(summary)
         if is_known:
@@ -37,10 +37,10 @@ class Tool(ABC):
 
     @abstractmethod
     def read(self, line: str) -> bool:
-        """Take a line, and say whether it was this tool's."""
+        """Read a line, and return whether this tool printed it."""
 
     def end(self) -> None:
-        """End the run that is going on, whether or not it printed its summary."""
+        """End the run in progress, whether or not it printed its summary."""
         if self.run:
             self.ended.append(self.run)
         self.run = None

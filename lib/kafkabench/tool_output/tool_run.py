@@ -1,4 +1,4 @@
-"""One execution of one load tool, as far as its output tells."""
+"""The record of one execution of a perf tool, as parsed from its output."""
 
 from dataclasses import dataclass, field
 
@@ -9,7 +9,7 @@ MOST_WINDOWS = 20_000
 
 @dataclass(frozen=True)
 class Command:
-    """What a tool was asked to do."""
+    """The options on a tool's command line."""
 
     role: RoleName
     records: int | None
@@ -28,9 +28,9 @@ class ToolRun:
     warning: str | None = None
     latency_kind: str = "send to ack"
     tool: str | None = None
-    command: Command | None = None  # where it was pasted with the output
-    settings: dict[str, str] = field(default_factory=dict)  # that the output shows
-    record_bytes: tuple[float, float] | None = None  # the least and most that its figures allow
+    command: Command | None = None  # if it was pasted with the output
+    settings: dict[str, str] = field(default_factory=dict)  # those that the output shows
+    record_bytes: tuple[float, float] | None = None  # the range that the rounded output allows
     warms_up: bool = False
     steady: Client | None = None  # the totals without its warm-up
     join_s: float = 0
@@ -53,13 +53,13 @@ class ToolRun:
             window = _joined(self.windows.pop(), window)
         self.windows.append(window)
         self._lines += 1
-        # A log of days: halve its detail to bound memory.
+        # For a very long log, halve the resolution to limit memory use.
         if self._lines == MOST_WINDOWS * self._lines_a_window:
             self.windows = list(map(_joined, self.windows[::2], self.windows[1::2]))
             self._lines_a_window *= 2
 
     def verdict(self) -> tuple[Status, str]:
-        """What the output alone can say. Only the topic's end offsets can confirm an `ok`."""
+        """Return the status and reason that the output implies. Only end offsets can verify it."""
         if self.error:
             return "failed", self.error
         if self.totals is None:
