@@ -1,1 +1,1 @@
-"""A study expanded: its order, hours, dollars and rehearsal. Nothing here starts anything."""
+"""Planning a study: trial order, duration, cost and rehearsal. Nothing here starts a cluster."""

@@ -1,4 +1,4 @@
-"""What a study will write to, and keep on, clusters that are someone else's."""
+"""Estimates how much data a study writes to, and retains on, existing clusters."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,17 +12,17 @@ from kafkabench.study.loads import Load
 from kafkabench.study.schema import Study
 from kafkabench.study.values import GIB, MIB
 
-_BROKERS = 3  # enough for the usual replicas: its real size is not known before it is reached
+_BROKERS = 3  # enough for the usual replication factor; the real count is unknown when planning
 
 
 @dataclass(frozen=True)
 class Footprint:
-    """On one existing cluster."""
+    """The data that a study writes to, and retains on, one existing cluster."""
 
     candidate: str
-    written_gib: float  # of payload over the whole run, with unthrottled load at the assumed rate
-    kept_gib: float  # at any one time, with all replicas
-    filled_gib: float  # the same for the largest topic that is filled and then read
+    written_gib: float  # payload over the whole run, with unthrottled load at the assumed rate
+    kept_gib: float  # the most that is stored at one time, on all replicas
+    filled_gib: float  # the size of the largest prefilled topic, on all replicas
     unthrottled: bool
 
 

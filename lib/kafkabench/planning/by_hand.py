@@ -1,4 +1,4 @@
-"""The trials that a researcher adds to a running cluster, by changing the study's points."""
+"""Plans the trials that a user adds to a running cluster by overriding the study's settings."""
 
 import json
 import random
@@ -53,21 +53,21 @@ def _changed(cluster: Deployment, phase: str, overrides: Overrides) -> list[Poin
 
 
 def checked(overrides: object, example: str = '{"acks": 1}') -> Overrides:
-    """`overrides` as they were typed, if they have the right shape."""
+    """Return `overrides` as a mapping, or raise if it is neither a mapping nor empty."""
     if not isinstance(overrides or {}, Mapping):
         raise InputError(f"overrides gives a value for each name, as in {example}.")
     return overrides if isinstance(overrides, Mapping) else {}
 
 
 def explored(cluster: Deployment, phase: str, overrides: Overrides) -> list[PlannedTrial]:
-    """One `explore` trial of each of a phase's points, so changed."""
+    """Return one `explore` trial for each of a phase's points, with the overrides applied."""
     return [PlannedTrial(point, "explore") for point in _changed(cluster, phase, overrides)]
 
 
 def _trials_of(cluster: Deployment, plan: Repeat) -> list[PlannedTrial]:
-    """Each choice warmed up as the study says, and then measured in shuffled blocks."""
+    """Return the warm-up trials of the choices, then their measured trials in shuffled blocks."""
     changed = [point for choice in plan.choices for point in _changed(cluster, plan.phase, choice)]
-    # Every choice is labelled by all that any of them changes, so that they can be compared.
+    # Label every choice with all settings that any choice changes, so that they can be compared.
     swept = tuple(dict.fromkeys(name for point in changed for name in point.swept))
     points = _once_each([replace(point, swept=swept) for point in changed])
 
@@ -93,7 +93,7 @@ def _is_done(planned: PlannedTrial, trials: Sequence[Trial]) -> bool:
 
 
 def left_to_repeat(cluster: Deployment, phase: str) -> list[PlannedTrial]:
-    """What is left of the latest plan of `repeated` that was begun in this phase."""
+    """Return the remaining trials of the latest repeat that was started in this phase."""
     trials = cluster.folder.trials()
     plans = [trial.repeat for trial in trials if trial.repeat and trial.repeat.phase == phase]
     todo = _trials_of(cluster, plans[-1]) if plans else []
@@ -103,7 +103,7 @@ def left_to_repeat(cluster: Deployment, phase: str) -> list[PlannedTrial]:
 def repeated(
     cluster: Deployment, phase: str, choices: Sequence[Overrides], times: int
 ) -> list[PlannedTrial]:
-    """The trials that compare these choices fairly: what is left of them, or else all anew."""
+    """Return the trials that compare these choices, resuming an identical unfinished repeat."""
     if not isinstance(choices, list | tuple) or not all(isinstance(c, Mapping) for c in choices):
         example = '[{"acks": 1}, {"acks": "all"}]'
         raise InputError(f"repeat takes a list of overrides, such as {example}.")
@@ -125,7 +125,7 @@ def repeated(
 
 
 def unless_done(cluster: Deployment, planned: PlannedTrial) -> PlannedTrial:
-    """The trial, or an `explore` trial in its place if it is a planned one that has been run."""
+    """Return the trial, or an `explore` trial instead if this planned trial has already run."""
     is_planned = planned.block or planned.repeat
     if is_planned and _is_done(planned, cluster.folder.trials()):
         return PlannedTrial(planned.point, "explore")

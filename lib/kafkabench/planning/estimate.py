@@ -1,4 +1,4 @@
-"""What a study will take in hours and dollars."""
+"""Estimates a study's duration and cost."""
 
 import math
 import re
@@ -28,7 +28,7 @@ _BURSTABLE_CLUSTERS = 5
 
 @dataclass(frozen=True)
 class Line:
-    """What one price item of one candidate comes to."""
+    """The estimated cost of one price item of one candidate."""
 
     candidate: str
     item: str
@@ -39,7 +39,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Estimate:
-    """What `plan` prints."""
+    """The size, duration and cost of a study, as `kafkabench plan` prints them."""
 
     clusters: int
     trials: int
@@ -52,16 +52,16 @@ class Estimate:
     assumed_mib_per_s: float
     paid: bool
     warnings: list[str]
-    # In a race the figures above are the most, and these are for its first rounds alone.
+    # In a race, the fields above are maximums, and these cover only the first rounds.
     least_clusters: int
     least_hours: float
     least_cost_usd: float | None
     existing: list[Footprint]
-    messages: dict[str, str]  # what was read from each file or folder of the user's own
+    messages: dict[str, str]  # a summary of each file or folder of sample messages
 
 
 def bills(study: Study) -> dict[str, Bill]:
-    """The price items of each candidate, by its name."""
+    """Return the price items of each candidate, by candidate name."""
     return {each.name: provider_for(study, each).bill() for each in study.candidates}
 
 
@@ -86,7 +86,7 @@ def _detectable_pct(study: Study) -> float | None:
 
 
 def _require_known_metrics(study: Study) -> None:
-    """A race's, which would otherwise be refused only after its first rounds were paid for."""
+    """Validate a race's metrics now, rather than after its first rounds have been paid for."""
     if study.race is None:
         return
     for name in study.race.metric:
@@ -106,12 +106,12 @@ def _too_few(study: Study) -> Iterator[str]:
 
 
 def _is_paid(study: Study, candidate: Candidate, bill: Bill) -> bool:
-    """Whether running it is what costs the money."""
+    """Return whether running this candidate incurs charges."""
     return provider_for(study, candidate).launches or any(item.is_traffic for item in bill.cluster)
 
 
 def estimate(study: Study, billed: Mapping[str, Bill]) -> Estimate:
-    """The size and cost of a study whose candidates have these price items."""
+    """Return the size and cost of a study whose candidates have these price items."""
     _require_known_metrics(study)
     each, first_share = study.most_clusters, study.first_clusters / study.most_clusters
     lines: list[Line] = []

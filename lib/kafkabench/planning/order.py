@@ -1,4 +1,4 @@
-"""A study expanded: its clusters and trials, their order, and what a run has still to do."""
+"""Orders a study's clusters and trials, and works out which of them a run still needs."""
 
 import random
 from collections import defaultdict
@@ -16,19 +16,16 @@ from kafkabench.study.workloads import PHASES, Point, Workload
 
 @dataclass(frozen=True)
 class Slot:
-    """One of a candidate's `clusters`.
-
-    If a deployment is cut short, another finishes the same slot.
-    """
+    """One planned cluster of a candidate. If its deployment is interrupted, another finishes it."""
 
     candidate: str
     round: int
 
 
 def slots(study: Study, seed: int, heats: Mapping[int, Heat] = {}) -> list[Slot]:
-    """The study's clusters in order, with those of further rounds.
+    """Return the study's planned clusters in order, including those of added rounds.
 
-    Every candidate comes once in each round, so that drift over the hours falls on all alike.
+    Every candidate appears once in each round, so that drift over time affects all equally.
     """
     everyone = [candidate.name for candidate in study.candidates]
     rounds = dict.fromkeys(range(1, study.first_clusters + 1), everyone)
@@ -44,9 +41,9 @@ def slots(study: Study, seed: int, heats: Mapping[int, Heat] = {}) -> list[Slot]
 def measured_trials(
     study: Study, candidate: Candidate, seed: int, round_number: int
 ) -> list[PlannedTrial]:
-    """The trials of one cluster, phase by phase.
+    """Return the measured trials of one cluster, phase by phase.
 
-    Shuffled, each block has every point once. Listed, each workload has its own blocks in turn.
+    In shuffled order, each block has every point once. In listed order, workloads run in turn.
     """
     listed = [
         PlannedTrial(point, "measure", block)
@@ -63,7 +60,7 @@ def measured_trials(
 def warmups(
     study: Study, workload: Workload, points: Sequence[Point], done: Sequence[Trial]
 ) -> list[PlannedTrial]:
-    """The warm-up trials that these points of a workload need, less those that are done."""
+    """Return the warm-up trials that these points of a workload still need."""
     warmup = workload.warmup or study.warmup
     ended = [
         code_path(t.settings)
@@ -71,7 +68,7 @@ def warmups(
         if (t.purpose, t.workload) == ("warmup", workload.name) and not (t.interrupted or t.follows)
     ]
     firsts: dict[CodePath, Point] = {}
-    # A JVM that is started for each trial is cold anyway, and warms only the brokers.
+    # A JVM that is restarted for each trial is always cold, so its warm-up helps only the brokers.
     for point in [point for point in points if point.load.traits.stays_warm] or points:
         firsts.setdefault(code_path(point.load.settings()), point)
     return [
@@ -84,7 +81,7 @@ def warmups(
 def with_warmups(
     study: Study, candidate: Candidate, todo: list[PlannedTrial], done: list[Trial]
 ) -> list[PlannedTrial]:
-    """The trials, with the warm-up that this deployment still needs before each phase."""
+    """Return the trials, with the warm-up that this deployment needs before each phase."""
     wanted = {planned.point.key for planned in todo}
     first = [
         trial
@@ -103,14 +100,14 @@ def deployments(run: RunFolder, slot: Slot) -> list[ClusterFolder]:
 
 
 def remaining(run: RunFolder, study: Study, on: ClusterFolder) -> list[PlannedTrial]:
-    """What a deployment's slot still needs, in order."""
+    """Return the trials that a deployment's slot still needs, in order."""
     slot = slot_of(on.record)
     done = [trial for folder in deployments(run, slot) for trial in folder.trials()]
     return _still_to_do(run, study, slot, done, on.trials())
 
 
 def unfinished_slots(run: RunFolder, study: Study) -> dict[Slot, list[PlannedTrial]]:
-    """The slots that lack trials, in order, each with what a new deployment would measure."""
+    """Return the unfinished slots in order, each with the trials for a new deployment."""
     done = defaultdict[Slot, list[Trial]](list)
     for folder in run.clusters():
         done[slot_of(folder.record)] += folder.trials()
@@ -122,7 +119,7 @@ def unfinished_slots(run: RunFolder, study: Study) -> dict[Slot, list[PlannedTri
 
 
 def planned_trials(run: RunRecord, study: Study, slot: Slot) -> list[PlannedTrial]:
-    """The measured trials of a slot. One that comes after the end of a race has none."""
+    """Return the measured trials of a slot, or none if its candidate has left the race."""
     trials = measured_trials(study, study.candidate(slot.candidate), run.seed or 0, slot.round)
     if slot.round <= study.first_clusters or not study.race:
         return trials
@@ -131,7 +128,7 @@ def planned_trials(run: RunRecord, study: Study, slot: Slot) -> list[PlannedTria
 
 
 def add_to_plan(run: RunFolder, study: Study, number: int, heat: Heat) -> None:
-    """Put these candidates into a further round, which is all that `resume` needs to go on."""
+    """Add these candidates to a later round of the run's plan, which `resume` follows."""
     heats = run.record.heats | {number: run.record.heats.get(number, {}) | heat}
     planned = run.record.model_copy(update={"heats": heats})
     more = sum(len(planned_trials(planned, study, Slot(name, number))) for name in heat)
@@ -139,7 +136,7 @@ def add_to_plan(run: RunFolder, study: Study, number: int, heat: Heat) -> None:
 
 
 def include_in_plan(run: RunFolder, study: Study, slot: Slot) -> None:
-    """Make a cluster that was added by hand one of the run's replicates, if it is not one yet."""
+    """Add a manually provisioned cluster to the run's plan, unless it is already there."""
     if slot.round > study.first_clusters:
         run.reload()  # another kernel may have added it
         if slot.candidate not in run.record.heats.get(slot.round, {}):

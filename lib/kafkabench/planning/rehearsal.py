@@ -1,4 +1,4 @@
-"""A study shrunk to run on this machine in minutes, so that its mistakes show for nothing."""
+"""Shrinks a study to run locally in minutes, so that mistakes in it are found at no cost."""
 
 import math
 import os
@@ -18,20 +18,17 @@ from kafkabench.study.values import GIB, MIB, seconds_text
 from kafkabench.study.workloads import Workload
 
 LEAST_CANDIDATES = 2
-MOST_VARIANTS = 4  # of software and settings
+MOST_VARIANTS = 4  # distinct combinations of software and settings
 MOST_BROKERS = 2
 MOST_CLIENTS = 2
 MOST_PARTITIONS = 6
-MOST_VALUES = 2  # of each sweep
-MOST_POINTS = 8  # of a workload, after which further sweeps keep one value
+MOST_VALUES = 2  # per swept setting
+MOST_POINTS = 8  # per workload; beyond this, further swept settings keep one value
 TRIAL_BYTES = 4 * MIB
 TRIAL_S = 3
-SYNCHRONOUS_PER_S = 10  # what any machine keeps up while each record is waited for
-_COPIES = (
-    "replication.factor",
-    "min.insync.replicas",
-    "min.isr",
-)  # the endings of settings that count brokers
+SYNCHRONOUS_PER_S = 10  # a rate that synchronous producers sustain on any machine
+# The suffixes of settings whose value is a number of replicas.
+_COPIES = ("replication.factor", "min.insync.replicas", "min.isr")
 
 
 def _without_sizes(jvm_options: Sequence[str]) -> list[str]:
@@ -43,10 +40,7 @@ def _without_sizes(jvm_options: Sequence[str]) -> list[str]:
 
 
 def _software(candidate: Candidate) -> Tree:
-    """What a stand-in keeps.
-
-    Its machines, disks, heap and JDK are this machine's, and it has no price.
-    """
+    """Return the candidate's fields that a stand-in keeps: not its hardware, JDK or price."""
     kept = candidate.model_dump(mode="json", include={"kafka", "metadata", "settings", "sysctls"})
     return kept | {
         "tls": candidate.provider.uses_tls(candidate),
@@ -60,7 +54,7 @@ def _runs(study: Study, candidate: Candidate, workload: Workload) -> bool:
 
 
 def _chosen(study: Study) -> list[Candidate]:
-    """The first few candidates that differ in what is kept, and any more that a workload needs."""
+    """Return the first few candidates with distinct software, and any that a workload needs."""
     variants: dict[str, Candidate] = {}
     for candidate in study.candidates:
         variants.setdefault(fingerprint(_software(candidate)), candidate)
@@ -76,16 +70,16 @@ def _chosen(study: Study) -> list[Candidate]:
 
 
 def _name(candidate: Candidate) -> str:
-    """A stand-in's name, which keeps any table or chart from passing for the real thing."""
+    """Return a stand-in's name, which marks every table and chart as a rehearsal."""
     return f"stand-in for {candidate.name[-180:]}"
 
 
 def _fewer_copies(
     settings: Mapping[str, str], brokers: int, real: Sequence[Candidate]
 ) -> dict[str, str]:
-    """The settings, with counts of brokers cut to what the stand-in has.
+    """Return the settings, with replica counts reduced to the stand-in's broker count.
 
-    A count that the real clusters could not meet either is a mistake, and stays.
+    A count that is too high for the real clusters too is kept, so that the rehearsal reports it.
     """
     most = min((candidate.brokers for candidate in real if candidate.is_built), default=math.inf)
     counts = {
@@ -125,7 +119,7 @@ def _stand_in(candidate: Candidate, brokers: int) -> Tree:
 
 
 class _Shrinker:
-    """Limits that suit all of a workload's loads: its largest records, lowest rate and driver."""
+    """Computes load limits that suit a workload's largest records, lowest rate and driver."""
 
     def __init__(self, loads: Sequence[Load], brokers: int) -> None:
         size = max(load.producers.mean_bytes for load in loads)
@@ -139,14 +133,14 @@ class _Shrinker:
         self.most |= {"partitions": MOST_PARTITIONS, "replicas": brokers}
 
     def small(self, name: str, value: str | None, rank: int = 0) -> str | None:
-        """A value of a load, shrunk. `rank` keeps the values of a sweep apart."""
+        """Return a load setting's reduced value. `rank` keeps a sweep's values distinct."""
         if value is None:
             return None
         if name == "duration":
             return seconds_text(self.seconds + rank)
         if name == "records":
             return str(min(int(value), self.records * (rank + 1)))
-        if name == "rate":  # stock producers share it evenly
+        if name == "rate":  # the stock driver divides it evenly among producers
             return str(
                 math.ceil(min(int(value), self.rate * (rank + 1)) / MOST_CLIENTS) * MOST_CLIENTS
             )
@@ -160,7 +154,7 @@ class _Shrinker:
 def _sweep(
     workload: Workload, loads: Sequence[Load], sides: Sequence[Side]
 ) -> dict[str, list[str | None]]:
-    """A few values of each swept key: first those that a comparison names."""
+    """Return a few values of each swept key, preferring those that a comparison names."""
     sweep: dict[str, list[str | None]] = {}
     settings = [load.settings() for load in loads]
     for key in workload.sweep:
@@ -168,7 +162,7 @@ def _sweep(
         if name in ("events", "backlog", "rate_bytes"):
             continue
         values = list(dict.fromkeys(each.get(name) for each in settings))
-        if name != "volume":  # a candidate may have only the last of those
+        if name != "volume":  # a candidate may have only the last volume
             room = MOST_VALUES if math.prod(map(len, sweep.values())) < MOST_POINTS else 1
             compared = [side[name] for side in sides if name in side and side[name] in values]
             kept = list(dict.fromkeys([*compared, *values]))[:room]
@@ -178,7 +172,7 @@ def _sweep(
 
 
 def _search(search: Search, most_rate: int) -> Tree:
-    """A search of two steps."""
+    """Return a search that is reduced to two steps."""
     start = min(search.first, most_rate) if search.find == "rate" else 1
     return {
         "find": search.find,
@@ -234,7 +228,7 @@ def _workload(
 
 
 def shrunk(study: Study) -> Study:
-    """The study as it is rehearsed."""
+    """Return the reduced study that a rehearsal runs."""
     chosen, declared, load = _chosen(study), study.declared_comparisons(), study.load_generators
     brokers = min(
         [MOST_BROKERS, *(candidate.brokers for candidate in chosen if candidate.is_built)]
@@ -267,7 +261,7 @@ def shrunk(study: Study) -> Study:
             return bool(
                 small.model_copy(update={"comparisons": [comparison]}).declared_comparisons()
             )
-        except Problem:  # it names a machine, or something else that was left out
+        except Problem:  # the comparison names something that the rehearsal omits
             return False
 
     return small.model_copy(update={"comparisons": list(filter(applies, declared))})

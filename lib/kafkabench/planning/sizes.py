@@ -1,4 +1,4 @@
-"""How long a planned trial is likely to take, and how much it moves."""
+"""Estimates a planned trial's duration, and the bytes that it produces and consumes."""
 
 from dataclasses import dataclass
 
@@ -6,8 +6,8 @@ from kafkabench.load.planned import PlannedTrial
 from kafkabench.study.loads import Load
 
 TRIAL_OVERHEAD_S = 5
-RESTORING_S = 30  # after a fault
-READ_SPEED_UP = 4  # of a filled topic: from the page cache, with no replicas to wait for
+RESTORING_S = 30  # to restore the cluster after a fault
+READ_SPEED_UP = 4  # a prefilled topic is read from the page cache, with no replication
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Size:
 
 
 def size_of(planned: PlannedTrial, bytes_per_s: float) -> Size:
-    """The size of a trial, if unthrottled load goes at `bytes_per_s`. A search takes its limit."""
+    """Return a trial's size with unthrottled load at `bytes_per_s`, and a search at its limit."""
     loads = planned.point.load.per_topic()
     sizes = [_size(load, planned, bytes_per_s / len(loads)) for load in loads]
     return Size(

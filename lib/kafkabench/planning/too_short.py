@@ -1,4 +1,4 @@
-"""Warnings of trials that would end before a burst allowance or the page cache is used up."""
+"""Warns of trials that may mislead, mainly by ending within a burst allowance or the page cache."""
 
 import math
 from collections import defaultdict
@@ -15,10 +15,10 @@ from kafkabench.study.schema import Study
 from kafkabench.study.values import GIB, MIB
 from kafkabench.study.workloads import Point, Workload
 
-# AWS promises small instances their full EBS rate for 30 minutes a day, and a lower rate for that
-# much longer. Network credits, which last 5 to 60, are taken to be alike.
+# AWS gives small instances their maximum EBS throughput for 30 minutes a day, and a lower rate for
+# proportionally longer. Network credits, which last 5 to 60 minutes, are modelled the same way.
 BURST_S = 1800
-DIRTY_SHARE = 0.2  # of memory, that Linux lets writes fill before it holds the writer back
+DIRTY_SHARE = 0.2  # the share of memory that dirty pages may fill before Linux throttles writes
 _WITHIN_BURST = (
     "are too short to outlast the burst allowances: that takes about {minutes:,.0f} minutes at "
     "{rate:,.0f} MiB/s on each broker. To stay below them, which costs far less, use "
@@ -35,9 +35,9 @@ _OVERLOAD = "offer more than the brokers' volumes can write, so the rate will no
 _WITHIN_MEMORY = (
     "have a backlog that may fit in the brokers' memory, which would say nothing of their disks."
 )
-_VOLUME_BURST_MIB_PER_S = {"gp2": 128, "st1": 250, "sc1": 80}  # roughly: it goes by their size
+_VOLUME_BURST_MIB_PER_S = {"gp2": 128, "st1": 250, "sc1": 80}  # approximate; varies with size
 _GP2_CREDIT_MIB = 5_400_000 / 4  # operations of 256 KiB
-_USUAL_MEMORY = 64 * GIB  # of a machine that is not known beforehand
+_USUAL_MEMORY = 64 * GIB  # assumed if the instance type is unknown
 
 
 def _volume_of(load: Load, candidate: Candidate) -> Volume:
@@ -45,7 +45,7 @@ def _volume_of(load: Load, candidate: Candidate) -> Volume:
 
 
 def _offered_to_a_broker(load: Load, candidate: Candidate) -> float:
-    """In MiB/s before compression, and with no end if it is unthrottled."""
+    """Return the uncompressed MiB/s offered to each broker, or infinity if unthrottled."""
     rates = (
         (each.producers.rate or math.inf)
         * each.producers.mean_bytes
@@ -61,7 +61,7 @@ def _overloads(load: Load, candidate: Candidate) -> bool:
 
 
 def _rate_on_a_broker(load: Load, candidate: Candidate, kind: InstanceType) -> float:
-    """The MiB/s that each broker will write, if its machine is the limit."""
+    """Return the MiB/s that each broker will write, given its network and volume limits."""
     volume, limits = _volume_of(load, candidate), [kind.limits["network"]]
     if volume.kind == "ebs":
         bursting = _VOLUME_BURST_MIB_PER_S.get(volume.type, 0)
@@ -70,7 +70,7 @@ def _rate_on_a_broker(load: Load, candidate: Candidate, kind: InstanceType) -> f
 
 
 def _drained_after_s(kind: InstanceType, volume: Volume, rate: float) -> float:
-    """How long this rate lasts before the first allowance that it is above runs out; else 0."""
+    """Return the seconds until this rate exhausts a burst allowance, or 0 if it never does."""
     names = ["network", "ebs"] if volume.kind == "ebs" else ["network"]
     buckets = [
         (
@@ -79,14 +79,14 @@ def _drained_after_s(kind: InstanceType, volume: Volume, rate: float) -> float:
         )
         for name in names
     ]
-    if volume.type in BURSTING_VOLUMES:  # a hard disk's credit is its size
+    if volume.type in BURSTING_VOLUMES:  # an HDD volume's burst bucket equals its size
         credit = _GP2_CREDIT_MIB if volume.type == "gp2" else (volume.size or 0) / MIB
         buckets.append((ebs_mib_per_s(volume) * volume.count, credit * volume.count))
     return min((mib / (rate - baseline) for baseline, mib in buckets if rate > baseline), default=0)
 
 
 def _repeats(producers: Producers) -> bool:
-    """A batch is full by its compressed size, so it may hold ten times batch.size."""
+    """Return whether messages may repeat in a batch, which may hold 10 x batch.size bytes."""
     sample = producers.sample if producers.codec != "none" else None
     return bool(sample and sample.count * sample.mean_bytes < 10 * producers.batch_bytes)
 
@@ -134,7 +134,7 @@ def _warnings(
 
 
 def too_short(study: Study) -> list[str]:
-    """Each warning that applies, with the workloads that it is about."""
+    """Return each warning that applies to a study, with the workloads that it concerns."""
     workloads = defaultdict(list)
     for candidate in study.candidates:
         for workload, points in study.points(candidate):
