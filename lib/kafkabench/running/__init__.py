@@ -1,1 +1,1 @@
-"""Running a study: papermill over the phases, resuming, signals, teardown, status, doctor."""
+"""Running a study: the phase notebooks, resuming, teardown, status and preflight checks."""

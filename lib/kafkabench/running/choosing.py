@@ -1,4 +1,4 @@
-"""Which cluster of a run a notebook works on."""
+"""Selects the run and the cluster that a notebook works on."""
 
 from collections.abc import Mapping
 from itertools import chain, count
@@ -27,7 +27,7 @@ def _still_up(run: Path, clusters: list[ClusterFolder]) -> list[ClusterFolder]:
 
 
 def existing_cluster(run: Path, name: str) -> Deployment:
-    """The newest cluster with this id or candidate, or with any. One that is up comes first."""
+    """Return the newest cluster that matches `name` (any if empty), preferring one that is up."""
     known = _clusters(run)
     if not known:
         raise KafkabenchError(f"{run} has no cluster yet. Run 01_provision first.")
@@ -58,9 +58,9 @@ def _next_slot(run: RunFolder, study: Study, candidates: list[str]) -> order.Slo
 
 
 def run_for(study_file: Path, overrides: Mapping[str, Any]) -> Path:
-    """The run that the notebooks last had for this study, or else a new one.
+    """Return the run folder that the notebooks last used for this study, or else a new path.
 
-    While the chosen run has a cluster up, it is that run, whatever its study.
+    If the current run still has a cluster up, return that run, whatever its study.
     """
     study, _ = runs.without_missing_volumes(load_study(study_file, overrides))
 
@@ -90,7 +90,7 @@ def has_cluster(run: Path, cluster_id: str) -> bool:
 
 
 def require_none_left_behind(path: Path) -> None:
-    """Raise if following this run would take 06_teardown away from a cluster that is up."""
+    """Raise if switching to this run would leave a cluster up that 06_teardown then misses."""
     current = in_workspace(chosen().run)
     if current.resolve() == path.resolve():
         return
@@ -105,7 +105,7 @@ def require_none_left_behind(path: Path) -> None:
 def cluster_to_provision(
     study_file: Path, path: Path, name: str, overrides: Mapping[str, Any]
 ) -> Deployment:
-    """The cluster with this id, one that is still up, or else the next that the study needs."""
+    """Return the cluster with this id, else one that is up, else the next that the study needs."""
     if has_cluster(path, name):
         return existing_cluster(path, name)
     study, _ = runs.without_missing_volumes(load_study(study_file, overrides))

@@ -1,4 +1,4 @@
-"""What would stop a run, found before anything starts."""
+"""Preflight checks, which find what would stop a run before anything is started."""
 
 import shutil
 from collections.abc import Callable, Collection, Iterator
@@ -103,7 +103,7 @@ def _candidate(study: Study, candidate: Candidate) -> str:
 
 
 def checks(study: Study | None) -> Iterator[Check]:
-    """Kafka's jars are fetched here if they are not cached, so that no machine waits for them."""
+    """Yield the preflight checks. Kafka's jars are downloaded now, before any billing starts."""
     yield _check("JDK", _jdk)
     yield _check("ps", _ps)
     yield _check("disk", _disk)
@@ -124,7 +124,7 @@ def checks(study: Study | None) -> Iterator[Check]:
 
 
 def logins(study: Study, source: Path, passed_over: Collection[str | None]) -> Iterator[Check]:
-    """Each existing cluster, tried from where its load will run, unless that would cost money."""
+    """Yield a login check for each existing cluster, unless its load hosts would cost money."""
     for candidate in study.candidates:
         what = f'login to "{candidate.name}"'
         if candidate.is_built or candidate.name in passed_over:
@@ -137,9 +137,9 @@ def logins(study: Study, source: Path, passed_over: Collection[str | None]) -> I
 
 
 def blocked_candidates(study: Study) -> dict[str, str]:
-    """Why each candidate that cannot run now cannot.
+    """Return the reason why each blocked candidate cannot run now.
 
-    Raises if the study is at fault, or if nothing can run.
+    Raise if the study is invalid, or if no candidate can run.
     """
     failed = [check for check in checks(study) if check.error]
     blocked = {check.candidate: check.detail for check in failed if check.candidate}

@@ -1,4 +1,4 @@
-"""Trying an existing cluster as a trial would, with one record on a topic of its own."""
+"""Tests the login and permissions on an existing cluster, with one record on a temporary topic."""
 
 import tempfile
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ def _try_rights(cluster: Deployment) -> str:
 
 
 def try_login(study: Study, candidate: Candidate, source: Path) -> str:
-    """What was found, from the first load host. It raises with the right that is missing."""
+    """Test access from the first load host, and return a summary. Raise if access is denied."""
     free = {each.name: Bill([], []) for each in study.candidates}
     with tempfile.TemporaryDirectory() as scratch:
         run = runs.create_run(Path(scratch), study, source, {}, free)
@@ -68,7 +68,7 @@ def try_login(study: Study, candidate: Candidate, source: Path) -> str:
             software.install(cluster)
             return _try_rights(cluster)
         finally:
-            # What could not be deleted has been named, and must not keep the hosts.
+            # An undeleted topic has been reported already, and must not block the hosts' teardown.
             topics = [line for line in cluster.folder.ledger() if line.kind == "topic"]
             cluster.folder.note(*(line.model_copy(update={"removed": True}) for line in topics))
             teardown(cluster)

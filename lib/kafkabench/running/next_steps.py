@@ -1,4 +1,4 @@
-"""What is left to do on a cluster and in its run, for someone who works in the notebooks."""
+"""Tells a notebook user which notebooks to run next for a cluster and its run."""
 
 import shlex
 from collections import Counter
@@ -12,7 +12,7 @@ from kafkabench.planning import order
 from kafkabench.report.words import count, listed
 
 PHASE_NOTEBOOKS = {"produce": "03_produce", "consume": "04_consume", "storage": "05_storage"}
-ADVICE_SEPARATOR = "\n\n"  # what follows it in a message is no part of the run's record
+ADVICE_SEPARATOR = "\n\n"  # the text after it is not saved in the run's record
 _REPLACE_IT = "run 06_teardown, and then 01_provision for a new cluster"
 
 
@@ -37,18 +37,18 @@ def _in_this_run(cluster: Deployment) -> str:
 
 
 def next_steps(cluster: Deployment, shown_state: str) -> str:
-    """Return the notebooks to run next. `shown_state` is the state as the machines tell it."""
+    """Return the notebooks to run next. `shown_state` is the state observed on the machines."""
     cluster.record = cluster.folder.record
     if not cluster.is_ours and cluster.record.state != "removed":
         return "tear it down where it was made"
-    if shown_state != cluster.record.state:  # it has expired, or a server has stopped
+    if shown_state != cluster.record.state:  # the cluster has expired, or a server has stopped
         return _REPLACE_IT
     return _in_this_run(cluster) if shown_state == "removed" else _on_this_cluster(cluster)
 
 
 @contextmanager
 def with_advice(cluster: Deployment) -> Iterator[None]:
-    """Give the error for a server that has stopped its log, and what to do next."""
+    """Add the log's path and the next steps to the error for a server that has stopped."""
     try:
         yield
     except ServerStoppedError as error:

@@ -1,4 +1,4 @@
-"""Telling how a run is going, from its folder: a bar in a terminal, plain lines in a log."""
+"""Reports a run's progress from its folder: as a bar in a terminal, or as plain lines in a log."""
 
 import sys
 import threading
@@ -61,7 +61,7 @@ class Reporter:
                 self.bar.stop()
 
     def expect(self, trials: int) -> None:
-        """Add trials to those that are to come."""
+        """Add trials to the expected total."""
         self.total += trials
         self.bar.update(self.task, total=self.total)
 

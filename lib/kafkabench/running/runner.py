@@ -1,4 +1,4 @@
-"""Running a study: papermill over the phases of each cluster, and a teardown whatever happens."""
+"""Runs a study: executes the phase notebooks for each cluster, and always tears it down."""
 
 import signal
 from collections.abc import Callable, Collection, Iterator
@@ -41,7 +41,7 @@ def signals_go_to(handler: Callable[[int, FrameType | None], None]) -> Iterator[
 def tear_down_run(
     run: RunFolder, say: Callable[[str], None], *, resuming: bool = False
 ) -> list[str]:
-    """Remove every cluster of a run that is still up, and return what went wrong.
+    """Tear down every cluster of a run that is still up, and return the error messages.
 
     When `resuming`, another user's cluster that has expired is reported, but is not an error.
     """
@@ -73,17 +73,14 @@ class Runner:
         self.parallel = parallel
         self.skipped = set(skipped)  # candidates that cannot run now
         self.stopped: str | None = None
-        self.halted: str | None = None  # why no further cluster is started, while those up go on
-        self.problems: list[str] = []  # after one, no further cluster is started
+        self.halted: str | None = None  # why no new cluster starts; running ones continue
+        self.problems: list[str] = []  # any entry prevents new clusters from starting
         self.kernels = kernels
-        self.steps: dict[str, str] = {}  # the notebook that each cluster has got to
-        self.last_failure: tuple[str, str] | None = None  # its candidate and step, before any trial
+        self.steps: dict[str, str] = {}  # the current notebook of each cluster
+        self.last_failure: tuple[str, str] | None = None  # the candidate and notebook
 
     def stop(self, why: str) -> None:
-        """End the run, by killing its kernels.
-
-        No exception is thrown into this process, so none can cut a teardown short.
-        """
+        """Stop the run by killing its kernels, so that no exception can interrupt a teardown."""
         self.stopped = self.stopped or why
         self.kernels.kill()
 
@@ -99,7 +96,7 @@ class Runner:
             )
 
     def _can_pay_for(self, slot: order.Slot, todo: list[PlannedTrial]) -> bool:
-        """Whether the cap lets a new cluster get as far as one measurement, or one probe."""
+        """Return whether the cost cap lets a new cluster reach its first measurement or probe."""
         first = next(n for n, trial in enumerate(todo) if trial.purpose == "measure")
         least = [*todo[:first], replace(todo[first], purpose="probe")]
         try:
@@ -109,7 +106,7 @@ class Runner:
         return not self.halted
 
     def carry_on(self) -> None:
-        """Measure all that the run still lacks."""
+        """Run all the trials that the run still needs."""
         with (
             self.run.held(),
             signals_go_to(
@@ -124,7 +121,7 @@ class Runner:
                 pin_messages(self.run, self.study.message_sources())
             try:
                 self._rounds(pool, reporter)
-            except BaseException:  # the other clusters must not run on unwatched
+            except BaseException:  # the other clusters must not keep running unsupervised
                 self.stop("Stopped by an error.")
                 raise
             if why := self.stopped or self.halted:
@@ -134,7 +131,7 @@ class Runner:
         return bool(self.stopped or self.halted or self.problems)
 
     def _rounds(self, pool: ThreadPoolExecutor, reporter: Reporter) -> None:
-        """Try each unfinished slot once, and in a race those of each further round."""
+        """Try each unfinished slot once, including those that later rounds of a race add."""
         tried: set[order.Slot] = set()
         while True:
             todo = {
@@ -155,7 +152,7 @@ class Runner:
                 return
 
     def _race_on(self, reporter: Reporter) -> bool:
-        """Plan a race's next round, if it needs one and can pay for it."""
+        """Plan a race's next round if it is needed and affordable, and return whether it was."""
         heat = racing.next_heat(self.run, self.study)
         if heat and not racing.is_affordable(self.run, self.study, heat):
             reporter.say(
@@ -174,7 +171,7 @@ class Runner:
         pool: ThreadPoolExecutor,
         reporter: Reporter,
     ) -> None:
-        """Start clusters in order, as many at once as are allowed and share no machine."""
+        """Start clusters in order, up to `parallel` at a time, never two on the same machine."""
         claims = {
             candidate.name: provider_for(self.study, candidate).claims()
             for candidate in self.study.candidates
@@ -225,7 +222,7 @@ class Runner:
             reporter.leave(folder)
 
     def _heed_failure(self, folder: ClusterFolder, reporter: Reporter) -> None:
-        """Two clusters in a row that fail alike before any trial share a mistake."""
+        """Skip a candidate, or halt, if two clusters in a row fail alike before any trial."""
         name, step = folder.record.candidate, self.steps.get(folder.id, "")
         earlier, self.last_failure = self.last_failure, None if folder.trials() else (name, step)
         if not (earlier and self.last_failure and earlier[1] == step):
@@ -246,7 +243,8 @@ class Runner:
                 self.steps[folder.id] = name
                 parameters: dict[str, object] = {"run": str(self.run.path), "cluster": folder.id}
                 if "overrides" in parameters_of(find_notebook(name)):
-                    parameters["overrides"] = {}  # any that were left there are not the study's
+                    # Ignore overrides that a user left in the notebook.
+                    parameters["overrides"] = {}
                 if name == "01_provision":
                     parameters["study"] = str(self.run.path / "study.yml")
                 kernel.execute(name, folder.path / "notebooks" / f"{name}.ipynb", parameters)

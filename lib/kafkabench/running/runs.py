@@ -1,4 +1,4 @@
-"""Starting a run folder from a study file, and adding a cluster to it."""
+"""Creates a run folder from a study file, and adds clusters to it."""
 
 import platform
 import secrets
@@ -24,7 +24,7 @@ from kafkabench.study.secrets import without_commented_secrets
 
 
 def without_missing_volumes(study: Study) -> tuple[Study, list[str]]:
-    """The study less the optional volumes that its machines do not have, and their names."""
+    """Return the study without its unavailable optional volumes, and those volumes' names."""
     candidates, dropped = [], []
     for candidate in study.candidates:
         provider = provider_for(study, candidate)
@@ -103,7 +103,7 @@ def create_run(
 
 
 def add_cluster(run: RunFolder, slot: Slot) -> ClusterFolder:
-    """A new deployment. It shares its replicate with any earlier one of the same slot."""
+    """Add a deployment to a run. Deployments of the same slot count as one replicate."""
     cluster_id = new_id("cluster")
     replicate = next((folder.record.replicate for folder in deployments(run, slot)), cluster_id)
     study = run.study()

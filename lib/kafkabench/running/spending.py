@@ -1,4 +1,4 @@
-"""What a run has cost so far, and whether its next trial fits under max_cost_usd."""
+"""Tracks a run's cost so far, and checks that its next trial fits under max_cost_usd."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -39,7 +39,7 @@ def _value_bytes(run: RunRecord, trial: Trial) -> float:
 
 
 def _bytes_moved(run: RunRecord, cluster: ClusterFolder) -> dict[str, float]:
-    """By role, over all finished trials. A failed one has no rates, and counts its payload."""
+    """Return the bytes moved by each role. A failed trial has no rates, so its payload counts."""
     moved: dict[str, float] = defaultdict(float)
     for trial in cluster.trials():
         for role in trial.roles:
@@ -49,9 +49,9 @@ def _bytes_moved(run: RunRecord, cluster: ClusterFolder) -> dict[str, float]:
 
 
 def spent_usd(run: RunFolder, cluster: ClusterFolder) -> float | None:
-    """Its dollars so far, load generators included, or None if it has no price in dollars.
+    """Return a cluster's cost so far with its load generators, or None if it has no USD price.
 
-    They stop at teardown, or at its expiry if that came first.
+    The cost stops growing at teardown, or at the cluster's expiry if that is earlier.
     """
     record = cluster.record
     if not _dollar_items(run.record, record.candidate):
@@ -68,7 +68,7 @@ def spent_usd(run: RunFolder, cluster: ClusterFolder) -> float | None:
 def _estimate_usd(
     run: RunFolder, study: Study, candidate: str, trials: Sequence[PlannedTrial]
 ) -> float:
-    """Unthrottled load is taken to go as fast as the run has seen, if that is above the plan's."""
+    """Return the trials' estimated cost, at the planned rate or the highest rate measured."""
     rates = [study.planning.mib_per_s]
     if _prices_traffic(run.record, candidate):
         roles = (role for each in run.clusters() for trial in each.trials() for role in trial.roles)
@@ -85,7 +85,7 @@ def _estimate_usd(
 def require_room(
     run: RunFolder, study: Study, candidate: str, trials: Sequence[PlannedTrial]
 ) -> float:
-    """Return the estimate of these trials, or raise if it would pass max_cost_usd."""
+    """Return the trials' estimated cost, or raise if the run would exceed max_cost_usd."""
     if study.max_cost_usd is None:
         return 0
     clusters = run.clusters()
@@ -104,12 +104,12 @@ def require_room(
 
 @contextmanager
 def within_cap(cluster: Deployment, trial: PlannedTrial) -> Iterator[None]:
-    """Let a trial run if it fits, and keep its estimate from parallel clusters meanwhile."""
+    """Reserve a trial's estimated cost while it runs, or raise if it would exceed the cap."""
     if cluster.study.max_cost_usd is None:
         yield
         return
     with FileLock(cluster.run.path / ".spending.lock"):
-        cluster.update(reserved_usd=None)  # of a trial whose kernel was killed
+        cluster.update(reserved_usd=None)  # left by a trial whose kernel was killed
         estimate = require_room(cluster.run, cluster.study, cluster.candidate.name, [trial])
         cluster.update(reserved_usd=estimate)
     try:

@@ -1,4 +1,4 @@
-"""How far a run has got."""
+"""Summarizes a run's progress, and the state of its clusters."""
 
 from dataclasses import dataclass
 
@@ -25,7 +25,7 @@ class Tally:
 
 
 def tally(run: RunFolder) -> Tally:
-    """The planned trials of a run, by how they ended."""
+    """Return the counts of a run's planned trials by status."""
     ended = [
         trial.status for folder in run.clusters() for trial in folder.trials() if trial.fills_plan
     ]
@@ -38,7 +38,7 @@ def tally(run: RunFolder) -> Tally:
 
 
 def _health(cluster: Deployment) -> str:
-    """The state of a cluster that was started, as its machines now tell it."""
+    """Return the state of a started cluster, as observed on its machines."""
     if not cluster.is_ours:
         return "made elsewhere"
     try:
@@ -51,7 +51,7 @@ def _health(cluster: Deployment) -> str:
 
 
 def state_and_expiry(run: RunFolder, folder: ClusterFolder) -> tuple[str, str]:
-    """A cluster's state and expiry as text. One that has ended itself is `expired`."""
+    """Return a cluster's state and expiry time as text. Past that time, the state is `expired`."""
     record = folder.record
     if record.state == "removed" or not record.expires_at:
         return record.state, ""

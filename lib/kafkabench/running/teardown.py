@@ -1,4 +1,4 @@
-"""Removing a cluster: one function, safe to call at any moment and any number of times."""
+"""Tears down a cluster. Teardown is safe at any stage, and safe to repeat."""
 
 from contextlib import suppress
 
@@ -13,11 +13,11 @@ from kafkabench.load.interrupted import close_interrupted, rescue_output
 from kafkabench.store.records import now
 from kafkabench.waiting import at_once
 
-PATIENCE_S = 20  # for a machine that does not answer, while others may be billing
+PATIENCE_S = 20  # a short wait for an unreachable machine, since the others may be billed meanwhile
 
 
 def _rescue(cluster: Deployment, host: Host) -> None:
-    """Fetch a host's logs, if it answers. Nothing here may stand in the way of removing it."""
+    """Save a host's logs if it is reachable. Errors are ignored, so that teardown continues."""
     host.patience_s = min(host.patience_s, PATIENCE_S)
     with suppress(KafkabenchError, OSError):
         for trial in cluster.folder.unfinished_trials():
@@ -33,14 +33,14 @@ def _topics(cluster: Deployment) -> str:
 
 
 def _delete_borrowed_topics(cluster: Deployment) -> str | None:
-    """Delete our topics on someone else's brokers. Returns a message on any that is left."""
+    """Delete kafkabench's topics on an existing cluster, and return a message if any remain."""
     topics = _topics(cluster)
     if cluster.candidate.is_built or not topics:
         return None
     try:
         if not cluster.hosts("load"):
             raise KafkabenchError("the cluster has no load host.")
-        for host in cluster.hosts():  # end any load, then come back, also from an expiry
+        for host in cluster.hosts():  # stop any load, and reopen the host even if expired
             host.end()
             host.reopen()
         cluster.extend(cluster.study.expiry, anew=True)
@@ -51,7 +51,7 @@ def _delete_borrowed_topics(cluster: Deployment) -> str | None:
 
 
 def teardown(cluster: Deployment) -> None:
-    """Remove all that was made for a cluster, and keep its logs and unfinished trials."""
+    """Remove all of a cluster's resources, after saving its logs and unfinished trials."""
     with FileLock(cluster.folder.path / ".teardown.lock"):
         cluster.record = cluster.folder.record
         if cluster.record.state == "removed":
@@ -68,7 +68,7 @@ def teardown(cluster: Deployment) -> None:
             for trial in cluster.folder.unfinished_trials():
                 close_interrupted(cluster, trial)
             left = _delete_borrowed_topics(cluster)
-            # Hosts that cost nothing stay while a topic does, so that teardown can try again.
+            # While a topic remains, free hosts are kept so that teardown can be retried.
             keep_hosts = bool(left) and not cluster.provider.launches
         finally:
             if not keep_hosts:
