@@ -6,12 +6,12 @@ from difflib import get_close_matches
 
 
 class KafkabenchError(Exception):
-    """Something failed. The message says what, where, and what to do."""
+    """An operation failed. The message says what happened, where, and what to do."""
 
     exit_status = 1
 
     def _render_traceback_(self) -> list[str]:
-        """Jupyter shows these lines in place of a traceback."""
+        """Return the lines that Jupyter shows in place of a traceback."""
         return str(self).splitlines()
 
 
@@ -22,15 +22,15 @@ class InputError(KafkabenchError):
 
 
 class CredentialsError(KafkabenchError):
-    """The cloud's credentials are missing or have lapsed, so no further cluster can be made."""
+    """The cloud credentials are missing or have expired, so no more clusters can be created."""
 
 
 class CostCapError(KafkabenchError):
-    """The next trial would take the run past max_cost_usd, so it was not started."""
+    """The next trial would take the run's cost above max_cost_usd, so it was not started."""
 
 
 class ForeignClusterError(KafkabenchError):
-    """A run folder describes a cluster that this user did not make, so nothing is done to it."""
+    """A run folder describes a cluster that this user did not create, so it is not touched."""
 
 
 class HostError(KafkabenchError):
@@ -38,9 +38,9 @@ class HostError(KafkabenchError):
 
 
 class DiskFullError(OSError):
-    """A file could not be saved.
+    """A file could not be saved because the disk is full.
 
-    It is no KafkabenchError, since that would be recorded as a failed trial and not run again.
+    This is not a KafkabenchError, which would be recorded as a failed trial and never rerun.
     """
 
     ERRNOS = (errno.ENOSPC, errno.EDQUOT)
@@ -58,18 +58,18 @@ class DiskFullError(OSError):
 
 
 class DamageWarning(UserWarning):
-    """A file of a run folder is missing or cannot be read, and what rests on it is left out."""
+    """A file in a run folder is missing or unreadable, so the data that needs it is omitted."""
 
 
 class Stopped(KeyboardInterrupt):
-    """The stop button was pressed. The message says what was kept."""
+    """The user interrupted a notebook cell. The message says what was saved."""
 
     def _render_traceback_(self) -> list[str]:
         return [str(self)]
 
 
 def suggest(wrong: str, valid: Iterable[str]) -> str:
-    """A sentence with the nearest valid name, or else with the choices."""
+    """Return a sentence that suggests the closest valid name, or else lists the valid names."""
     names = {name.lower(): name for name in valid}
     if close := get_close_matches(wrong.lower(), names, n=1):
         return f'Did you mean "{names[close[0]]}"?'
@@ -77,7 +77,7 @@ def suggest(wrong: str, valid: Iterable[str]) -> str:
 
 
 def one_of(what: str, name: str, valid: Collection[str]) -> str:
-    """`name`, if it is valid. A misspelt one must not pass for one with nothing to show."""
+    """Return `name` if it is valid, and otherwise raise an InputError with a suggestion."""
     if name not in valid:
         raise InputError(f'There is no {what} "{name}". {suggest(str(name), valid)}')
     return name

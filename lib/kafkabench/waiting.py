@@ -1,4 +1,4 @@
-"""Polling with a deadline, and doing the same thing on several machines at once."""
+"""Polling with a timeout, and running an action on several machines in parallel."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -10,10 +10,10 @@ Result = TypeVar("Result")
 
 
 def polls(timeout_s: float, every_s: float = 0.25, due_s: float = 0) -> Iterator[float]:
-    """Yield the seconds waited so far, at once and then at intervals.
+    """Yield the seconds waited so far, immediately and then at intervals.
 
-    They come faster around `due_s`, when the wait is expected to end. A loop's `else` is its
-    time-out.
+    Polls are more frequent around `due_s`, when the wait is expected to end. The `else` clause of
+    the caller's loop runs on a timeout.
     """
     start = time.monotonic()
     yield 0.0

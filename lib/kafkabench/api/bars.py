@@ -1,4 +1,4 @@
-"""Progress in a notebook's cell, with a clock that runs on during one long step."""
+"""Progress bars for notebook cells, whose elapsed time keeps updating during a long step."""
 
 import sys
 import threading
@@ -16,7 +16,7 @@ def ticking(**options: Any) -> Iterator[Any]:
     over = threading.Event()
 
     def tick() -> None:
-        # Less and less often, since an executed notebook keeps every redraw.
+        # Redraw less and less often, since an executed notebook stores every redraw.
         while not over.wait(max(1, bar.format_dict["elapsed"] / 60)):
             bar.refresh()
 
@@ -32,7 +32,7 @@ def ticking(**options: Any) -> Iterator[Any]:
 
 @contextmanager
 def working(what: str) -> Iterator[None]:
-    """For a step that cannot tell how far it has got."""
+    """Show the elapsed time of a step whose progress cannot be measured."""
     try:
         with ticking(desc=what, bar_format="{desc}: {elapsed}"):
             yield

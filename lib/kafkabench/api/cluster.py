@@ -1,4 +1,4 @@
-"""`Cluster`: what the phase notebooks hold. Each method is one step, and shows what it did."""
+"""The `Cluster` class of the phase notebooks. Each method runs one step, and shows its result."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -63,7 +63,7 @@ class Trials(list[PlannedTrial]):
         return str(table.to_html()) if self else "<p>Nothing is left to measure.</p>"
 
     def progress(self) -> Iterator[PlannedTrial]:
-        """Each trial in turn, under a progress bar."""
+        """Yield each trial in turn, while showing a progress bar."""
         layout = "{percentage:3.0f}%|{bar:20}| {n} of {total} trials, {elapsed}{postfix}"
         with ticking(total=len(self), bar_format=layout, disable=not self) as bar:
             for trial in self:
@@ -91,19 +91,19 @@ class Cluster:
         cluster: str = "",
         overrides: Overrides | None = None,
     ) -> Self:
-        """The cluster to provision: the one named, one that is still up, or the study's next.
+        """Return the cluster to provision: the named one, one that is up, or the study's next.
 
         Args:
             study: The study file.
-            run: The run folder. If it does not exist, it is made from the study. With None, each
-                study gets a folder of its own. The other notebooks then follow this run.
+            run: The run folder. If it does not exist, it is created from the study. With None, each
+                study gets its own folder. The other notebooks then use this run by default.
             cluster: A cluster's id, or a candidate's name.
             overrides: Changes to the study, by the keys of --set, as in {"cluster.brokers": 3}.
         """
         study = in_workspace(study)
         changes = by_hand.checked(overrides, '{"cluster.brokers": 3}')
         path = run_for(study, changes) if run is None else in_workspace(run)
-        # The runner gives a cluster's id, and must not change what the notebooks follow.
+        # The runner passes a cluster's id, and must not change the notebooks' current run.
         followed = run is None or (in_a_notebook() and not has_cluster(path, cluster))
         if followed:
             require_none_left_behind(path)
@@ -119,19 +119,19 @@ class Cluster:
 
     @classmethod
     def open(cls, run: str | Path | None, cluster: str = "") -> Self:
-        """A cluster of a run folder, by its id or its candidate's name; by default the newest.
+        """Return a run's cluster by id or candidate name, or by default the newest cluster.
 
-        None stands for the run that 01_provision last chose.
+        If `run` is None, the run that 01_provision last selected is used.
         """
         return cls(existing_cluster(in_workspace(chosen().run if run is None else run), cluster))
 
     @property
     def id(self) -> str:
-        """The name of its folder in the run."""
+        """The cluster's id, which is also the name of its folder in the run."""
         return self._it.id
 
     def status(self) -> pd.DataFrame:
-        """Its place in the study, its state, expiry, trials and cost, and what is left to do."""
+        """Return the cluster's replicate, state, expiry, trial count, cost and next steps."""
         record = self._it.folder.record
         state, expiry = state_and_expiry(self._it.run, self._it.folder)
         spent = spent_usd(self._it.run, self._it.folder)
@@ -155,26 +155,23 @@ class Cluster:
         return str(self.status().to_string(header=False))
 
     def study(self) -> pd.DataFrame:
-        """Each point that this cluster's candidate runs, with its settings."""
+        """Return each point that this cluster's candidate runs, with its settings."""
         points = self._it.study.all_points(self._it.candidate)
         rows = [{"workload": p.workload, "phase": p.phase} | p.load.settings() for p in points]
         return pd.DataFrame(rows).fillna("")
 
     def needs(self) -> pd.DataFrame:
-        """The machines that the candidate asks for, by role."""
+        """Return the machines that the candidate needs, by role."""
         return pd.DataFrame(self._it.provider.groups()).fillna("")
 
     def provision(self) -> pd.DataFrame:
-        """Get the machines and arm their expiry.
-
-        On a cloud, billing starts here. Returns `hosts`.
-        """
+        """Create the machines, set their expiry, and return `hosts()`. AWS billing starts here."""
         with working("Getting the machines"):
             provision.provision(self._it)
         return self.hosts()
 
     def hosts(self) -> pd.DataFrame:
-        """Each machine with its roles and address, and what it says of itself."""
+        """Return each machine's roles, address, operating system and hardware."""
         return pd.DataFrame(
             {"machine": machine.name, "roles": ", ".join(machine.slots), "address": machine.address}
             | machine.facts.model_dump(exclude={"memory_bytes"})
@@ -183,7 +180,7 @@ class Cluster:
         )
 
     def extend(self, duration: str) -> pd.DataFrame:
-        """Keep the cluster for at least this long from now, such as "4h". Returns `status`."""
+        """Keep the cluster for at least this long from now, such as "4h". Return `status()`."""
         self._it.require("provisioned", "running")
         try:
             self._it.extend(parse_seconds(duration))
@@ -192,7 +189,7 @@ class Cluster:
         return self.status()
 
     def apply_sysctls(self) -> pd.DataFrame:
-        """Apply the study's kernel settings where that is allowed, and show what is in force."""
+        """Apply the study's kernel settings where allowed, and return the values in effect."""
         if not self._it.candidate.is_built:
             print("Tuning does not apply to an existing cluster: only its load hosts are prepared.")
         sysctls.apply_sysctls(self._it)
@@ -200,7 +197,7 @@ class Cluster:
         return _table(self._it.record.sysctls, *columns)
 
     def prepare_volumes(self) -> pd.DataFrame:
-        """Give each broker a folder on each volume, and show how much it may hold."""
+        """Create each broker's log directory on each volume, and return their capacities."""
         with working("Preparing the volumes"):
             volumes.prepare_volumes(self._it)
         columns = "volume", "slot", "kind", "filesystem", "path", "budget_bytes"
@@ -208,20 +205,20 @@ class Cluster:
         return table.assign(may_hold=table.pop("budget_bytes").map(volumes.size_text))
 
     def install(self) -> pd.DataFrame:
-        """Put Kafka and a JDK on each machine, and show the versions that are really there."""
+        """Install Kafka and a JDK on each machine, and return the installed versions."""
         with working("Installing"):
             software.install(self._it)
         return _table(self._it.record.software, "machine", "use", "kafka", "jdk")
 
     def configure(self) -> pd.DataFrame:
-        """Choose ports and write each server's properties, which it shows side by side."""
+        """Choose ports, write each server's properties file, and return the properties."""
         configs.configure(self._it)
         nodes = self._it.record.nodes
         settings = {node.name: configs.node_settings(self._it, node) for node in nodes}
         return pd.DataFrame(settings, dtype=object).fillna("")
 
     def start(self) -> pd.DataFrame:
-        """Start the servers, and wait until every broker answers a client. Returns `health`."""
+        """Start the servers, wait until every broker answers a client, and return `health()`."""
         with working("Starting Kafka"), with_advice(self._it):
             admin = Admin(self._it)
             servers.start(self._it, meanwhile=[admin.start, lambda: start_early(self._it)])
@@ -229,7 +226,7 @@ class Cluster:
         return self.health()
 
     def health(self) -> pd.DataFrame:
-        """Each server, and whether it is running."""
+        """Return each server, and whether it is running."""
         self._it.require("running")
         stopped = {node.name for node in servers.stopped_nodes(self._it)}
         table = _table(self._it.record.nodes, "name", "machine", "roles", "ports")
@@ -240,14 +237,14 @@ class Cluster:
         )
 
     def pending(self, phase: str, overrides: Overrides | None = None) -> Trials:
-        """The trials of a phase that are still to be measured, warm-up first.
+        """Return the trials of a phase that are still to be measured, warm-up first.
 
-        What is left of a `repeat` that was stopped comes before the study's own.
+        The remaining trials of an interrupted `repeat` come before the study's own trials.
 
         Args:
             phase: "produce", "consume" or "storage".
-            overrides: Changes by the names of a sweep, such as {"acks": 1}. With them, the
-                phase's points so changed follow the study's own trials, once each, as `explore`.
+            overrides: Changes to the load, named as in a sweep, such as {"acks": 1}. Each of the
+                phase's points is then added once with these changes, as an `explore` trial.
         """
         it = self._it
         it.require("running")
@@ -265,13 +262,13 @@ class Cluster:
         return Trials([*planned, *explored])
 
     def repeat(self, phase: str, choices: Sequence[Overrides], times: int = 3) -> Trials:
-        """Trials that compare settings fairly, and so count as measured.
+        """Return warmed-up, shuffled trials that compare settings, and count as measured.
 
-        After a stop, the same call lists what is left of them.
+        After an interruption, the same call returns the remaining trials.
 
         Args:
             phase: "produce", "consume" or "storage".
-            choices: The overrides of each side; {} is the study's own setting.
+            choices: The overrides to compare; {} stands for the study's own settings.
             times: How many shuffled blocks follow the warm-up, each with every choice once.
         """
         self._it.require("running")
@@ -280,7 +277,7 @@ class Cluster:
     def measure(self, trial: PlannedTrial) -> None:
         """Run a trial from `pending` or `repeat`, and save it, whether or not it fails.
 
-        A planned trial that has been measured already is run again as `explore`.
+        A planned trial that has already been measured is run again as `explore`.
         """
         if not isinstance(trial, PlannedTrial):
             raise InputError("measure takes one trial of those that pending or repeat lists.")
@@ -305,9 +302,9 @@ class Cluster:
         return with_limits(trial_table(entries, Labels([self._it.run.record], entries)), entries)
 
     def trials(self, phase: str | None = None) -> pd.DataFrame:
-        """This cluster's trials in brief: those of one phase, or all.
+        """Return a summary of this cluster's trials, for one phase or for all.
 
-        Those of the storage phase also give their `volume`, and whether they reached its device.
+        Storage trials also show their `volume`, and whether the writes reached its device.
         """
         entries = self._entries(phase)
         table = self._results(entries)
@@ -317,7 +314,7 @@ class Cluster:
         return table[[*_SHOWN, "page_cache", "device_share_pct", "volume"]].round(2)
 
     def samples(self, phase: str | None = None) -> pd.DataFrame:
-        """What its brokers and their machines were doing in each second of those trials.
+        """Return the per-second broker and host metrics of the trials, for one phase or for all.
 
         The columns are the trial's `sequence`, `time_s`, `host`, `metric` and `value`.
         """
@@ -329,21 +326,18 @@ class Cluster:
         return table[~table["host"].isin(load_only)]
 
     def plot(self, phase: str | None = None) -> "Chart | None":
-        """A figure of each trial's throughput, and of its course over time where it has one."""
+        """Return a chart of each trial's throughput, overall and (if recorded) over time."""
         from kafkabench.report.charts.cluster import trial_chart  # matplotlib is slow to import
 
         entries = self._entries(phase)
         return trial_chart(self._results(entries), window_table(entries))
 
     def ledger(self) -> pd.DataFrame:
-        """All that was made for this cluster, and whether it is gone."""
+        """Return every resource created for this cluster, and whether it has been removed."""
         return _table(self._it.folder.ledger(), "kind", "name", "id", "removed").fillna("")
 
     def teardown(self) -> pd.DataFrame:
-        """Save the logs, and remove all that was made.
-
-        It is safe at any stage. Returns `status`.
-        """
+        """Save the logs, remove all resources, and return `status()`. It is safe at any stage."""
         with working("Tearing down"):
             teardown(self._it)
         return self.status()

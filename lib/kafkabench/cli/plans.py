@@ -1,4 +1,4 @@
-"""An estimate in words, for `plan` and for the question before a paid run."""
+"""Formats a study's estimate, for `kafkabench plan` and for the prompt before a paid run."""
 
 from collections import defaultdict
 from collections.abc import Iterator
