@@ -20,7 +20,7 @@ import psutil
 from measuring import ROOT
 
 from helpers import processes_of, wait_for
-from kafkabench.cluster.supply import program
+from kafkabench.cluster.artifacts import program
 from kafkabench.load.admin import Admin, TopicPlan
 from kafkabench.store.records import new_id
 from lab import Lab

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 from measuring import PROGRAM, scratch
 
-from kafkabench.cluster.supply import program, supply_kafka
+from kafkabench.cluster.artifacts import program, supply_kafka
 from kafkabench.store.folders import RunFolder
 from machines import Network, new_key
 

@@ -5,7 +5,7 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-from kafkabench.cluster.supply import program, supply_kafka
+from kafkabench.cluster.artifacts import program, supply_kafka
 from kafkabench.study import rejections
 from kafkabench.study.spellings import VERSIONS
 

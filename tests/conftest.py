@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers import QUICK_JVM, processes_of
+from kafkabench.cluster.artifacts import supply_kafka
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.supply import supply_kafka
 from kafkabench.places import cache_folder
 from kafkabench.running.teardown import teardown
 from kafkabench.store.folders import ClusterFolder, RunFolder

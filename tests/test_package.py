@@ -16,7 +16,7 @@ from ruamel.yaml import YAML
 
 import kafkabench
 from helpers import ROOT, quickly, write
-from kafkabench.cluster.supply import program
+from kafkabench.cluster.artifacts import program
 from kafkabench.study.json_schema import json_schema
 
 

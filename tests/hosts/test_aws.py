@@ -16,12 +16,12 @@ from botocore.awsrequest import AWSResponse
 
 import fake_ec2
 from helpers import PROGRAM, QUICK_JVM, ROOT, clusters_of, quickly, rows_of, wait_for, write
+from kafkabench.cluster.artifacts import program, supply_kafka
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.disks import Disk, choose
-from kafkabench.cluster.supply import program, supply_kafka
 from kafkabench.errors import CredentialsError, KafkabenchError
-from kafkabench.hosts.aws import api, builder, launch, prices, provider, survey, sweep
-from kafkabench.hosts.aws.keys import key_file
+from kafkabench.hosts.aws import api, builder, launch, offerings, prices, provider, tagged_resources
+from kafkabench.hosts.aws.ssh_keys import key_file
 from kafkabench.planning import estimate
 from kafkabench.planning.order import Slot
 from kafkabench.running import runs
@@ -122,7 +122,11 @@ def endpoint():
 def account(endpoint, work, monkeypatch):
     for name, value in (fake_ec2.CREDENTIALS | {"AWS_ENDPOINT_URL": endpoint}).items():
         monkeypatch.setenv(name, value)
-    for module, name in ((sweep, "POLL_S"), (builder, "BACK_OFF_S"), (provider, "SETTLE_S")):
+    for module, name in (
+        (tagged_resources, "POLL_S"),
+        (builder, "BACK_OFF_S"),
+        (provider, "SETTLE_S"),
+    ):
         monkeypatch.setattr(module, name, 0.01)
     caches = (api._session, prices._price_list, prices.listed_price)
     for cached in caches:
@@ -131,9 +135,11 @@ def account(endpoint, work, monkeypatch):
     yield made
     made.answers.clear()
     for cluster_id in {
-        item.tags[api.CLUSTER_TAG] for item in sweep.find(made.ec2, None) if not item.gone
+        item.tags[api.CLUSTER_TAG]
+        for item in tagged_resources.find(made.ec2, None)
+        if not item.gone
     }:
-        sweep.sweep(made.ec2, cluster_id)
+        tagged_resources.sweep(made.ec2, cluster_id)
     for cached in caches:
         cached.cache_clear()
 
@@ -158,7 +164,7 @@ def test_a_crash_before_or_after_any_call_leaks_nothing_and_launches_nothing_twi
                     create(cluster)
                 if carry_on:
                     create(cluster)
-                    kinds = [item.kind for item in sweep.find(account.ec2, cluster.id)]
+                    kinds = [item.kind for item in tagged_resources.find(account.ec2, cluster.id)]
                     assert len(kinds) == len(set(kinds)) == 6, (name, moment)
                 teardown(cluster)
                 assert account.live() == clean, (name, moment)
@@ -260,7 +266,7 @@ def test_the_ubuntu_image_and_a_placement_group(account):
     }
     cluster = account.cluster(cluster__provider__ami=None, cluster__provider__placement_group=True)
     assert (
-        survey.describe_kind(account.ec2, cluster.candidate.provider, "r6g.xlarge").image.id
+        offerings.describe_kind(account.ec2, cluster.candidate.provider, "r6g.xlarge").image.id
         == "ami-1"
     )
     assert account.sent("GetParameter")[0]["Name"].endswith(
@@ -391,7 +397,7 @@ def test_leftovers_finds_by_tag_and_spares_what_has_not_expired(account):
         create(cluster)
     past = (now() - timedelta(minutes=1)).isoformat()
     account.ec2.create_tags(
-        Resources=[i.id for i in sweep.find(account.ec2, old.id)],
+        Resources=[i.id for i in tagged_resources.find(account.ec2, old.id)],
         Tags=api.tag_list({api.EXPIRY_TAG: past}),
     )
     command = ["leftovers", "--region", fake_ec2.REGION]
@@ -585,7 +591,7 @@ def test_a_run_stops_at_its_cap(account):
     cluster = account.cluster(max_cost_usd=0.1)
     create(cluster)
     cluster.update(created_at=now() - timedelta(hours=1))
-    clean = [item.id for item in sweep.find(account.ec2, cluster.id)]
+    clean = [item.id for item in tagged_resources.find(account.ec2, cluster.id)]
     assert "above max_cost_usd" in quickly("resume", cluster.run.path, status=1).stderr
     assert (len(cluster.run.clusters()), set(clean) & set(account.live())) == (1, set())
 

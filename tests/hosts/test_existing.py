@@ -19,7 +19,7 @@ from helpers import (
     wait_for,
     write,
 )
-from kafkabench.cluster.access import issue_certificate, store_settings
+from kafkabench.cluster.client_access import issue_certificate, store_settings
 from kafkabench.load import admin
 from kafkabench.store.records import now
 from lab import running

@@ -13,7 +13,7 @@ import kafkabench as kb
 from helpers import ROOT, clusters_of, quickly, write
 from kafkabench.analysis.bottleneck import limit_of
 from kafkabench.cluster import software
-from kafkabench.cluster.supply import program
+from kafkabench.cluster.artifacts import program
 from kafkabench.hosts.aws.builder import _host_keys_in
 from kafkabench.hosts.host import Host, Output
 from kafkabench.hosts.local import this_machine

@@ -22,8 +22,8 @@ from helpers import (
     write,
 )
 from kafkabench import Cluster
-from kafkabench.cluster.exposure import require_authentication
-from kafkabench.cluster.supply import program, supply_kafka
+from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.cluster.public_listeners import require_authentication
 from kafkabench.errors import InputError
 from kafkabench.hosts import ssh
 from kafkabench.store.records import Machine

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import kafkabench as kb
 from helpers import write
 from imports import TOOLS, imported, picked, refusal
-from kafkabench.tool_output.complaints import counted_errors
+from kafkabench.tool_output.log_errors import counted_errors
 
 PRODUCER, CONSUMER = (
     (TOOLS / f"{role}-clean-4.4.0.stdout").read_text() for role in ("producer", "consumer")

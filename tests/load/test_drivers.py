@@ -14,7 +14,7 @@ import pytest
 import kafkabench as kb
 from helpers import processes_of, quickly, server_process, write
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.load import admin, footprint
+from kafkabench.load import admin, volume_space
 from kafkabench.load.admin import Admin
 from kafkabench.store.histograms import percentile_ms
 from kafkabench.waiting import polls
@@ -208,7 +208,7 @@ def test_retention_bounds_the_volume_and_a_last_guard_stops_the_trial(lab):
     assert volume / 8 < most < volume
     (row,) = lab.measure(records="10M", consumers=1)
     assert (row["status"], "the volume allows 256 MiB" in row["reason"]) == ("failed", True)
-    with patch.object(footprint, "RESERVE_BYTES", 2**62):
+    with patch.object(volume_space, "RESERVE_BYTES", 2**62):
         (row,) = lab.measure(duration="5m", producers={"rate": 10})
     assert (row["status"], "left for volume" in row["reason"]) == ("failed", True)
 
@@ -404,7 +404,7 @@ def test_a_slip_in_a_notebook_gets_a_message(lab):
 
 def test_the_stop_button_gives_one_line_and_ends_the_load(lab):
     with (
-        patch("kafkabench.load.drivers.own._wait", side_effect=KeyboardInterrupt),
+        patch("kafkabench.load.drivers.java_driver._wait", side_effect=KeyboardInterrupt),
         pytest.raises(KeyboardInterrupt) as stop,
     ):
         lab.measure(duration="5m", producers={"rate": 10})

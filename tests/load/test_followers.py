@@ -4,7 +4,7 @@ import pytest
 
 from helpers import write
 from kafkabench.errors import InputError
-from kafkabench.load.drivers.own_results import Worker, rack_findings
+from kafkabench.load.drivers.java_driver_results import Worker, rack_findings
 from kafkabench.planning.rehearsal import shrunk
 from kafkabench.study.loading import load_study
 

@@ -14,11 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import ROOT, quickly, write
-from kafkabench.cluster.supply import program, supply_kafka
-from kafkabench.load import checks, footprint, search
-from kafkabench.load.drivers import own_results
+from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.load import checks, search, volume_space
+from kafkabench.load.drivers import java_driver_results
 from kafkabench.load.drivers.deliveries import check_deliveries, delivered_records
-from kafkabench.load.drivers.own_results import Worker
+from kafkabench.load.drivers.java_driver_results import Worker
 from kafkabench.load.faults import Faults
 from kafkabench.store.histograms import merged, percentile_ms
 from kafkabench.store.records import Role, Window
@@ -146,7 +146,7 @@ def test_clients_are_summed_over_the_time_in_which_all_ran():
         for name, counts in (("a", [50, 50]), ("b", [50, 50, 100]))
         for n, count in enumerate(counts)
     ]
-    role = own_results.combined(Load(), "producer", workers, windows, Counter(), 0)
+    role = java_driver_results.combined(Load(), "producer", workers, windows, Counter(), 0)
     assert (role.records_per_s, round(role.summed_records_per_s)) == (100, 117)
 
 
@@ -159,7 +159,8 @@ def test_paced_producers_whose_one_batch_spans_the_trial_held_their_rate():
     ]
     load = Load(driver="wire", duration="10s", producers={"count": 10, "rate": 10})
     assert (
-        own_results.combined(load, "producer", workers, windows, Counter(), 0).records_per_s == 10
+        java_driver_results.combined(load, "producer", workers, windows, Counter(), 0).records_per_s
+        == 10
     )
 
 
@@ -194,10 +195,10 @@ def test_without_every_hosts_offsets_only_a_shortfall_is_counted():
 @given(st.integers(1, 64), st.integers(1, 5), st.integers(2**30, 2**42))
 def test_retention_keeps_the_fullest_broker_within_its_budget(partitions, brokers, budget):
     load = Load(duration="1h", topic={"partitions": partitions})
-    bounds = footprint.retention(load, brokers, budget, {})
+    bounds = volume_space.retention(load, brokers, budget, {})
     copies = math.ceil(partitions * min(brokers, 3) / brokers)
     assert copies * sum(map(int, bounds.values())) <= 0.75 * budget
-    assert footprint.retention(load.changed({"records": 10}), brokers, budget, {}) == {}
+    assert volume_space.retention(load.changed({"records": 10}), brokers, budget, {}) == {}
 
 
 @pytest.mark.parametrize(

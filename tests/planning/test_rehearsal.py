@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from helpers import FIXTURES, ROOT, kafkabench, quickly, rows_of, write
 from kafkabench.errors import InputError
-from kafkabench.load.footprint import bytes_per_broker
+from kafkabench.load.volume_space import bytes_per_broker
 from kafkabench.planning.rehearsal import shrunk
 from kafkabench.store.folders import RunFolder
 from kafkabench.study.loading import load_study

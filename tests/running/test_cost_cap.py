@@ -6,7 +6,7 @@ import kafkabench as kb
 from helpers import assert_nothing_left, clusters_of, kafkabench, quickly, rows_of, write
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import CostCapError
-from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.planning.order import Slot
 from kafkabench.running import runs
 from kafkabench.running.spending import spent_usd, within_cap

@@ -23,7 +23,7 @@ from helpers import (
     wait_for,
     write,
 )
-from kafkabench.cluster.supply import program, supply_kafka
+from kafkabench.cluster.artifacts import program, supply_kafka
 
 pytestmark = pytest.mark.kafka
 SMALL = "clusters: 1\nwarmup: none\n"

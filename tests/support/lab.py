@@ -9,9 +9,9 @@ from unittest.mock import patch
 
 import kafkabench as kb
 from helpers import QUICK_JVM, wait_for, write
-from kafkabench.cluster.supply import cached, program, supply_kafka
+from kafkabench.cluster.artifacts import cached, program, supply_kafka
 from kafkabench.load.admin import Admin
-from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.store.spreadsheets import plain_rows
 from kafkabench.study.model import fingerprint
 from kafkabench.study.workloads import Workload

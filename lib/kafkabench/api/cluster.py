@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Self
 import pandas as pd
 
 from kafkabench.analysis.bottleneck import with_limits
-from kafkabench.api.bars import ticking, working
+from kafkabench.api.progress_bars import ticking, working
 from kafkabench.api.showing import in_a_notebook, widen_tables
 from kafkabench.cluster import configs, provision, servers, software, sysctls, volumes
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import InputError, Stopped, one_of
 from kafkabench.load.admin import Admin
-from kafkabench.load.drivers.own_jvms import start_early
+from kafkabench.load.drivers.java_driver_jvms import start_early
 from kafkabench.load.measure import measure
-from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.places import in_workspace
-from kafkabench.planning import by_hand, order
-from kafkabench.planning.by_hand import Overrides
+from kafkabench.planning import manual_trials, order
+from kafkabench.planning.manual_trials import Overrides
 from kafkabench.report.words import count
-from kafkabench.running.choosing import (
+from kafkabench.running.cluster_selection import (
     cluster_to_provision,
     existing_cluster,
     has_cluster,
@@ -101,7 +101,7 @@ class Cluster:
             overrides: Changes to the study, by the keys of --set, as in {"cluster.brokers": 3}.
         """
         study = in_workspace(study)
-        changes = by_hand.checked(overrides, '{"cluster.brokers": 3}')
+        changes = manual_trials.checked(overrides, '{"cluster.brokers": 3}')
         path = run_for(study, changes) if run is None else in_workspace(run)
         # The runner passes a cluster's id, and must not change the notebooks' current run.
         followed = run is None or (in_a_notebook() and not has_cluster(path, cluster))
@@ -254,9 +254,9 @@ class Cluster:
             )
         todo = order.remaining(it.run, it.study, it.folder)
         planned = [trial for trial in todo if trial.point.phase == phase]
-        if not (overrides := by_hand.checked(overrides)):
-            return Trials([*by_hand.left_to_repeat(it, phase), *planned])
-        explored = by_hand.explored(it, phase, overrides)
+        if not (overrides := manual_trials.checked(overrides)):
+            return Trials([*manual_trials.left_to_repeat(it, phase), *planned])
+        explored = manual_trials.explored(it, phase, overrides)
         if planned:
             print(f"The study's own trials come first. overrides adds {len(explored)} more.")
         return Trials([*planned, *explored])
@@ -272,7 +272,9 @@ class Cluster:
             times: How many shuffled blocks follow the warm-up, each with every choice once.
         """
         self._it.require("running")
-        return Trials(by_hand.repeated(self._it, one_of("phase", phase, PHASES), choices, times))
+        return Trials(
+            manual_trials.repeated(self._it, one_of("phase", phase, PHASES), choices, times)
+        )
 
     def measure(self, trial: PlannedTrial) -> None:
         """Run a trial from `pending` or `repeat`, and save it, whether or not it fails.
@@ -281,7 +283,7 @@ class Cluster:
         """
         if not isinstance(trial, PlannedTrial):
             raise InputError("measure takes one trial of those that pending or repeat lists.")
-        it, trial = self._it, by_hand.unless_done(self._it, trial)
+        it, trial = self._it, manual_trials.unless_done(self._it, trial)
         if trial.block:
             order.include_in_plan(it.run, it.study, order.slot_of(it.record))
         try:

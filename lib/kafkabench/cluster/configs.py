@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import javaproperties
 
-from kafkabench.cluster.access import issue_certificate, store_settings
+from kafkabench.cluster.client_access import issue_certificate, store_settings
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.exposure import require_authentication
+from kafkabench.cluster.public_listeners import require_authentication
 from kafkabench.errors import InputError
 from kafkabench.store.files import write_whole
 from kafkabench.store.records import Node

@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any, Literal
 
-from kafkabench.cluster.exposure import public_servers
+from kafkabench.cluster.public_listeners import public_servers
 from kafkabench.errors import ForeignClusterError, HostError, KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.hosts.provider import Access

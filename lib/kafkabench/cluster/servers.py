@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from kafkabench.cluster.configs import server_version
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.java import jmx_agent
+from kafkabench.cluster.java_compiler import jmx_agent
 from kafkabench.cluster.logs import log_config, telling_lines
 from kafkabench.cluster.volumes import CONTROLLER_HEAP_BYTES
 from kafkabench.errors import KafkabenchError

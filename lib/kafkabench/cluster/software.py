@@ -7,10 +7,10 @@ from pathlib import Path
 from shlex import quote
 from typing import Literal
 
+from kafkabench.cluster.artifacts import supply_kafka, unpack
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.java import jmx_agent
+from kafkabench.cluster.java_compiler import jmx_agent
 from kafkabench.cluster.packages import install_jdk
-from kafkabench.cluster.supply import supply_kafka, unpack
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.store.records import Software

@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from kafkabench.cluster.access import client_settings
+from kafkabench.cluster.artifacts import supply_kafka
+from kafkabench.cluster.client_access import client_settings
 from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.servers import QUICK_START, require_all_running
-from kafkabench.cluster.supply import supply_kafka
 from kafkabench.errors import KafkabenchError
-from kafkabench.load.helpers import JAVA, Helper, HelperError, ThrottledError
+from kafkabench.load.java_helpers import JAVA, Helper, HelperError, ThrottledError
 from kafkabench.store.records import Mount, Resource
 from kafkabench.study.candidates import DEFAULT_KAFKA
 

@@ -8,9 +8,9 @@ from contextlib import suppress
 from kafkabench.cluster import servers
 from kafkabench.errors import KafkabenchError
 from kafkabench.load.admin import CATCH_UP_TIMEOUT_S, READY_TIMEOUT_S, Admin
-from kafkabench.load.helpers import HelperError
+from kafkabench.load.java_helpers import HelperError
 from kafkabench.load.job import Job, Watcher
-from kafkabench.load.warming import note_cold
+from kafkabench.load.warmup_state import note_cold
 from kafkabench.store.records import Happening, Node, Trial
 from kafkabench.study.events import LOSSES, Broker, Event, Loss, Roster
 from kafkabench.study.model import Problem

@@ -12,13 +12,13 @@ from kafkabench.cluster.servers import require_all_running
 from kafkabench.errors import DiskFullError, KafkabenchError
 from kafkabench.load.admin import Admin
 from kafkabench.load.faults import make_whole
-from kafkabench.load.interrupted import stop_unfinished
+from kafkabench.load.interrupted_trials import stop_unfinished
 from kafkabench.load.job import doubt
-from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.load.result import Result, save
 from kafkabench.load.search import Bracket, Probe, enough_clients, highest_rate
 from kafkabench.load.trials import run_topics, run_trial, unmeasured
-from kafkabench.load.warming import missing_warmups, note_warm
+from kafkabench.load.warmup_state import missing_warmups, note_warm
 from kafkabench.store.records import Trial
 from kafkabench.study.loads import Search
 from kafkabench.study.values import seconds_text

@@ -2,7 +2,7 @@
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import KafkabenchError
-from kafkabench.load import bound, footprint
+from kafkabench.load import storage_cap, volume_space
 from kafkabench.load.admin import TOPIC_PREFIX, TopicPlan
 from kafkabench.store.records import new_id
 from kafkabench.study.loads import Load
@@ -20,11 +20,11 @@ def plan_topic(cluster: Deployment, load: Load, brokers: int, among: int = 1) ->
     settings = ({} if cluster.candidate.is_built else _ON_BORROWED_BROKERS) | load.topic.settings
     if mounts:
         budget = min(mount.budget_bytes for mount in mounts) // among
-        settings |= footprint.retention(load, brokers, budget, cluster.candidate.settings)
+        settings |= volume_space.retention(load, brokers, budget, cluster.candidate.settings)
     most = cluster.candidate.provider.bound_bytes
-    most = most // among if most and bound.is_cut(load, brokers, most // among) else None
+    most = most // among if most and storage_cap.is_cut(load, brokers, most // among) else None
     if most:
-        settings |= bound.retention(load, brokers, most)
+        settings |= storage_cap.retention(load, brokers, most)
     name = f"{TOPIC_PREFIX}{new_id('topic').removeprefix('t-')}"
     groups = [f"{name}-{number}" for number in range(load.groups)]
     partitions, replicas = load.topic.shape(brokers)

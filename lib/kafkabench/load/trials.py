@@ -5,17 +5,17 @@ from dataclasses import replace
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import KafkabenchError
-from kafkabench.load import footprint
+from kafkabench.load import volume_space
 from kafkabench.load.admin import Admin, TopicPlan
-from kafkabench.load.aftermath import with_aftermath
 from kafkabench.load.checks import check_counts, check_rate
 from kafkabench.load.compression import with_compression_ratio
 from kafkabench.load.drivers import drive
 from kafkabench.load.faults import make_whole
 from kafkabench.load.job import Job, Outcome, Watcher, doubt, failure
-from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.multi_topic import side_by_side
+from kafkabench.load.planned_trial import PlannedTrial
+from kafkabench.load.recovery_metrics import with_aftermath
 from kafkabench.load.result import Result, save
-from kafkabench.load.together import side_by_side
 from kafkabench.load.topics import plan_topic
 from kafkabench.load.watchers import Watchers
 from kafkabench.store.pinned_messages import pin_messages
@@ -128,9 +128,9 @@ def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> Result:
     pin_messages(cluster.run, load.message_sources)
     try:
         topic = plan_topic(cluster, load, brokers)
-        needed = footprint.bytes_per_broker(load, brokers)
+        needed = volume_space.bytes_per_broker(load, brokers)
         admin.create(topic)
-        had_room = footprint.wait_for_room(cluster, needed, [topic])
+        had_room = volume_space.wait_for_room(cluster, needed, [topic])
         reads_later = load.consumers and not load.is_live
         filled = _prefill(admin, planned, load, topic) if reads_later else None
     except KafkabenchError as error:
@@ -156,10 +156,10 @@ def run_topics(admin: Admin, planned: PlannedTrial) -> list[Result]:
     ]
     try:
         topics = [plan_topic(cluster, load, brokers, len(loads)) for load in loads]
-        needed = sum(footprint.bytes_per_broker(load, brokers) for load in loads)
+        needed = sum(volume_space.bytes_per_broker(load, brokers) for load in loads)
         for topic in topics:
             admin.create(topic)
-        had_room = footprint.wait_for_room(cluster, needed, topics)
+        had_room = volume_space.wait_for_room(cluster, needed, topics)
     except KafkabenchError as error:
         return [unmeasured(cluster, part, error) for part in parts]
     jobs = [

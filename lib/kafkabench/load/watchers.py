@@ -1,12 +1,12 @@
 """The list of watchers that run alongside every trial. Add a new `Watcher` to it here."""
 
 from kafkabench.cluster.servers import require_all_running
-from kafkabench.load.bound import BoundWatch
 from kafkabench.load.faults import Faults
-from kafkabench.load.footprint import SpaceWatch
 from kafkabench.load.job import Job, Watcher
 from kafkabench.load.page_cache import DiskReads, PageCacheWatch
 from kafkabench.load.sampling import Sampler
+from kafkabench.load.storage_cap import BoundWatch
+from kafkabench.load.volume_space import SpaceWatch
 from kafkabench.store.records import Trial
 
 

@@ -10,10 +10,10 @@ from kafkabench.analysis.intervals import detectable, level_for
 from kafkabench.errors import InputError, one_of
 from kafkabench.hosts.provider import Bill
 from kafkabench.hosts.registry import provider_for
-from kafkabench.planning.borrowed import Footprint, footprints
+from kafkabench.planning.burst_warnings import too_short
+from kafkabench.planning.existing_clusters import Footprint, footprints
 from kafkabench.planning.order import measured_trials, with_warmups
-from kafkabench.planning.sizes import size_of
-from kafkabench.planning.too_short import too_short
+from kafkabench.planning.trial_sizes import size_of
 from kafkabench.report.words import listed, phrases
 from kafkabench.store.metrics import BILL, METRICS, RANKING_METRICS
 from kafkabench.study.candidates import Candidate

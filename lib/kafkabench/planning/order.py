@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from kafkabench.load.planned import PlannedTrial
-from kafkabench.load.warming import CodePath, code_path
+from kafkabench.load.planned_trial import PlannedTrial
+from kafkabench.load.warmup_state import CodePath, code_path
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import ClusterRecord, Heat, RunRecord, Trial
 from kafkabench.study.candidates import Candidate

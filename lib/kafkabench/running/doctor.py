@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from kafkabench.cluster.exposure import require_authentication
+from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.cluster.public_listeners import require_authentication
 from kafkabench.cluster.software import check_jdk, describe_java
-from kafkabench.cluster.supply import program, supply_kafka
 from kafkabench.cluster.volumes import check_room, size_text
 from kafkabench.errors import InputError, KafkabenchError
 from kafkabench.hosts.local import LocalHost, this_machine
 from kafkabench.hosts.registry import provider_for
-from kafkabench.load.footprint import NoRoomError, retention
+from kafkabench.load.volume_space import NoRoomError, retention
 from kafkabench.places import cache_folder, state_folder
-from kafkabench.running.login import try_login
+from kafkabench.running.login_check import try_login
 from kafkabench.study.candidates import DEFAULT_KAFKA, Candidate
 from kafkabench.study.model import Problem
 from kafkabench.study.schema import Study

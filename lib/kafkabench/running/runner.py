@@ -10,7 +10,7 @@ from types import FrameType
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import CostCapError, CredentialsError, ForeignClusterError, KafkabenchError
 from kafkabench.hosts.registry import provider_for
-from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.planning import order
 from kafkabench.running import racing, runs
 from kafkabench.running.kernel import Kernels, find_notebook, parameters_of

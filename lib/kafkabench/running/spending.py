@@ -8,8 +8,8 @@ from filelock import FileLock
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import CostCapError
-from kafkabench.load.planned import PlannedTrial
-from kafkabench.planning.sizes import size_of
+from kafkabench.load.planned_trial import PlannedTrial
+from kafkabench.planning.trial_sizes import size_of
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import RunRecord, Trial, now
 from kafkabench.study.prices import PriceItem, Use, in_one_currency

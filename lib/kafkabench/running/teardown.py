@@ -9,7 +9,7 @@ from kafkabench.cluster.servers import save_logs
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.load.admin import Admin
-from kafkabench.load.interrupted import close_interrupted, rescue_output
+from kafkabench.load.interrupted_trials import close_interrupted, rescue_output
 from kafkabench.store.records import now
 from kafkabench.waiting import at_once
 

@@ -97,7 +97,7 @@ def _check_wire(load: "Load") -> None:
 
 
 DRIVERS = {
-    "client": Driver("own"),
+    "client": Driver("java_driver"),
     "stock": Driver(
         "stock",
         _check_stock,
@@ -106,7 +106,7 @@ DRIVERS = {
         least_unthrottled_s=STOCK_LEAST_S,
         real_payloads=False,
     ),
-    "wire": Driver("own", _check_wire, like_an_application=False, any_client_version=False),
+    "wire": Driver("java_driver", _check_wire, like_an_application=False, any_client_version=False),
 }
 DEFAULT_DRIVER = "client"
 

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from kafkabench.store.records import Client, Latency
 from kafkabench.study.values import MIB
-from kafkabench.tool_output.tool import FIGURE, WHOLE, Tool, number
+from kafkabench.tool_output.parser import FIGURE, WHOLE, Tool, number
 from kafkabench.tool_output.tool_run import ToolRun
 
 NAME, SHARE_NAME = "consumer-perf-test", "share-consumer-perf-test"

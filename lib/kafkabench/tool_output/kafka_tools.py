@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from kafkabench.store.records import RoleName
 from kafkabench.tool_output import rdkafka
 from kafkabench.tool_output.commands import Commands
-from kafkabench.tool_output.complaints import Complaints, counted_errors
 from kafkabench.tool_output.consumer import ConsumerTool, EndToEndTool
+from kafkabench.tool_output.log_errors import Complaints, counted_errors
 from kafkabench.tool_output.producer import ProducerTool
 from kafkabench.tool_output.tool_run import ToolRun
 

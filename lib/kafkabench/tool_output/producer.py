@@ -4,7 +4,7 @@ import re
 
 from kafkabench.store.records import Client, Latency
 from kafkabench.study.values import MIB
-from kafkabench.tool_output.tool import FIGURE, WHOLE, Tool, number
+from kafkabench.tool_output.parser import FIGURE, WHOLE, Tool, number
 from kafkabench.tool_output.tool_run import ToolRun
 
 NAME = "producer-perf-test"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kafkabench.store.records import Client, RoleName
 from kafkabench.study.values import MIB
-from kafkabench.tool_output.tool import WHOLE, Tool
+from kafkabench.tool_output.parser import WHOLE, Tool
 from kafkabench.tool_output.tool_run import ToolRun
 
 NAME = "rdkafka_performance"

@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from kafkabench.errors import KafkabenchError
-from kafkabench.hosts.aws import sweep
+from kafkabench.hosts.aws import tagged_resources
 from kafkabench.hosts.aws.api import PART_TAG, Client, Json, code_of, filters, listing, tag_list
 from kafkabench.hosts.aws.launch import Network
-from kafkabench.hosts.aws.survey import Zone
+from kafkabench.hosts.aws.offerings import Zone
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Resource
 from kafkabench.study.providers import Aws
@@ -81,10 +81,10 @@ class Builder:
         )
         return [{"ResourceType": kind, "Tags": tag_list(tags)} for kind in kinds]
 
-    def _listed(self, kind: str, part: str) -> list[sweep.Found]:
+    def _listed(self, kind: str, part: str) -> list[tagged_resources.Found]:
         return [
             item
-            for item in sweep.find(self.ec2, self.cluster.id, [kind])
+            for item in tagged_resources.find(self.ec2, self.cluster.id, [kind])
             if item.tags.get(PART_TAG) == part
         ]
 
@@ -133,7 +133,7 @@ class Builder:
     def _route_table(self, vpc: str) -> str:
         """Return the id of the VPC's main route table, which is deleted with the VPC."""
         wanted = filters({"vpc-id": vpc})
-        for _ in polls(120, sweep.POLL_S):
+        for _ in polls(120, tagged_resources.POLL_S):
             for table in listing(
                 self.ec2, "describe_route_tables", "RouteTables[]", Filters=wanted
             ):
@@ -223,10 +223,10 @@ class Builder:
                 self.cluster.note(line.model_copy(update={"removed": True}))
 
     def running(self, ids: list[str]) -> dict[str, Json]:
-        for _ in polls(START_TIMEOUT_S, sweep.POLL_S):
+        for _ in polls(START_TIMEOUT_S, tagged_resources.POLL_S):
             found = {
                 item.id: item
-                for item in sweep.find(self.ec2, self.cluster.id, ["instance"])
+                for item in tagged_resources.find(self.ec2, self.cluster.id, ["instance"])
                 if item.id in ids
             }
             for item in found.values():
@@ -248,7 +248,7 @@ class Builder:
         network can forge.
         """
         latest = True
-        for _ in polls(START_TIMEOUT_S * 1.5, sweep.POLL_S):
+        for _ in polls(START_TIMEOUT_S * 1.5, tagged_resources.POLL_S):
             try:
                 answer = self.ec2.get_console_output(InstanceId=instance_id, Latest=latest)
             except ClientError as error:
@@ -267,5 +267,5 @@ class Builder:
         )
 
 
-def why_ended(instance: sweep.Found) -> str:
+def why_ended(instance: tagged_resources.Found) -> str:
     return str(instance.details.get("StateReason", {}).get("Message") or f"it is {instance.state}")

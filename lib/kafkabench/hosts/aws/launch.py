@@ -9,7 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from kafkabench.hosts.aws.api import Json
-from kafkabench.hosts.aws.survey import Fleet
+from kafkabench.hosts.aws.offerings import Fleet
 from kafkabench.study.candidates import Volume
 from kafkabench.study.providers import Aws
 from kafkabench.study.values import GIB

@@ -8,20 +8,20 @@ from functools import partial
 import boto3
 
 from kafkabench.errors import KafkabenchError
-from kafkabench.hosts.aws import sweep
+from kafkabench.hosts.aws import tagged_resources
 from kafkabench.hosts.aws.api import CLUSTER_TAG, EXPIRY_TAG, Client, client, explained
-from kafkabench.hosts.aws.keys import key_file
+from kafkabench.hosts.aws.ssh_keys import key_file
 from kafkabench.hosts.leftovers import Leftover, Search
 from kafkabench.waiting import at_once
 
 
 def _remove(ec2: Client, cluster_id: str) -> None:
     with explained(f"remove cluster {cluster_id}"):
-        sweep.sweep(ec2, cluster_id)
+        tagged_resources.sweep(ec2, cluster_id)
     key_file(cluster_id).unlink(missing_ok=True)
 
 
-def _latest_expiry(items: list[sweep.Found]) -> datetime | None:
+def _latest_expiry(items: list[tagged_resources.Found]) -> datetime | None:
     try:
         return max(datetime.fromisoformat(item.tags[EXPIRY_TAG]).astimezone(UTC) for item in items)
     except (KeyError, ValueError):
@@ -32,7 +32,7 @@ def _in_region(search: Search, region: str) -> list[Leftover]:
     try:
         with explained(f"look in {region}"):
             ec2 = client("ec2", region, search.profile)
-            live = [item for item in sweep.find(ec2, None) if not item.gone]
+            live = [item for item in tagged_resources.find(ec2, None) if not item.gone]
     except KafkabenchError as error:
         search.problems.append(str(error))
         return []

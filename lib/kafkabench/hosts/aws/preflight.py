@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from botocore.exceptions import BotoCoreError, ClientError
 
-from kafkabench.hosts.aws import sweep
+from kafkabench.hosts.aws import tagged_resources
 from kafkabench.hosts.aws.api import (
     CLUSTER_TAG,
     EXPIRY_TAG,
@@ -19,7 +19,7 @@ from kafkabench.hosts.aws.api import (
 )
 from kafkabench.hosts.aws.builder import VPC_RANGE
 from kafkabench.hosts.aws.launch import launch_request
-from kafkabench.hosts.aws.survey import Fleet
+from kafkabench.hosts.aws.offerings import Fleet
 from kafkabench.study.providers import Aws
 
 _STANDARD_FAMILIES = tuple("acdhimrtz")
@@ -41,7 +41,9 @@ def dry_runs(spec: Aws, fleets: list[Fleet]) -> list[tuple[str, Json]]:
         if not spec.subnets:
             del launch["NetworkInterfaces"]
         launches.append(launch | tagged("instance", "volume", "network-interface"))
-    calls: dict[str, Json] = {sweep.KINDS[kind].operation: {} for kind in sweep.kinds_made(spec)}
+    calls: dict[str, Json] = {
+        tagged_resources.KINDS[kind].operation: {} for kind in tagged_resources.kinds_made(spec)
+    }
     if not spec.subnets:
         calls["create_vpc"] = {"CidrBlock": VPC_RANGE} | tagged("vpc")
         calls["create_internet_gateway"] = tagged("internet-gateway")

@@ -8,7 +8,7 @@ from functools import cached_property
 from botocore.exceptions import ClientError
 
 from kafkabench.errors import KafkabenchError
-from kafkabench.hosts.aws import launch, preflight, prices, survey, sweep
+from kafkabench.hosts.aws import launch, offerings, preflight, prices, tagged_resources
 from kafkabench.hosts.aws.api import (
     CLUSTER_TAG,
     EXPIRY_TAG,
@@ -21,9 +21,9 @@ from kafkabench.hosts.aws.api import (
     tag_list,
 )
 from kafkabench.hosts.aws.builder import NO_CAPACITY, START_TIMEOUT_S, Builder, why_ended
-from kafkabench.hosts.aws.keys import key_file, public_key
 from kafkabench.hosts.aws.leftovers import in_aws
-from kafkabench.hosts.aws.survey import Fleet, Zone
+from kafkabench.hosts.aws.offerings import Fleet, Zone
+from kafkabench.hosts.aws.ssh_keys import key_file, public_key
 from kafkabench.hosts.host import Host
 from kafkabench.hosts.leftovers import Leftover, Search
 from kafkabench.hosts.provider import Bill, Group, Provider
@@ -100,12 +100,12 @@ class AwsProvider(Provider[Aws]):
                 "Set provider.ssh_from to the public address that you connect from, "
                 "as in 203.0.113.7/32. SSH is opened to that alone."
             )
-        return survey.fleets(self.ec2, spec, self._launched(), self.candidate.volumes)
+        return offerings.fleets(self.ec2, spec, self._launched(), self.candidate.volumes)
 
     def problems(self) -> list[str]:
         with explained("look at the AWS account"):
             fleets = self._fleets()
-            survey.choose_zones(self.ec2, self.spec, fleets)
+            offerings.choose_zones(self.ec2, self.spec, fleets)
             calls = preflight.dry_runs(self.spec, fleets)
             return [
                 *dict.fromkeys(preflight.dry_run_errors(self.ec2, calls)),
@@ -175,8 +175,8 @@ class AwsProvider(Provider[Aws]):
     def _launch(self, builder: Builder, expiry: datetime) -> list[_Instance]:
         """Launch the instances, replacing a zone without capacity unless the study names it."""
         fleets = self._fleets()
-        zones = survey.choose_zones(self.ec2, self.spec, fleets)
-        spares = survey.spare_zones(self.ec2, self.spec, fleets)
+        zones = offerings.choose_zones(self.ec2, self.spec, fleets)
+        spares = offerings.spare_zones(self.ec2, self.spec, fleets)
         while True:
             for full in builder.full_zones():
                 if spares and Zone(full) in zones:
@@ -201,7 +201,7 @@ class AwsProvider(Provider[Aws]):
             instances = self._launch(builder, expiry)
             ids = [instance.id for instance in instances]
             details = builder.running(ids)
-            zone_ids = survey.zone_ids(self.ec2, {each["SubnetId"] for each in details.values()})
+            zone_ids = offerings.zone_ids(self.ec2, {each["SubnetId"] for each in details.values()})
             keys = dict(zip(ids, at_once(builder.host_keys, ids), strict=True))
         return [
             self._machine(cluster.id, number, each, details[each.id], keys[each.id], zone_ids)
@@ -248,7 +248,7 @@ class AwsProvider(Provider[Aws]):
 
         def gone() -> str | None:
             with suppress(KafkabenchError), explained("look at the instance"):
-                for item in sweep.find(self.ec2, access["cluster"], ["instance"]):
+                for item in tagged_resources.find(self.ec2, access["cluster"], ["instance"]):
                     if item.id == machine.name and item.state not in ("pending", "running"):
                         return why_ended(item)
             return None
@@ -280,15 +280,19 @@ class AwsProvider(Provider[Aws]):
             )
 
     def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
-        lines = [line for line in cluster.ledger() if line.kind in sweep.KINDS]
+        lines = [line for line in cluster.ledger() if line.kind in tagged_resources.KINDS]
         if lines or cluster.lost_ledger:  # the cluster tag finds every resource
             noted = (cluster.path / "ledger.json").stat().st_mtime if lines else 0
             settle_s = SETTLE_S if now() - datetime.fromtimestamp(noted, UTC) < RECENT else 0
             expected = [line.name for line in lines if not line.removed]
             try:
                 with explained("remove the machines"):
-                    sweep.sweep(
-                        self.ec2, cluster.id, expected, settle_s, sweep.kinds_made(self.spec)
+                    tagged_resources.sweep(
+                        self.ec2,
+                        cluster.id,
+                        expected,
+                        settle_s,
+                        tagged_resources.kinds_made(self.spec),
                     )
             except Exception:
                 at_once(_power_off, hosts)

@@ -8,11 +8,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 
-from kafkabench.cluster.access import client_settings, extra_jars
+from kafkabench.cluster.artifacts import Kafka, supply_kafka
+from kafkabench.cluster.client_access import client_settings, extra_jars
 from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.logs import log_config
 from kafkabench.cluster.servers import script_options
-from kafkabench.cluster.supply import Kafka, supply_kafka
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.load.job import (

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import javaproperties
 
-from kafkabench.cluster.access import extra_jars
+from kafkabench.cluster.artifacts import Kafka
+from kafkabench.cluster.client_access import extra_jars
 from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.java import compiled
+from kafkabench.cluster.java_compiler import compiled
 from kafkabench.cluster.logs import log_config, telling_lines
-from kafkabench.cluster.supply import Kafka
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 

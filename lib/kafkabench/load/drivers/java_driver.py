@@ -8,15 +8,15 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from kafkabench.cluster.access import client_settings
+from kafkabench.cluster.client_access import client_settings
 from kafkabench.cluster.configs import properties_text
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
-from kafkabench.load.drivers import own_results
+from kafkabench.load.drivers import java_driver_results
 from kafkabench.load.drivers.deliveries import check_deliveries, delivered_records
-from kafkabench.load.drivers.own_jvms import require_jvm
-from kafkabench.load.drivers.own_results import Worker
-from kafkabench.load.helpers import Helper
+from kafkabench.load.drivers.java_driver_jvms import require_jvm
+from kafkabench.load.drivers.java_driver_results import Worker
+from kafkabench.load.java_helpers import Helper
 from kafkabench.load.job import (
     SILENCE_S,
     Finding,
@@ -285,29 +285,31 @@ def _outcome(
 
     def combined(role: RoleName, mean_bytes: float) -> Role:
         counts = latencies.get(role, Counter())
-        found = own_results.combined(job.load, role, workers[role], windows, counts, mean_bytes)
+        found = java_driver_results.combined(
+            job.load, role, workers[role], windows, counts, mean_bytes
+        )
         cpu_s = round(sum(float(part.reply.get("cpu_s", 0)) for part in parts), 3)
         shares_its_jvm = job.trial.topic is not None
         return found.model_copy(update={"load_cpu_s": None if shares_its_jvm else cpu_s or None})
 
     roles, written = [], job.filled or Role(role="producer")
     if "producer" in job.roles:
-        written = combined("producer", 0).model_copy(update=own_results.commits(latencies))
+        written = combined("producer", 0).model_copy(update=java_driver_results.commits(latencies))
         roles.append(written)
         pool = max(float(part.reply.get("payload_bytes", 0)) for part in parts)
         if job.load.producers.has_own_keys:  # a batch has only its partition's keys
             pool /= job.topic.partitions
-        findings += own_results.producer_findings(
+        findings += java_driver_results.producer_findings(
             job.load, workers["producer"], pool, probing=job.probing
         )
     if "consumer" in job.roles:
         counts, more = _deliveries(job, parts, written, workers["consumer"])
         roles.append(
             combined("consumer", written.mean_bytes).model_copy(
-                update=counts | own_results.drain(workers["consumer"])
+                update=counts | java_driver_results.drain(workers["consumer"])
             )
         )
-        findings += job.excusing_loss(more) + own_results.rack_findings(
+        findings += job.excusing_loss(more) + java_driver_results.rack_findings(
             job.load, workers["consumer"]
         )
     return Outcome(
@@ -317,10 +319,16 @@ def _outcome(
         acknowledged=written.records if "producer" in job.roles else None,
         counted_all=not job.probing,
         length_s=max(worker["end_s"] for worker in workers[job.roles[0]]),
-        start_spread_ms=own_results.start_spread_ms([w for its in workers.values() for w in its]),
+        start_spread_ms=java_driver_results.start_spread_ms(
+            [w for its in workers.values() for w in its]
+        ),
         markers=round(sum(worker["markers"] for worker in workers.get("producer", []))),
-        sent_bytes_per_record=own_results.sent_bytes_per_record(workers.get("producer", [])),
-        seconds=own_results.by_second(part.fetch("seconds") for part in parts if job.is_disrupted),
+        sent_bytes_per_record=java_driver_results.sent_bytes_per_record(
+            workers.get("producer", [])
+        ),
+        seconds=java_driver_results.by_second(
+            part.fetch("seconds") for part in parts if job.is_disrupted
+        ),
     )
 
 
@@ -328,7 +336,9 @@ def run(job: Job, watcher: Watcher) -> Outcome:
     parts = _parts(job, watcher)
     troubles = _drive(job, watcher, parts)
     windows = [
-        window for part in parts for window in own_results.read_windows(part.fetch("windows"))
+        window
+        for part in parts
+        for window in java_driver_results.read_windows(part.fetch("windows"))
     ]
     outcome = _outcome(job, parts, windows, troubles)
     at_once(_Part.forget, parts)

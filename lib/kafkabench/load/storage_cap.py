@@ -3,8 +3,8 @@
 import time
 
 from kafkabench.load.admin import Admin
-from kafkabench.load.footprint import RECORD_OVERHEAD_BYTES, NoRoomError, is_kept_whole, tighter
 from kafkabench.load.job import Job, Watcher
+from kafkabench.load.volume_space import RECORD_OVERHEAD_BYTES, NoRoomError, is_kept_whole, tighter
 from kafkabench.study.loads import Load
 from kafkabench.study.values import GIB, MIB
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from kafkabench.cluster.artifacts import cached, resolve, supply_kafka
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.supply import cached, resolve, supply_kafka
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
-from kafkabench.load.helpers import Helper
+from kafkabench.load.java_helpers import Helper
 from kafkabench.study.candidates import DEFAULT_KAFKA
 from kafkabench.study.drivers import DRIVERS
 from kafkabench.study.values import MIB

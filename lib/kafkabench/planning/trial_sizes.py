@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.study.loads import Load
 
 TRIAL_OVERHEAD_S = 5

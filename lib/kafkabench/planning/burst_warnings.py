@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from kafkabench.load.planned import PlannedTrial
-from kafkabench.planning.sizes import size_of
+from kafkabench.load.planned_trial import PlannedTrial
+from kafkabench.planning.trial_sizes import size_of
 from kafkabench.report.words import listed, quoted
 from kafkabench.study.candidates import Candidate, Volume
 from kafkabench.study.instances import InstanceType, instance_types

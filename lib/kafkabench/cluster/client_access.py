@@ -5,8 +5,8 @@ from datetime import timedelta
 from ipaddress import ip_address
 from pathlib import Path
 
+from kafkabench.cluster.artifacts import cached
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.supply import cached
 from kafkabench.hosts.host import Host
 from kafkabench.store.files import write_whole
 from kafkabench.store.records import now

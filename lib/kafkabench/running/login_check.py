@@ -10,7 +10,7 @@ from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.provider import Bill
 from kafkabench.load.admin import Admin
-from kafkabench.load.helpers import HelperError
+from kafkabench.load.java_helpers import HelperError
 from kafkabench.load.topics import plan_topic
 from kafkabench.planning.order import Slot
 from kafkabench.report.words import count

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.hosts.host import Host
-from kafkabench.load.helpers import Helper
-from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.java_helpers import Helper
+from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.study.model import fingerprint
 from kafkabench.study.workloads import Point
 

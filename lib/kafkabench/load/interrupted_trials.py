@@ -2,7 +2,7 @@
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.hosts.host import Host
-from kafkabench.load.drivers.own_results import read_windows
+from kafkabench.load.drivers.java_driver_results import read_windows
 from kafkabench.load.job import save_output
 from kafkabench.store.records import Trial
 from kafkabench.study.drivers import DRIVERS

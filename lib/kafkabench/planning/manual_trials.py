@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import InputError
-from kafkabench.load.planned import PlannedTrial
+from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.planning import order
 from kafkabench.store.records import Repeat, Trial
 from kafkabench.study.model import Problem, fingerprint

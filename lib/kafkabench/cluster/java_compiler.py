@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from kafkabench.cluster.supply import cached, program
+from kafkabench.cluster.artifacts import cached, program
 from kafkabench.errors import KafkabenchError
 from kafkabench.study.model import fingerprint
 

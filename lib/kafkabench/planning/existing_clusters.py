@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from kafkabench.load.bound import written_bytes
-from kafkabench.load.footprint import is_kept_whole
+from kafkabench.load.storage_cap import written_bytes
+from kafkabench.load.volume_space import is_kept_whole
 from kafkabench.planning.order import measured_trials, with_warmups
-from kafkabench.planning.sizes import size_of
+from kafkabench.planning.trial_sizes import size_of
 from kafkabench.study.candidates import Candidate
 from kafkabench.study.loads import Load
 from kafkabench.study.schema import Study
