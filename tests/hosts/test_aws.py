@@ -18,7 +18,7 @@ import fake_ec2
 from helpers import PROGRAM, QUICK_JVM, ROOT, clusters_of, quickly, rows_of, wait_for, write
 from kafkabench.cluster.artifacts import program, supply_kafka
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.cluster.disks import Disk, choose
+from kafkabench.cluster.disks import BlockDevice, choose
 from kafkabench.errors import CredentialsError, KafkabenchError
 from kafkabench.hosts.aws import api, builder, launch, offerings, prices, provider, tagged_resources
 from kafkabench.hosts.aws.ssh_keys import key_file
@@ -491,7 +491,7 @@ def test_disks_are_chosen_by_serial_or_model_and_never_when_in_use():
         {"name": "/dev/nvme2n1", "serial": "vol0logs", "model": ebs},
         {"name": "/dev/nvme3n1", "serial": "AWS2", "model": local},
     ]
-    listed = [Disk(**disk) for disk in listed]
+    listed = [BlockDevice(**disk) for disk in listed]
     assert choose(listed, ["vol0logs"], "v") == ["/dev/nvme2n1"]
     assert choose(listed, [local], "v") == ["/dev/nvme0n1", "/dev/nvme3n1"]
     for wanted in ("vol0root", "/dev/nvme1n1", "vol0none"):

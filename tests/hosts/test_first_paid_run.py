@@ -19,7 +19,7 @@ from kafkabench.hosts.host import Host, Output
 from kafkabench.hosts.local import this_machine
 from kafkabench.load.checks import check_rate
 from kafkabench.load.job import Job
-from kafkabench.load.result import Result
+from kafkabench.load.result import TrialResult
 from kafkabench.store.allowances import above_baseline
 from kafkabench.store.records import Role, Trial, Usage
 from kafkabench.study.loads import Load, Search
@@ -100,7 +100,7 @@ def test_a_search_within_the_baseline_holds_no_rate_above_it(work, mib_per_s, he
     probe = trial({"ebs_baseline": 137}, roles=[role], each_broker_mib_per_s=mib_per_s)
     load = Load(duration="10s", producers={"rate": 100})
     job = Job(kb.Cluster.new("study.yml", "run")._it, probe, load, None)
-    judged = check_rate(job, Result(probe), Search(within_baseline=True)).trial
+    judged = check_rate(job, TrialResult(probe), Search(within_baseline=True)).trial
     assert (judged.held, limit_of(judged).name) == (held, "offered rate" if held else "disk")
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import FIXTURES
-from kafkabench.load.admin import Stored
+from kafkabench.load.admin import TopicOffsets
 from kafkabench.load.checks import check_offsets
 from kafkabench.load.drivers.stock import judge
 from kafkabench.store.records import Client, Latency
@@ -32,7 +32,7 @@ def test_each_real_case_gets_its_verdict_and_values(case):
     findings = judge("client", run, case["exit_status"], case["requested_records"])
     if run.role == "producer" and run.totals:
         findings += check_offsets(
-            run.totals.records, Stored(case["topic_end_offset"], 0, 0), counted_all=True
+            run.totals.records, TopicOffsets(case["topic_end_offset"], 0, 0), counted_all=True
         )
     if case["verdict"] != "valid":
         assert "failed" in [status for status, _ in findings]
@@ -64,9 +64,9 @@ def test_progress_lines_become_windows():
 
 
 def test_duplicates_and_lagging_replicas_are_suspect():
-    assert check_offsets(10, Stored(12, 0, 0), counted_all=True)[0].status == "suspect"
-    assert check_offsets(10, Stored(10, 1, 0), counted_all=True)[0].status == "suspect"
-    assert check_offsets(10, Stored(12, 0, 0), counted_all=False) == []
+    assert check_offsets(10, TopicOffsets(12, 0, 0), counted_all=True)[0].status == "suspect"
+    assert check_offsets(10, TopicOffsets(10, 1, 0), counted_all=True)[0].status == "suspect"
+    assert check_offsets(10, TopicOffsets(12, 0, 0), counted_all=False) == []
 
 
 def test_percentiles_of_several_clients_are_a_range_and_rates_a_sum():

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from kafkabench.planning.estimate import Estimate
+    from kafkabench.planning.estimate import StudyEstimate
 
 
-def footprint_lines(found: "Estimate") -> Iterator[str]:
+def footprint_lines(found: "StudyEstimate") -> Iterator[str]:
     for each in found.existing:
         written = f"at most {each.written_gib:,g} GiB"
         if each.unthrottled:
@@ -24,7 +24,7 @@ def footprint_lines(found: "Estimate") -> Iterator[str]:
             yield f"Fills     a topic of {each.filled_gib:,g} GiB to be read, which is never cut"
 
 
-def _lines(found: "Estimate") -> Iterator[str]:
+def _lines(found: "StudyEstimate") -> Iterator[str]:
     raced = found.least_clusters < found.clusters
 
     def between(least: float | None, most: float, form: str) -> str:
@@ -57,5 +57,5 @@ def _lines(found: "Estimate") -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in found.warnings)
 
 
-def describe(found: "Estimate") -> str:
+def describe(found: "StudyEstimate") -> str:
     return "\n".join(_lines(found))

@@ -197,10 +197,10 @@ def leftovers(
     profile: Annotated[str | None, Option(metavar="NAME", help="An AWS profile.")] = None,
 ) -> None:
     """Find what any run left behind: here, on SSH hosts, and in AWS by its tags."""
-    from kafkabench.hosts.leftovers import Search
+    from kafkabench.hosts.leftovers import LeftoverSearch
     from kafkabench.hosts.registry import find_leftovers
 
-    search = Search(region or [], profile, say)
+    search = LeftoverSearch(region or [], profile, say)
     found, problems = find_leftovers(search), search.problems
     for item in found:
         expiry = "expiry unknown"

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from kafkabench.cluster.public_listeners import public_servers
 from kafkabench.errors import ForeignClusterError, HostError, KafkabenchError
 from kafkabench.hosts.host import Host
-from kafkabench.hosts.provider import Access
+from kafkabench.hosts.provider import ClientAccess
 from kafkabench.hosts.registry import provider_for
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.masking import hidden_in
@@ -102,7 +102,7 @@ class Deployment:
         )
 
     @cached_property
-    def access(self) -> Access | None:
+    def access(self) -> ClientAccess | None:
         return self.provider.access()
 
     @cached_property

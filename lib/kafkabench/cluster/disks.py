@@ -20,7 +20,7 @@ _MKFS_OPTIONS = {
 _OPENING = "set -e; PATH=$PATH:/usr/sbin:/sbin"
 
 
-class Disk(BaseModel):
+class BlockDevice(BaseModel):
     """A whole disk, as lsblk lists it."""
 
     name: str
@@ -33,7 +33,7 @@ class Disk(BaseModel):
         return mark in ((text or "").strip() for text in (self.name, self.serial, self.model))
 
 
-def choose(listed: Sequence[Disk], wanted: list[str], volume: str) -> list[str]:
+def choose(listed: Sequence[BlockDevice], wanted: list[str], volume: str) -> list[str]:
     """Return the device paths of the unused disks with these paths, serial numbers or models."""
     chosen = []
     for mark in wanted:
@@ -58,7 +58,7 @@ def find_disks(host: Host, volume: Volume) -> list[str]:
     wanted = host.machine.disks.get(volume.name)
     wanted = wanted or host.run(f"readlink -f {join(volume.erase)}").text.splitlines()
     listed = json.loads(host.run("lsblk --json --paths -o NAME,SERIAL,MODEL,MOUNTPOINT").text)
-    return choose([Disk(**disk) for disk in listed["blockdevices"]], wanted, volume.name)
+    return choose([BlockDevice(**disk) for disk in listed["blockdevices"]], wanted, volume.name)
 
 
 def _require_program(host: Host, program: str) -> None:

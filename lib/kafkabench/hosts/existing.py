@@ -9,7 +9,7 @@ import javaproperties
 from kafkabench.errors import InputError
 from kafkabench.hosts.client_properties import objections
 from kafkabench.hosts.host import Host
-from kafkabench.hosts.provider import Access, Bill, Group, Provider
+from kafkabench.hosts.provider import ClientAccess, MachineGroup, Provider, ProviderPrices
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Machine
 from kafkabench.study.candidates import version_of
@@ -32,7 +32,7 @@ class ExistingProvider(Provider[Existing]):
     def claims(self) -> set[str]:
         return {*self.spec.bootstrap, *self.load.claims()}
 
-    def access(self) -> Access:
+    def access(self) -> ClientAccess:
         text = read_text(Path(self.spec.properties), 2**20) if self.spec.properties else ""
         typed = javaproperties.loads(text)
         settings = {name: filled_in(value) for name, value in typed.items()}
@@ -50,9 +50,9 @@ class ExistingProvider(Provider[Existing]):
         secrets = [each.value for item in settings.items() for each in secrets_in(*item)]
         secrets += map(from_environment, variables_in(list(typed.values())))
         settings["bootstrap.servers"] = ",".join(self.spec.bootstrap).replace(" ", "")
-        return Access(settings, files, list(map(Path, self.spec.jars)), secrets)
+        return ClientAccess(settings, files, list(map(Path, self.spec.jars)), secrets)
 
-    def bill(self) -> Bill:
+    def bill(self) -> ProviderPrices:
         return self.load.bill()
 
     def problems(self) -> list[str]:
@@ -63,7 +63,7 @@ class ExistingProvider(Provider[Existing]):
             raise InputError(f"{self.spec.properties}: " + "\n".join(found))
         return self.load.problems()
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[MachineGroup]:
         return self.load.groups()
 
     def standing_hosts(self) -> list[Host]:

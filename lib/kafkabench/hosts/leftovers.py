@@ -14,7 +14,7 @@ UNARMED_S = 600  # a cluster with no expiry yet may be in the middle of being pr
 
 
 @dataclass(frozen=True)
-class Search:
+class LeftoverSearch:
     """The cloud regions to search for leftovers. Search errors are added to `problems`."""
 
     regions: Sequence[str]

@@ -12,7 +12,7 @@ import psutil
 
 from kafkabench.errors import HostError
 from kafkabench.hosts.host import Host, Memory, Output
-from kafkabench.hosts.leftovers import Leftover, Search, on_hosts
+from kafkabench.hosts.leftovers import Leftover, LeftoverSearch, on_hosts
 from kafkabench.hosts.provider import Provider
 from kafkabench.places import state_folder
 from kafkabench.store.folders import ClusterFolder
@@ -100,7 +100,7 @@ class LocalProvider(Provider[Local]):
         return volume_kind != "tmpfs" or os.access(SHARED_MEMORY, os.W_OK)
 
     @classmethod
-    def leftovers(cls, search: Search) -> list[Leftover]:
+    def leftovers(cls, search: LeftoverSearch) -> list[Leftover]:
         folders = sorted(state_folder().glob("clusters/c-*"))
         return [on_hosts([LocalHost(this_machine(folder, []))], folder) for folder in folders]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from kafkabench.hosts.host import Host
-from kafkabench.hosts.leftovers import Leftover, Search
+from kafkabench.hosts.leftovers import Leftover, LeftoverSearch
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Machine
 from kafkabench.study.candidates import Candidate
@@ -18,7 +18,7 @@ Spec = TypeVar("Spec")
 
 
 @dataclass(frozen=True)
-class Group:
+class MachineGroup:
     """Slots of one role. A provider gives each slot a machine; one machine may hold several."""
 
     role: str
@@ -31,7 +31,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Access:
+class ClientAccess:
     """The settings that a client needs to connect to an existing cluster.
 
     `files` maps a setting's name to a file on the machine that runs kafkabench.
@@ -44,7 +44,7 @@ class Access:
 
 
 @dataclass(frozen=True)
-class Bill:
+class ProviderPrices:
     cluster: list[PriceItem]
     load: list[PriceItem]  # counts toward what the study costs, never toward a candidate's cost
     overhead_s: float = 30  # the approximate time that a cluster is up outside its trials
@@ -60,22 +60,25 @@ class Provider(ABC, Generic[Spec]):
         self.study = study
         self.candidate = candidate
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[MachineGroup]:
         candidate, controllers, load = (
             self.candidate,
             self.candidate.controllers,
             self.study.load_generators,
         )
         groups = [
-            Group("broker", candidate.brokers, candidate.instance_type),
-            Group(
+            MachineGroup("broker", candidate.brokers, candidate.instance_type),
+            MachineGroup(
                 "controller",
                 candidate.controller_count * controllers.separate,
                 controllers.instance_type,
             ),
         ]
         groups = [group for group in groups if group.count and candidate.is_built]
-        return [*groups, Group("load", 1 if load.colocated else load.count, load.instance_type)]
+        return [
+            *groups,
+            MachineGroup("load", 1 if load.colocated else load.count, load.instance_type),
+        ]
 
     def slots(self) -> list[str]:
         return [slot for group in self.groups() for slot in group.slots]
@@ -88,13 +91,13 @@ class Provider(ABC, Generic[Spec]):
         """Return the replicate id that all deployments share, if they are not independent."""
         return None
 
-    def access(self) -> Access | None:
+    def access(self) -> ClientAccess | None:
         """Return the client settings for an existing cluster, or None if kafkabench builds it."""
         return None
 
-    def bill(self) -> Bill:
+    def bill(self) -> ProviderPrices:
         """Return the price items of the cluster and of its load generators."""
-        return Bill(self.candidate.price, self.study.load_generators.price)
+        return ProviderPrices(self.candidate.price, self.study.load_generators.price)
 
     def problems(self) -> list[str]:
         """Return the problems that would stop `create`, without creating anything."""
@@ -109,7 +112,7 @@ class Provider(ABC, Generic[Spec]):
         return True
 
     @classmethod
-    def leftovers(cls, search: Search) -> list[Leftover]:
+    def leftovers(cls, search: LeftoverSearch) -> list[Leftover]:
         """Return the clusters that any run left with this provider, without using run folders."""
         return []
 

@@ -4,7 +4,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from kafkabench.hosts.existing import ExistingProvider
-from kafkabench.hosts.leftovers import Leftover, Search
+from kafkabench.hosts.leftovers import Leftover, LeftoverSearch
 from kafkabench.hosts.provider import Provider
 from kafkabench.study.candidates import Candidate
 from kafkabench.study.providers import Existing
@@ -26,7 +26,7 @@ def provider_for(study: Study, candidate: Candidate) -> Provider[Any]:
     return machines
 
 
-def find_leftovers(search: Search) -> list[Leftover]:
+def find_leftovers(search: LeftoverSearch) -> list[Leftover]:
     """Return the clusters that any run left behind with any provider."""
     providers = map(resolve_name, _OF_MACHINES.values())
     return [found for provider in providers for found in provider.leftovers(search)]

@@ -8,8 +8,8 @@ from shlex import quote
 
 from kafkabench.errors import HostError
 from kafkabench.hosts.host import Host
-from kafkabench.hosts.leftovers import Leftover, Search, on_hosts
-from kafkabench.hosts.provider import Group, Provider
+from kafkabench.hosts.leftovers import Leftover, LeftoverSearch, on_hosts
+from kafkabench.hosts.provider import MachineGroup, Provider
 from kafkabench.hosts.ssh_host import Route, SshHost
 from kafkabench.places import state_folder
 from kafkabench.store.files import write_whole
@@ -68,10 +68,10 @@ class SshProvider(Provider[Ssh]):
             "load": self.spec.load,
         }[role]
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[MachineGroup]:
         """Return the groups. Load runs on every listed load host, or else on the first broker."""
         return [
-            Group("load", len(self.spec.load) or 1, None) if g.role == "load" else g
+            MachineGroup("load", len(self.spec.load) or 1, None) if g.role == "load" else g
             for g in super().groups()
         ]
 
@@ -118,7 +118,7 @@ class SshProvider(Provider[Ssh]):
         return [self.connect(machine) for machine in self._machines("none")]
 
     @classmethod
-    def leftovers(cls, search: Search) -> list[Leftover]:
+    def leftovers(cls, search: LeftoverSearch) -> list[Leftover]:
         found = []
         for file in sorted(marker("any").parent.glob("*.json")):
             saved = _Marker.model_validate_json(file.read_bytes())

@@ -39,7 +39,7 @@ class TopicPlan:
 
 
 @dataclass(frozen=True)
-class Stored:
+class TopicOffsets:
     records: int
     under_replicated: int
     catch_up_s: float
@@ -47,7 +47,7 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Balance:
+class PartitionState:
     """The replication and leadership state of all partitions in the cluster."""
 
     under_replicated: int
@@ -55,7 +55,7 @@ class Balance:
     leaders: set[int]  # the ids of the brokers that lead at least one partition
 
 
-def _patience_s(topic: TopicPlan, found: Stored) -> float:
+def _patience_s(topic: TopicPlan, found: TopicOffsets) -> float:
     """Return how long the end offsets must stay unchanged before they count as final."""
     if topic.replicas == 1:
         return 2
@@ -107,11 +107,11 @@ class Admin:
         kraft = any("controller" in node.roles for node in self.cluster.record.nodes)
         return int(self._ask("controller", {"kraft": True} if kraft else {})["controller"])
 
-    def balance(self, *, elect: bool = False) -> Balance:
+    def balance(self, *, elect: bool = False) -> PartitionState:
         """Return the partitions' state. `elect` requests a preferred leader election if in sync."""
         reply = self._ask("balance", {"elect": True} if elect else {})
         leaders = set(map(int, reply["leaders"].split()))
-        return Balance(int(reply["under_replicated"]), int(reply["displaced"]), leaders)
+        return PartitionState(int(reply["under_replicated"]), int(reply["displaced"]), leaders)
 
     def _ask_patiently(self, action: str, request: Mapping[str, object]) -> None:
         """Send a request, retrying while it is throttled, which may take minutes."""
@@ -169,7 +169,7 @@ class Admin:
                 return
         raise HelperError(f"the topic was not ready after {READY_TIMEOUT_S} s: {problem}")
 
-    def stored(self, topic: TopicPlan, expected: int) -> Stored:
+    def stored(self, topic: TopicPlan, expected: int) -> TopicOffsets:
         """Return a topic's summed end offsets, once they reach `expected` or stop changing.
 
         An end offset includes a record only when every in-sync replica has that record.
@@ -177,7 +177,7 @@ class Admin:
         last, moved_s = None, 0.0
         for waited in self.cluster.polls(CATCH_UP_TIMEOUT_S):
             reply = self._ask("inspect", {"topic": topic.name})
-            found = Stored(
+            found = TopicOffsets(
                 int(reply["records"]),
                 int(reply["under_replicated"]),
                 round(waited, 2),

@@ -5,9 +5,9 @@ from dataclasses import replace
 from statistics import median
 
 from kafkabench.errors import KafkabenchError
-from kafkabench.load.admin import Admin, Stored
-from kafkabench.load.job import Finding, Job, Outcome, doubt, failure
-from kafkabench.load.result import Result
+from kafkabench.load.admin import Admin, TopicOffsets
+from kafkabench.load.job import DriverOutput, Finding, Job, doubt, failure
+from kafkabench.load.result import TrialResult
 from kafkabench.store.allowances import above_baseline
 from kafkabench.store.records import Role, Window
 from kafkabench.study.loads import Search
@@ -16,7 +16,7 @@ MOST_GROWTH = 0.02  # seconds of queue gained each second
 LEAST_ACHIEVED = 0.95
 
 
-def check_offsets(acknowledged: int, stored: Stored, *, counted_all: bool) -> list[Finding]:
+def check_offsets(acknowledged: int, stored: TopicOffsets, *, counted_all: bool) -> list[Finding]:
     """Return the findings from comparing acknowledged records with the topic's end offsets."""
     counts = (
         f"{acknowledged:,} records were counted as sent, but the topic holds {stored.records:,}"
@@ -30,7 +30,7 @@ def check_offsets(acknowledged: int, stored: Stored, *, counted_all: bool) -> li
     return []
 
 
-def check_counts(admin: Admin, job: Job, outcome: Outcome, result: Result) -> Result:
+def check_counts(admin: Admin, job: Job, outcome: DriverOutput, result: TrialResult) -> TrialResult:
     """Return the result, verified against the end offsets once the replicas have caught up."""
     if outcome.acknowledged is not None and not result.failed:
         try:
@@ -87,7 +87,7 @@ def is_held(
     return last.p99_ms <= p99_ms
 
 
-def check_rate(job: Job, result: Result, search: Search | None) -> Result:
+def check_rate(job: Job, result: TrialResult, search: Search | None) -> TrialResult:
     """Return the result with `held` set. A missed rate is suspect, except during a search."""
     producers = job.load.producers
     if not producers.rate or "producer" not in job.roles:

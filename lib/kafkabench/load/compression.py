@@ -1,8 +1,8 @@
 """A trial's compression ratio: the bytes of its values, divided by the bytes that were stored."""
 
 from kafkabench.load.admin import Admin
-from kafkabench.load.job import Job, Outcome
-from kafkabench.load.result import Result
+from kafkabench.load.job import DriverOutput, Job
+from kafkabench.load.result import TrialResult
 from kafkabench.store.records import RatioBasis
 from kafkabench.study.kafka_settings import stored_codec
 
@@ -25,7 +25,9 @@ def _stores_batches_as_sent(job: Job) -> bool:
     return stored_codec(sent, of_topic) == sent
 
 
-def with_compression_ratio(admin: Admin, job: Job, outcome: Outcome, result: Result) -> Result:
+def with_compression_ratio(
+    admin: Admin, job: Job, outcome: DriverOutput, result: TrialResult
+) -> TrialResult:
     """Return the result with the producers' `compression_ratio`, if it can be measured.
 
     The stored bytes are the size of the brokers' logs. Where those cannot be read, they are the

@@ -61,7 +61,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DriverOutput:
     """The measurements and findings that a driver returns for one trial."""
 
     roles: list[Role]

@@ -15,7 +15,7 @@ from kafkabench.load.faults import make_whole
 from kafkabench.load.interrupted_trials import stop_unfinished
 from kafkabench.load.job import doubt
 from kafkabench.load.planned_trial import PlannedTrial
-from kafkabench.load.result import Result, save
+from kafkabench.load.result import TrialResult, save
 from kafkabench.load.search import Bracket, Probe, enough_clients, highest_rate
 from kafkabench.load.trials import run_topics, run_trial, unmeasured
 from kafkabench.load.warmup_state import missing_warmups, note_warm
@@ -62,7 +62,7 @@ class _Searcher:
         self.probe_s = planned.point.load.duration or 0
         self.tried: dict[int, Trial] = {}  # the latest trial at each rate or client count
 
-    def _confirmed(self, result: Result, bracket: Bracket) -> Result:
+    def _confirmed(self, result: TrialResult, bracket: Bracket) -> TrialResult:
         limit = self.tried.get(bracket.high or 0)
         result = result.noting(
             purpose=self.planned.purpose,

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from kafkabench.errors import KafkabenchError
-from kafkabench.load.job import Job, Outcome, Watcher, failure
-from kafkabench.load.result import Result
+from kafkabench.load.job import DriverOutput, Job, Watcher, failure
+from kafkabench.load.result import TrialResult
 from kafkabench.load.watchers import Watchers
 from kafkabench.store.records import Trial
 
-Driven = tuple[Outcome, Result]
+Driven = tuple[DriverOutput, TrialResult]
 _OF_THE_CLUSTER = [
     *("usage", "page_cache", "device_share_pct"),
     *("happenings", "hit_controller", "down", "brokers_down"),
@@ -18,7 +18,7 @@ _OF_THE_CLUSTER = [
 _STOPPED = "a topic beside it failed"
 
 
-class _InStep(Watcher):
+class _SynchronizedWatcher(Watcher):
     """Starts a topic's load when all topics are ready, and stops it if another one fails."""
 
     def __init__(self, job: Job, inner: Watcher, ready: threading.Barrier) -> None:
@@ -52,7 +52,7 @@ def side_by_side(jobs: Sequence[Job], drive: Callable[[Job, Watcher], Driven]) -
 
     def in_step(job: Job, inner: Watcher) -> Driven:
         try:
-            outcome, result = drive(job, _InStep(job, inner, ready))
+            outcome, result = drive(job, _SynchronizedWatcher(job, inner, ready))
         except BaseException:
             ready.abort()
             raise
@@ -63,7 +63,9 @@ def side_by_side(jobs: Sequence[Job], drive: Callable[[Job, Watcher], Driven]) -
     try:
         watchers = Watchers(jobs[0])
     except KafkabenchError as error:
-        return [(Outcome([]), Result(job.trial, findings=[failure(error)])) for job in jobs]
+        return [
+            (DriverOutput([]), TrialResult(job.trial, findings=[failure(error)])) for job in jobs
+        ]
     with ThreadPoolExecutor(len(jobs)) as pool:
         others = [pool.submit(in_step, job, Watcher(job)) for job in jobs[1:]]
         driven = [in_step(jobs[0], watchers), *(other.result() for other in others)]

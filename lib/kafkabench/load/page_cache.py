@@ -15,12 +15,12 @@ PASSED_PCT = 80  # with this share of the writes reaching the device, its speed 
 
 
 @dataclass(frozen=True)
-class Written:
+class WriteCounters:
     by_brokers: int
     to_devices: int
 
 
-def written(cluster: Deployment, mounts: list[Mount]) -> Written | None:
+def written(cluster: Deployment, mounts: list[Mount]) -> WriteCounters | None:
     """Return the write counters from Linux's /proc and /sys, or None if they are unreadable."""
     by_brokers, devices = 0, {}
     for mount in mounts:
@@ -36,7 +36,7 @@ def written(cluster: Deployment, mounts: list[Mount]) -> Written | None:
             return None
         by_brokers += int(match[1])
         devices[host.name, match[2]] = int(match[3]) * 512
-    return Written(by_brokers, sum(devices.values())) if mounts else None
+    return WriteCounters(by_brokers, sum(devices.values())) if mounts else None
 
 
 class PageCacheWatch(Watcher):
@@ -46,7 +46,7 @@ class PageCacheWatch(Watcher):
         super().__init__(job)
         self.before = self._written()
 
-    def _written(self) -> Written | None:
+    def _written(self) -> WriteCounters | None:
         try:
             return written(self.job.cluster, self.job.topic.mounts)
         except HostError:  # an unreachable host fails the trial anyway

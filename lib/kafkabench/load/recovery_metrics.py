@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from kafkabench.load.job import Job, Outcome, doubt
-from kafkabench.load.result import Result
+from kafkabench.load.job import DriverOutput, Job, doubt
+from kafkabench.load.result import TrialResult
 from kafkabench.store.histograms import percentile_ms
 from kafkabench.store.records import Happening, Role, Window
 
@@ -30,7 +30,7 @@ def calm_from_s(windows: Sequence[Window], fault_s: float, since_s: float) -> fl
     return None
 
 
-def _stretches(outcome: Outcome, role: Role, from_s: float, until_s: float | None) -> Role:
+def _stretches(outcome: DriverOutput, role: Role, from_s: float, until_s: float | None) -> Role:
     """Return the role with its p99 before, during and after. Partial seconds count as during."""
     counts = {name: Counter[int]() for name in ("before", "during", "after")}
     for (its_role, second), histogram in outcome.seconds.items():
@@ -42,7 +42,7 @@ def _stretches(outcome: Outcome, role: Role, from_s: float, until_s: float | Non
     return role.model_copy(update=p99)
 
 
-def _of_fault(job: Job, outcome: Outcome, result: Result) -> Result:
+def _of_fault(job: Job, outcome: DriverOutput, result: TrialResult) -> TrialResult:
     happenings, last_event = result.trial.happenings, (job.load.events or [])[-1]
     fault_s, back_s = happenings[0].at_s, None
     if happenings[-1].action == "in sync":
@@ -58,7 +58,7 @@ def _of_fault(job: Job, outcome: Outcome, result: Result) -> Result:
     return result.noting(roles=[writers, *readers])
 
 
-def _of_backlog(job: Job, outcome: Outcome, result: Result) -> Result:
+def _of_backlog(job: Job, outcome: DriverOutput, result: TrialResult) -> TrialResult:
     writers, readers = result.trial.roles
     from_s = round(job.load.pause_s, 2)
     until_s = from_s + readers.drain_s if readers.drain_s is not None else None
@@ -68,7 +68,7 @@ def _of_backlog(job: Job, outcome: Outcome, result: Result) -> Result:
     return result.noting(roles=roles, happenings=happenings)
 
 
-def with_aftermath(job: Job, outcome: Outcome, result: Result) -> Result:
+def with_aftermath(job: Job, outcome: DriverOutput, result: TrialResult) -> TrialResult:
     if job.load.pause_s and not result.failed:
         result = _of_backlog(job, outcome, result)
     elif result.trial.happenings and not result.failed:

@@ -11,7 +11,7 @@ from kafkabench.tool_output.roles import without_figures
 
 
 @dataclass(frozen=True)
-class Result:
+class TrialResult:
     """A trial that has run but is not saved yet. Each check returns an updated copy."""
 
     trial: Trial
@@ -38,7 +38,7 @@ def _reason(findings: Sequence[Finding]) -> str:
     return " ".join(first.split()) + (f" (and {len(others)} more)" if others else "")
 
 
-def save(cluster: Deployment, result: Result) -> Trial:
+def save(cluster: Deployment, result: TrialResult) -> Trial:
     """Set a trial's status, save it and return it. A failed trial loses its rates and latencies."""
     if result.failed:
         failures = [finding for finding in result.findings if finding.status == "failed"]

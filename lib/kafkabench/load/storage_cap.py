@@ -35,7 +35,7 @@ def retention(load: Load, brokers: int, bound: int) -> dict[str, str]:
     return tighter({"retention.bytes": share // 3, "segment.bytes": segment}, load, {})
 
 
-class BoundWatch(Watcher):
+class StorageCapWatch(Watcher):
     """Stops a trial that writes faster than retention deletes (usually every five minutes)."""
 
     def __init__(self, job: Job) -> None:

@@ -11,11 +11,11 @@ from kafkabench.load.checks import check_counts, check_rate
 from kafkabench.load.compression import with_compression_ratio
 from kafkabench.load.drivers import drive
 from kafkabench.load.faults import make_whole
-from kafkabench.load.job import Job, Outcome, Watcher, doubt, failure
+from kafkabench.load.job import DriverOutput, Job, Watcher, doubt, failure
 from kafkabench.load.multi_topic import side_by_side
 from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.load.recovery_metrics import with_aftermath
-from kafkabench.load.result import Result, save
+from kafkabench.load.result import TrialResult, save
 from kafkabench.load.topics import plan_topic
 from kafkabench.load.watchers import Watchers
 from kafkabench.store.pinned_messages import pin_messages
@@ -52,9 +52,9 @@ def _begin(cluster: Deployment, planned: PlannedTrial) -> Trial:
     )
 
 
-def unmeasured(cluster: Deployment, planned: PlannedTrial, reason: object) -> Result:
+def unmeasured(cluster: Deployment, planned: PlannedTrial, reason: object) -> TrialResult:
     """Return the result of a trial that failed before its load started."""
-    return Result(_begin(cluster, planned), findings=[failure(reason)])
+    return TrialResult(_begin(cluster, planned), findings=[failure(reason)])
 
 
 def _with_offered(load: Load, role: Role) -> Role:
@@ -65,9 +65,9 @@ def _with_offered(load: Load, role: Role) -> Role:
     return role.model_copy(update={"offered_per_s": offered})
 
 
-def _drive(job: Job, watchers: Watcher) -> tuple[Outcome, Result]:
+def _drive(job: Job, watchers: Watcher) -> tuple[DriverOutput, TrialResult]:
     """Run the load under its watchers, and return the output with any errors as findings."""
-    outcome, start = Outcome(job.trial.roles), time.monotonic()
+    outcome, start = DriverOutput(job.trial.roles), time.monotonic()
     try:
         try:
             outcome = drive(job, watchers)
@@ -76,19 +76,19 @@ def _drive(job: Job, watchers: Watcher) -> tuple[Outcome, Result]:
     except KafkabenchError as error:
         outcome = replace(outcome, findings=[*outcome.findings, failure(error)])
     written = sum(role.billed_mib_per_s for role in outcome.roles if role.role == "producer")
-    result = Result(job.trial).noting(
+    result = TrialResult(job.trial).noting(
         each_broker_mib_per_s=round(written * job.topic.replicas / job.topic.brokers, 3) or None,
         topic_settings=job.topic.settings,
         roles=[_with_offered(job.load, role) for role in outcome.roles],
         start_spread_ms=outcome.start_spread_ms,
         duration_s=round(outcome.length_s or time.monotonic() - start, 3),
     )
-    return outcome, Result(watchers.end(result.trial), outcome.windows, outcome.findings)
+    return outcome, TrialResult(watchers.end(result.trial), outcome.windows, outcome.findings)
 
 
 def _checked(
-    admin: Admin, job: Job, outcome: Outcome, result: Result, search: Search | None
-) -> Result:
+    admin: Admin, job: Job, outcome: DriverOutput, result: TrialResult, search: Search | None
+) -> TrialResult:
     try:
         make_whole(admin)
     except KafkabenchError as error:
@@ -99,14 +99,14 @@ def _checked(
 
 def _measure(
     admin: Admin, planned: PlannedTrial, load: Load, topic: TopicPlan, filled: Role | None = None
-) -> Result:
+) -> TrialResult:
     search = planned.point.load.search
     probing = bool(search and load.producers.rate)
     job = Job(admin.cluster, _begin(admin.cluster, planned), load, topic, filled, probing)
     try:
         watchers = Watchers(job)
     except KafkabenchError as error:
-        return Result(job.trial, findings=[failure(error)])
+        return TrialResult(job.trial, findings=[failure(error)])
     return _checked(admin, job, *_drive(job, watchers), search)
 
 
@@ -119,7 +119,7 @@ def _prefill(admin: Admin, planned: PlannedTrial, load: Load, topic: TopicPlan) 
     return producers
 
 
-def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> Result:
+def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> TrialResult:
     """Run one trial on a new topic. The caller saves the result, and then deletes the topic.
 
     `load` is the point's load or, during a search, the load of one step.
@@ -139,7 +139,7 @@ def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> Result:
     return result if had_room else result.finding(_CROWDED)
 
 
-def run_topics(admin: Admin, planned: PlannedTrial) -> list[Result]:
+def run_topics(admin: Admin, planned: PlannedTrial) -> list[TrialResult]:
     """Run several topics' loads concurrently, and return one result for each topic."""
     cluster, brokers, mix = admin.cluster, admin.brokers(), planned.point.load
     pin_messages(cluster.run, mix.message_sources)

@@ -5,7 +5,7 @@ from kafkabench.load.faults import Faults
 from kafkabench.load.job import Job, Watcher
 from kafkabench.load.page_cache import DiskReads, PageCacheWatch
 from kafkabench.load.sampling import Sampler
-from kafkabench.load.storage_cap import BoundWatch
+from kafkabench.load.storage_cap import StorageCapWatch
 from kafkabench.load.volume_space import SpaceWatch
 from kafkabench.store.records import Trial
 
@@ -20,7 +20,7 @@ class ServerWatch(Watcher):
 WATCHERS: list[type[Watcher]] = [
     ServerWatch,
     SpaceWatch,
-    BoundWatch,
+    StorageCapWatch,
     Faults,
     PageCacheWatch,
     DiskReads,

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from kafkabench.analysis.intervals import detectable, level_for
 from kafkabench.errors import InputError, one_of
-from kafkabench.hosts.provider import Bill
+from kafkabench.hosts.provider import ProviderPrices
 from kafkabench.hosts.registry import provider_for
 from kafkabench.planning.burst_warnings import too_short
-from kafkabench.planning.existing_clusters import Footprint, footprints
+from kafkabench.planning.existing_clusters import ExistingClusterUsage, footprints
 from kafkabench.planning.order import measured_trials, with_warmups
 from kafkabench.planning.trial_sizes import size_of
 from kafkabench.report.words import listed, phrases
@@ -27,7 +27,7 @@ _BURSTABLE_CLUSTERS = 5
 
 
 @dataclass(frozen=True)
-class Line:
+class CostLine:
     """The estimated cost of one price item of one candidate."""
 
     candidate: str
@@ -38,7 +38,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class StudyEstimate:
     """The size, duration and cost of a study, as `kafkabench plan` prints them."""
 
     clusters: int
@@ -46,7 +46,7 @@ class Estimate:
     warmup_trials: int
     hours: float
     cost_usd: float | None
-    items: list[Line]
+    items: list[CostLine]
     detectable_pct: float | None
     assumed_noise_pct: float
     assumed_mib_per_s: float
@@ -56,23 +56,25 @@ class Estimate:
     least_clusters: int
     least_hours: float
     least_cost_usd: float | None
-    existing: list[Footprint]
+    existing: list[ExistingClusterUsage]
     messages: dict[str, str]  # a summary of each file or folder of sample messages
 
 
-def bills(study: Study) -> dict[str, Bill]:
+def bills(study: Study) -> dict[str, ProviderPrices]:
     """Return the price items of each candidate, by candidate name."""
     return {each.name: provider_for(study, each).bill() for each in study.candidates}
 
 
-def _lines(study: Study, candidate: Candidate, bill: Bill, use: Use) -> Iterator[Line]:
+def _lines(
+    study: Study, candidate: Candidate, bill: ProviderPrices, use: Use
+) -> Iterator[CostLine]:
     for prefix, items in (("", bill.cluster), ("load generators: ", bill.load)):
         for item in in_one_currency(items, study.exchange_rates):
             source = phrases(
                 "assumed" if item.assumed else "", item.source or "the study", item.date or ""
             )
             cost = round(item.charge(use, candidate.brokers), 4)
-            yield Line(candidate.name, prefix + item.what, cost, item.currency, source)
+            yield CostLine(candidate.name, prefix + item.what, cost, item.currency, source)
 
 
 def _detectable_pct(study: Study) -> float | None:
@@ -105,16 +107,16 @@ def _too_few(study: Study) -> Iterator[str]:
         )
 
 
-def _is_paid(study: Study, candidate: Candidate, bill: Bill) -> bool:
+def _is_paid(study: Study, candidate: Candidate, bill: ProviderPrices) -> bool:
     """Return whether running this candidate incurs charges."""
     return provider_for(study, candidate).launches or any(item.is_traffic for item in bill.cluster)
 
 
-def estimate(study: Study, billed: Mapping[str, Bill]) -> Estimate:
+def estimate(study: Study, billed: Mapping[str, ProviderPrices]) -> StudyEstimate:
     """Return the size and cost of a study whose candidates have these price items."""
     _require_known_metrics(study)
     each, first_share = study.most_clusters, study.first_clusters / study.most_clusters
-    lines: list[Line] = []
+    lines: list[CostLine] = []
     hours, purposes = 0.0, Counter[str]()
     for candidate in study.candidates:
         bill = billed[candidate.name]
@@ -136,7 +138,7 @@ def estimate(study: Study, billed: Mapping[str, Bill]) -> Estimate:
             f"The total leaves out prices in {', '.join(foreign)}: give exchange_rates."
         )
     dollars = [line.cost for line in lines if line.currency == "USD"]
-    return Estimate(
+    return StudyEstimate(
         clusters=each * len(study.candidates),
         trials=each * purposes["measure"],
         warmup_trials=each * purposes["warmup"],
@@ -156,7 +158,7 @@ def estimate(study: Study, billed: Mapping[str, Bill]) -> Estimate:
     )
 
 
-def require_affordable(study: Study, found: Estimate) -> None:
+def require_affordable(study: Study, found: StudyEstimate) -> None:
     if study.max_cost_usd is not None and (found.least_cost_usd or 0) > study.max_cost_usd:
         raise InputError(
             f"The estimate, {found.least_cost_usd:,.2f} USD, is above max_cost_usd "

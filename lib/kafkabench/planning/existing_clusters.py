@@ -16,7 +16,7 @@ _BROKERS = 3  # enough for the usual replication factor; the real count is unkno
 
 
 @dataclass(frozen=True)
-class Footprint:
+class ExistingClusterUsage:
     """The data that a study writes to, and retains on, one existing cluster."""
 
     candidate: str
@@ -33,7 +33,7 @@ def _kept(load: Load, bound: float, pace: float) -> float:
     return written or pace * (load.duration or 0) * load.topic.shape(_BROKERS).replicas
 
 
-def _footprint(study: Study, candidate: Candidate, bound: int) -> Footprint:
+def _footprint(study: Study, candidate: Candidate, bound: int) -> ExistingClusterUsage:
     pace = study.planning.mib_per_s * MIB
     trials = with_warmups(study, candidate, measured_trials(study, candidate, 0, 1), [])
     mixes = [trial.point.load.per_topic() for trial in trials]
@@ -41,7 +41,7 @@ def _footprint(study: Study, candidate: Candidate, bound: int) -> Footprint:
     written = study.most_clusters * sum(size_of(trial, pace).produced_bytes for trial in trials)
     kept = max(sum(_kept(load, bound / len(mix), pace) for load in mix) for mix in mixes)
     filled = max((_kept(load, bound, pace) for load in loads if is_kept_whole(load)), default=0)
-    return Footprint(
+    return ExistingClusterUsage(
         candidate.name,
         written_gib=round(written / GIB, 2),
         kept_gib=round(kept / GIB, 2),
@@ -50,7 +50,7 @@ def _footprint(study: Study, candidate: Candidate, bound: int) -> Footprint:
     )
 
 
-def footprints(study: Study) -> Iterator[Footprint]:
+def footprints(study: Study) -> Iterator[ExistingClusterUsage]:
     for candidate in study.candidates:
         if candidate.provider.bound_bytes:
             yield _footprint(study, candidate, candidate.provider.bound_bytes)

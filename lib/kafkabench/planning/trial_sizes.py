@@ -11,24 +11,24 @@ READ_SPEED_UP = 4  # a prefilled topic is read from the page cache, with no repl
 
 
 @dataclass(frozen=True)
-class Size:
+class TrialSize:
     seconds: float
     produced_bytes: float
     consumed_bytes: float
 
 
-def size_of(planned: PlannedTrial, bytes_per_s: float) -> Size:
+def size_of(planned: PlannedTrial, bytes_per_s: float) -> TrialSize:
     """Return a trial's size with unthrottled load at `bytes_per_s`, and a search at its limit."""
     loads = planned.point.load.per_topic()
     sizes = [_size(load, planned, bytes_per_s / len(loads)) for load in loads]
-    return Size(
+    return TrialSize(
         max(size.seconds for size in sizes),
         sum(size.produced_bytes for size in sizes),
         sum(size.consumed_bytes for size in sizes),
     )
 
 
-def _size(load: Load, planned: PlannedTrial, bytes_per_s: float) -> Size:
+def _size(load: Load, planned: PlannedTrial, bytes_per_s: float) -> TrialSize:
     producers = load.producers
     pace = producers.rate * producers.mean_bytes if producers.rate else bytes_per_s
     seconds = load.duration or (load.records or 0) * producers.count * producers.mean_bytes / pace
@@ -38,4 +38,6 @@ def _size(load: Load, planned: PlannedTrial, bytes_per_s: float) -> Size:
     consumed = produced * load.groups
     if not load.is_live:
         seconds += consumed / (bytes_per_s * READ_SPEED_UP)
-    return Size(seconds + TRIAL_OVERHEAD_S + RESTORING_S * bool(load.events), produced, consumed)
+    return TrialSize(
+        seconds + TRIAL_OVERHEAD_S + RESTORING_S * bool(load.events), produced, consumed
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 from kafkabench.cluster import provision, software
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import KafkabenchError
-from kafkabench.hosts.provider import Bill
+from kafkabench.hosts.provider import ProviderPrices
 from kafkabench.load.admin import Admin
 from kafkabench.load.java_helpers import HelperError
 from kafkabench.load.topics import plan_topic
@@ -59,7 +59,7 @@ def _try_rights(cluster: Deployment) -> str:
 
 def try_login(study: Study, candidate: Candidate, source: Path) -> str:
     """Test access from the first load host, and return a summary. Raise if access is denied."""
-    free = {each.name: Bill([], []) for each in study.candidates}
+    free = {each.name: ProviderPrices([], []) for each in study.candidates}
     with tempfile.TemporaryDirectory() as scratch:
         run = runs.create_run(Path(scratch), study, source, {}, free)
         cluster = Deployment(run, runs.add_cluster(run, Slot(candidate.name, 1)))

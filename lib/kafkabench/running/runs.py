@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from kafkabench.errors import InputError
-from kafkabench.hosts.provider import Bill
+from kafkabench.hosts.provider import ProviderPrices
 from kafkabench.hosts.registry import provider_for
 from kafkabench.places import in_workspace
 from kafkabench.planning.order import Slot, deployments, measured_trials
@@ -51,7 +51,7 @@ def create_run(
     study: Study,
     source: Path,
     overrides: Mapping[str, Any],
-    billed: Mapping[str, Bill],
+    billed: Mapping[str, ProviderPrices],
     *,
     rehearsal: bool = False,
 ) -> RunFolder:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 from kafkabench.store.records import Client, Latency
 from kafkabench.study.values import MIB
-from kafkabench.tool_output.parser import FIGURE, WHOLE, Tool, number
+from kafkabench.tool_output.parser import FIGURE, WHOLE, ToolParser, number
 from kafkabench.tool_output.tool_run import ToolRun
 
 NAME, SHARE_NAME = "consumer-perf-test", "share-consumer-perf-test"
@@ -45,7 +45,7 @@ def _note_size(run: ToolRun, row: re.Match[str]) -> None:
         run.record_bytes = low * MIB / records, high * MIB / records
 
 
-class ConsumerTool(Tool):
+class ConsumerParser(ToolParser):
     last: ToolRun | None = None  # some versions report a timeout after the summary
     has_join_columns = False
     earlier_row: re.Match[str] | None = None
@@ -118,7 +118,7 @@ _MEAN = re.compile(rf"Avg latency: {FIGURE} ms")
 _PERCENTILES = re.compile(rf"Percentiles: 50th = {FIGURE}, 99th = {FIGURE}, 99\.9th = {FIGURE}")
 
 
-class EndToEndTool(Tool):
+class EndToEndParser(ToolParser):
     mean_ms: float | None = None
 
     def read(self, line: str) -> bool:

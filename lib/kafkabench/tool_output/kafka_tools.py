@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from kafkabench.store.records import RoleName
 from kafkabench.tool_output import rdkafka
 from kafkabench.tool_output.commands import Commands
-from kafkabench.tool_output.consumer import ConsumerTool, EndToEndTool
-from kafkabench.tool_output.log_errors import Complaints, counted_errors
-from kafkabench.tool_output.producer import ProducerTool
+from kafkabench.tool_output.consumer import ConsumerParser, EndToEndParser
+from kafkabench.tool_output.log_errors import LogErrors, counted_errors
+from kafkabench.tool_output.producer import ProducerParser
 from kafkabench.tool_output.tool_run import ToolRun
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -26,11 +26,14 @@ class _Stream:
     def __init__(self) -> None:
         self.ended: list[ToolRun] = []
         self.judged: list[ToolRun] = []  # later lines may still add to the last of these
-        self.by_role = {"producer": ProducerTool(self.ended), "consumer": ConsumerTool(self.ended)}
-        others = EndToEndTool(self.ended), rdkafka.RdkafkaTool(self.ended)
+        self.by_role = {
+            "producer": ProducerParser(self.ended),
+            "consumer": ConsumerParser(self.ended),
+        }
+        others = EndToEndParser(self.ended), rdkafka.RdkafkaParser(self.ended)
         self.tools = [*self.by_role.values(), *others]
         self.commands = Commands()
-        self.complaints = Complaints()
+        self.complaints = LogErrors()
 
     def read(self, line: str) -> None:
         if role := self.commands.begun_by(line):

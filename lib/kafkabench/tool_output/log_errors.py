@@ -32,7 +32,7 @@ def counted_errors(line: str) -> str | None:
     return found and f"it reported {found[1]}: {found[2]}"
 
 
-class Complaints:
+class LogErrors:
     """The first error and the first warning since they were last cleared."""
 
     def __init__(self) -> None:

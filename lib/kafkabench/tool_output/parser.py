@@ -19,7 +19,7 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) and value >= 0 else None
 
 
-class Tool(ABC):
+class ToolParser(ABC):
     """Parses one tool's lines in a log, and appends each finished run to `ended`."""
 
     def __init__(self, ended: list[ToolRun]) -> None:

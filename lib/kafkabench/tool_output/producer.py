@@ -4,7 +4,7 @@ import re
 
 from kafkabench.store.records import Client, Latency
 from kafkabench.study.values import MIB
-from kafkabench.tool_output.parser import FIGURE, WHOLE, Tool, number
+from kafkabench.tool_output.parser import FIGURE, WHOLE, ToolParser, number
 from kafkabench.tool_output.tool_run import ToolRun
 
 NAME = "producer-perf-test"
@@ -33,7 +33,7 @@ def _is_part(steady: Client, run: ToolRun) -> bool:
     return fewer and (steady.latency.max_ms or 0) <= (run.totals.latency.max_ms or 0)
 
 
-class ProducerTool(Tool):
+class ProducerParser(ToolParser):
     last: ToolRun | None = None  # steady-state and metrics lines follow the summary
 
     def read(self, line: str) -> bool:

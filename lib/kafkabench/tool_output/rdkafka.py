@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kafkabench.store.records import Client, RoleName
 from kafkabench.study.values import MIB
-from kafkabench.tool_output.parser import WHOLE, Tool
+from kafkabench.tool_output.parser import WHOLE, ToolParser
 from kafkabench.tool_output.tool_run import ToolRun
 
 NAME = "rdkafka_performance"
@@ -34,7 +34,7 @@ class Counts(NamedTuple):
     errors: int = 0
 
 
-class RdkafkaTool(Tool):
+class RdkafkaParser(ToolParser):
     def __init__(self, ended: list[ToolRun]) -> None:
         super().__init__(ended)
         self.columns: list[str] = []

@@ -81,7 +81,7 @@ class Builder:
         )
         return [{"ResourceType": kind, "Tags": tag_list(tags)} for kind in kinds]
 
-    def _listed(self, kind: str, part: str) -> list[tagged_resources.Found]:
+    def _listed(self, kind: str, part: str) -> list[tagged_resources.TaggedResource]:
         return [
             item
             for item in tagged_resources.find(self.ec2, self.cluster.id, [kind])
@@ -267,5 +267,5 @@ class Builder:
         )
 
 
-def why_ended(instance: tagged_resources.Found) -> str:
+def why_ended(instance: tagged_resources.TaggedResource) -> str:
     return str(instance.details.get("StateReason", {}).get("Message") or f"it is {instance.state}")

@@ -11,7 +11,7 @@ from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.aws import tagged_resources
 from kafkabench.hosts.aws.api import CLUSTER_TAG, EXPIRY_TAG, Client, client, explained
 from kafkabench.hosts.aws.ssh_keys import key_file
-from kafkabench.hosts.leftovers import Leftover, Search
+from kafkabench.hosts.leftovers import Leftover, LeftoverSearch
 from kafkabench.waiting import at_once
 
 
@@ -21,14 +21,14 @@ def _remove(ec2: Client, cluster_id: str) -> None:
     key_file(cluster_id).unlink(missing_ok=True)
 
 
-def _latest_expiry(items: list[tagged_resources.Found]) -> datetime | None:
+def _latest_expiry(items: list[tagged_resources.TaggedResource]) -> datetime | None:
     try:
         return max(datetime.fromisoformat(item.tags[EXPIRY_TAG]).astimezone(UTC) for item in items)
     except (KeyError, ValueError):
         return None
 
 
-def _in_region(search: Search, region: str) -> list[Leftover]:
+def _in_region(search: LeftoverSearch, region: str) -> list[Leftover]:
     try:
         with explained(f"look in {region}"):
             ec2 = client("ec2", region, search.profile)
@@ -47,7 +47,7 @@ def _in_region(search: Search, region: str) -> list[Leftover]:
     return found
 
 
-def _every_region(search: Search) -> Sequence[str]:
+def _every_region(search: LeftoverSearch) -> Sequence[str]:
     try:
         with explained("list the AWS regions"):
             if not boto3.Session(profile_name=search.profile).get_credentials():
@@ -60,7 +60,7 @@ def _every_region(search: Search) -> Sequence[str]:
     return [region["RegionName"] for region in listed]
 
 
-def in_aws(search: Search) -> list[Leftover]:
+def in_aws(search: LeftoverSearch) -> list[Leftover]:
     """Return the leftover clusters in the given regions, or by default in all regions."""
     by_region = at_once(partial(_in_region, search), search.regions or _every_region(search))
     return [each for found in by_region for each in found]

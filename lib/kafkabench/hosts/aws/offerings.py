@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.aws.api import Client, Json, client, filters, listing
-from kafkabench.hosts.provider import Group
+from kafkabench.hosts.provider import MachineGroup
 from kafkabench.study.candidates import Volume
 from kafkabench.study.instances import MIB_PER_GBIT
 from kafkabench.study.providers import Aws
@@ -22,7 +22,7 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Kind:
+class Ec2InstanceType:
     """An EC2 instance type, with the AMI to launch it from."""
 
     name: str
@@ -38,8 +38,8 @@ class Kind:
 class Fleet:
     """The machines of one role."""
 
-    group: Group
-    kind: Kind
+    group: MachineGroup
+    kind: Ec2InstanceType
     volumes: Sequence[Volume]
 
 
@@ -90,14 +90,14 @@ def _image(ec2: Client, spec: Aws, details: Json) -> Image:
     return Image(image["ImageId"], image["RootDeviceName"], devices)
 
 
-def describe_kind(ec2: Client, spec: Aws, name: str) -> Kind:
+def describe_kind(ec2: Client, spec: Aws, name: str) -> Ec2InstanceType:
     details = listing(ec2, "describe_instance_types", "InstanceTypes[]", InstanceTypes=[name])[0]
     nvme = [
         kind
         for kind, info in _VOLUME_INFO.items()
         if details.get(info, {}).get("NvmeSupport", "unsupported") != "unsupported"
     ]
-    return Kind(
+    return Ec2InstanceType(
         name,
         details["VCpuInfo"]["DefaultVCpus"],
         _limits(details),
@@ -109,7 +109,7 @@ def describe_kind(ec2: Client, spec: Aws, name: str) -> Kind:
 
 
 def fleets(
-    ec2: Client, spec: Aws, groups: Sequence[Group], volumes: Sequence[Volume]
+    ec2: Client, spec: Aws, groups: Sequence[MachineGroup], volumes: Sequence[Volume]
 ) -> list[Fleet]:
     """Return a fleet for each group. Only the brokers' fleet has data volumes."""
     names = sorted({group.instance_type or "" for group in groups})

@@ -9,7 +9,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from kafkabench.errors import InputError
 from kafkabench.hosts.aws.api import client, listing
-from kafkabench.hosts.provider import Group
+from kafkabench.hosts.provider import MachineGroup
 from kafkabench.store.records import now
 from kafkabench.study.candidates import Volume
 from kafkabench.study.instances import instance_types
@@ -71,7 +71,7 @@ def _checked() -> dict[str, str]:
     return {"source": "AWS Price List", "date": f"{now():%Y-%m-%d}"}
 
 
-def machines(spec: Aws, group: Group) -> PriceItem:
+def machines(spec: Aws, group: MachineGroup) -> PriceItem:
     """Return the price item for a group's instances."""
     name = group.instance_type or ""
     listed = listed_price(spec.region, spec.profile, instanceType=name, **_PLAIN_LINUX)
@@ -147,7 +147,7 @@ def traffic_to_a_service(spec: Aws) -> Iterator[PriceItem]:
 
 
 def completed(
-    spec: Aws, groups: list[Group], given: list[PriceItem], extras: list[PriceItem]
+    spec: Aws, groups: list[MachineGroup], given: list[PriceItem], extras: list[PriceItem]
 ) -> list[PriceItem]:
     """Return the study's price items for these machines, plus AWS prices for anything omitted."""
     counts = {group.role: group.count for group in groups}

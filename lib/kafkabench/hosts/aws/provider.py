@@ -25,8 +25,8 @@ from kafkabench.hosts.aws.leftovers import in_aws
 from kafkabench.hosts.aws.offerings import Fleet, Zone
 from kafkabench.hosts.aws.ssh_keys import key_file, public_key
 from kafkabench.hosts.host import Host
-from kafkabench.hosts.leftovers import Leftover, Search
-from kafkabench.hosts.provider import Bill, Group, Provider
+from kafkabench.hosts.leftovers import Leftover, LeftoverSearch
+from kafkabench.hosts.provider import MachineGroup, Provider, ProviderPrices
 from kafkabench.hosts.ssh_host import RECONNECT_S, Route, SshHost
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import Machine, now
@@ -88,7 +88,7 @@ class AwsProvider(Provider[Aws]):
     def ec2(self) -> Client:
         return client("ec2", self.spec.region, self.spec.profile)
 
-    def _launched(self) -> list[Group]:
+    def _launched(self) -> list[MachineGroup]:
         """Return the groups that need their own instances."""
         colocated = self.study.load_generators.colocated
         return [group for group in self.groups() if not (colocated and group.role == "load")]
@@ -123,7 +123,7 @@ class AwsProvider(Provider[Aws]):
             *prices.traffic(min(self.spec.zone_count, brokers), replicas),
         ]
 
-    def bill(self) -> Bill:
+    def bill(self) -> ProviderPrices:
         servers = [group for group in self._launched() if group.role != "load"]
         load = [group for group in self._launched() if group.role == "load"]
         extras = self._volumes_and_traffic() if servers else []
@@ -132,7 +132,7 @@ class AwsProvider(Provider[Aws]):
             item.model_copy(update={"what": "load"}) if item.name == "cluster" else item
             for item in self.study.load_generators.price
         ]
-        return Bill(
+        return ProviderPrices(
             cluster=prices.completed(self.spec, servers, self.candidate.price, extras),
             load=prices.completed(self.spec, load, load_price, to_service),
             overhead_s=OVERHEAD_S,
@@ -263,7 +263,7 @@ class AwsProvider(Provider[Aws]):
         return Ec2Host(machine, route, gone)
 
     @classmethod
-    def leftovers(cls, search: Search) -> list[Leftover]:
+    def leftovers(cls, search: LeftoverSearch) -> list[Leftover]:
         return in_aws(search)
 
     def note_expiry(self, cluster: ClusterFolder, until: datetime) -> None:

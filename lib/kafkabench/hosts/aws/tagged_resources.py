@@ -48,7 +48,7 @@ _NOT_YET = (
 
 
 @dataclass(frozen=True)
-class Found:
+class TaggedResource:
     kind: str
     id: str
     tags: dict[str, str]
@@ -77,7 +77,9 @@ def kinds_made(spec: Aws) -> list[str]:
     return [kind for kind in KINDS if kind not in unused]
 
 
-def find(ec2: Client, cluster_id: str | None, kinds: Collection[str] = KINDS) -> list[Found]:
+def find(
+    ec2: Client, cluster_id: str | None, kinds: Collection[str] = KINDS
+) -> list[TaggedResource]:
     """Return the resources of one cluster, or of every cluster if `cluster_id` is None."""
     wanted = filters({f"tag:{CLUSTER_TAG}": cluster_id} if cluster_id else {"tag-key": CLUSTER_TAG})
     found = []
@@ -95,11 +97,11 @@ def find(ec2: Client, cluster_id: str | None, kinds: Collection[str] = KINDS) ->
             tags = {tag["Key"]: tag["Value"] for tag in item.get("Tags", [])}
             # Check the tag again, since these resources will be deleted.
             if tags.get(CLUSTER_TAG) and cluster_id in (None, tags[CLUSTER_TAG]):
-                found.append(Found(kind, item[id_field], tags, item))
+                found.append(TaggedResource(kind, item[id_field], tags, item))
     return found
 
 
-def _delete(ec2: Client, item: Found) -> None:
+def _delete(ec2: Client, item: TaggedResource) -> None:
     if item.kind == "instance":  # one at a time, since one unknown id fails a whole batch
         ec2.terminate_instances(InstanceIds=[item.id])
         return

@@ -19,9 +19,9 @@ from kafkabench.load.drivers.java_driver_results import Worker
 from kafkabench.load.java_helpers import Helper
 from kafkabench.load.job import (
     SILENCE_S,
+    DriverOutput,
     Finding,
     Job,
-    Outcome,
     Watcher,
     doubt,
     failure,
@@ -70,7 +70,7 @@ class _Progress(NamedTuple):
     read: int
 
 
-class _Part:
+class _HostLoad:
     """One load host's share of a trial."""
 
     def __init__(
@@ -190,21 +190,21 @@ class _Part:
         self.host.run(f"rm -rf {folder} {self.host.quoted(self.stem)}*")
 
 
-def _parts(job: Job, watcher: Watcher) -> list[_Part]:
+def _parts(job: Job, watcher: Watcher) -> list[_HostLoad]:
     consumers = job.load.consumers
     counts = {"producer": job.load.producers.count, "consumer": consumers.count if consumers else 0}
     shares: dict[Host, dict[RoleName, list[int]]] = defaultdict(lambda: defaultdict(list))
     for role in job.roles:
         for index in range(counts[role]):
             shares[job.host_of(index)][role].append(index)
-    return [_Part(job, watcher, host, indexes) for host, indexes in shares.items()]
+    return [_HostLoad(job, watcher, host, indexes) for host, indexes in shares.items()]
 
 
-def _wait(job: Job, watcher: Watcher, parts: list[_Part]) -> None:
+def _wait(job: Job, watcher: Watcher, parts: list[_HostLoad]) -> None:
     load, last, moved_s = job.load, None, 0.0
     polls = job.cluster.polls(math.inf, 0.5, due_s=load.duration or 0)
     for waited in islice(polls, 1, None):  # an immediate poll would slow the clients' start
-        seen = _Progress(*map(sum, zip(*at_once(_Part.progress, parts), strict=True)))
+        seen = _Progress(*map(sum, zip(*at_once(_HostLoad.progress, parts), strict=True)))
         watcher.watch()
         if (seen.acknowledged, seen.read) != last:
             last, moved_s = (seen.acknowledged, seen.read), waited
@@ -219,7 +219,7 @@ def _wait(job: Job, watcher: Watcher, parts: list[_Part]) -> None:
             return  # the record counts will show what is missing
 
 
-def _start_together(parts: list[_Part], watcher: Watcher) -> None:
+def _start_together(parts: list[_HostLoad], watcher: Watcher) -> None:
     """Start all hosts at one future time, since requests reach some hosts later than others."""
     if len(parts) == 1:
         watcher.begin()
@@ -235,12 +235,12 @@ def _start_together(parts: list[_Part], watcher: Watcher) -> None:
     time.sleep(max(moment - time.time(), 0))
 
 
-def _drive(job: Job, watcher: Watcher, parts: list[_Part]) -> list[Finding]:
+def _drive(job: Job, watcher: Watcher, parts: list[_HostLoad]) -> list[Finding]:
     try:
-        at_once(_Part.prepare, parts)
+        at_once(_HostLoad.prepare, parts)
         _start_together(parts, watcher)
         _wait(job, watcher, parts)
-        at_once(_Part.stop, parts)
+        at_once(_HostLoad.stop, parts)
     except KafkabenchError as error:
         with suppress(KafkabenchError):
             at_once(lambda part: part.host.stop([part.helper.name]), parts)
@@ -248,7 +248,7 @@ def _drive(job: Job, watcher: Watcher, parts: list[_Part]) -> list[Finding]:
     return []
 
 
-def _histograms(job: Job, parts: list[_Part]) -> dict[str, Counter[int]]:
+def _histograms(job: Job, parts: list[_HostLoad]) -> dict[str, Counter[int]]:
     """Return each role's histogram over all hosts, and save them as latency.csv."""
     merged = histograms.merged(
         line for part in parts for line in part.fetch("latency").splitlines()
@@ -261,7 +261,7 @@ def _histograms(job: Job, parts: list[_Part]) -> dict[str, Counter[int]]:
 
 
 def _deliveries(
-    job: Job, parts: list[_Part], written: Role, consumers: list[Worker]
+    job: Job, parts: list[_HostLoad], written: Role, consumers: list[Worker]
 ) -> tuple[dict[str, int], list[Finding]]:
     if job.probing:  # a probe stops with records in flight
         return {}, []
@@ -272,8 +272,8 @@ def _deliveries(
 
 
 def _outcome(
-    job: Job, parts: list[_Part], windows: list[Window], troubles: list[Finding]
-) -> Outcome:
+    job: Job, parts: list[_HostLoad], windows: list[Window], troubles: list[Finding]
+) -> DriverOutput:
     latencies = _histograms(job, parts)
     workers = {role: [w for part in parts for w in part.workers(role)] for role in job.roles}
     findings = troubles + [
@@ -312,7 +312,7 @@ def _outcome(
         findings += job.excusing_loss(more) + java_driver_results.rack_findings(
             job.load, workers["consumer"]
         )
-    return Outcome(
+    return DriverOutput(
         roles,
         windows,
         findings,
@@ -332,7 +332,7 @@ def _outcome(
     )
 
 
-def run(job: Job, watcher: Watcher) -> Outcome:
+def run(job: Job, watcher: Watcher) -> DriverOutput:
     parts = _parts(job, watcher)
     troubles = _drive(job, watcher, parts)
     windows = [
@@ -341,5 +341,5 @@ def run(job: Job, watcher: Watcher) -> Outcome:
         for window in java_driver_results.read_windows(part.fetch("windows"))
     ]
     outcome = _outcome(job, parts, windows, troubles)
-    at_once(_Part.forget, parts)
+    at_once(_HostLoad.forget, parts)
     return outcome

@@ -17,9 +17,9 @@ from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.load.job import (
     SILENCE_S,
+    DriverOutput,
     Finding,
     Job,
-    Outcome,
     Watcher,
     doubt,
     failure,
@@ -42,7 +42,7 @@ _CONSUMER_FLAGS = {
 
 
 @dataclass
-class Tool:
+class ToolProcess:
     role: RoleName
     index: int
     host: Host
@@ -68,10 +68,12 @@ def _consumer_class(kafka: Kafka) -> str:
     return "kafka.tools.ConsumerPerformance"
 
 
-def _tools(job: Job) -> list[Tool]:
-    def tools(role: RoleName, count: int, wanted: int | None) -> list[Tool]:
+def _tools(job: Job) -> list[ToolProcess]:
+    def tools(role: RoleName, count: int, wanted: int | None) -> list[ToolProcess]:
         return [
-            Tool(role, index, job.host_of(index), f"{job.trial.id}-{role}-{index + 1}", wanted)
+            ToolProcess(
+                role, index, job.host_of(index), f"{job.trial.id}-{role}-{index + 1}", wanted
+            )
             for index in range(count if role in job.roles else 0)
         ]
 
@@ -88,7 +90,7 @@ def _tools(job: Job) -> list[Tool]:
     return producers + tools("consumer", consumers.count, records)
 
 
-def _arguments(job: Job, tool: Tool, kafka: Kafka, config: str) -> list[str]:
+def _arguments(job: Job, tool: ToolProcess, kafka: Kafka, config: str) -> list[str]:
     renamed = kafka.number >= (4, 2)
     producers, consumers = job.load.producers, job.load.consumers
     if tool.role == "producer" or consumers is None:
@@ -122,7 +124,7 @@ def _arguments(job: Job, tool: Tool, kafka: Kafka, config: str) -> list[str]:
     ]
 
 
-def _define(job: Job, host: Host, tools: list[Tool]) -> list[str]:
+def _define(job: Job, host: Host, tools: list[ToolProcess]) -> list[str]:
     generators = job.cluster.study.load_generators
     kafka, software = supply_kafka(generators.kafka), job.cluster.software(host, "load")
     log_option, log_text = log_config(kafka.number, server=False)
@@ -156,7 +158,7 @@ def _define(job: Job, host: Host, tools: list[Tool]) -> list[str]:
     return [shlex.join(argv) for argv in commands.values()]
 
 
-def _look_at(host: Host, tools: list[Tool], waited_s: float) -> None:
+def _look_at(host: Host, tools: list[ToolProcess], waited_s: float) -> None:
     """Record which of a host's tools have exited, and raise if a producer prints nothing."""
     running = [tool for tool in tools if tool.ended_s is None]
     states = host.states([tool.process for tool in running]) if running else {}
@@ -170,7 +172,7 @@ def _look_at(host: Host, tools: list[Tool], waited_s: float) -> None:
             raise KafkabenchError(f"{tool.name} had no record acknowledged for {SILENCE_S} s")
 
 
-def _wait(job: Job, watcher: Watcher, by_host: dict[Host, list[Tool]]) -> None:
+def _wait(job: Job, watcher: Watcher, by_host: dict[Host, list[ToolProcess]]) -> None:
     """Wait until every tool has ended, or the trial's duration is over."""
     tools = [tool for its in by_host.values() for tool in its]
     endless = all(tool.wanted is None for tool in tools)
@@ -186,7 +188,7 @@ def _wait(job: Job, watcher: Watcher, by_host: dict[Host, list[Tool]]) -> None:
             return
 
 
-def _long_enough(job: Job, tool: Tool) -> bool:
+def _long_enough(job: Job, tool: ToolProcess) -> bool:
     """Return whether a tool's progress lines cover the trial's duration.
 
     The tool has no duration flag, and its JVM's startup time must not count.
@@ -222,7 +224,7 @@ def _totals_from_windows(run: ToolRun, record_bytes: int) -> Client | None:
     )
 
 
-def _overlap(tools: list[Tool], clients: list[Client]) -> list[Finding]:
+def _overlap(tools: list[ToolProcess], clients: list[Client]) -> list[Finding]:
     """Return a finding if the clients overlapped too little for their rates to be summed."""
     ends = [tool.ended_s for tool in tools if tool.ended_s]
     lengths = [
@@ -244,7 +246,7 @@ def _overlap(tools: list[Tool], clients: list[Client]) -> list[Finding]:
     ]
 
 
-def _read(job: Job, tool: Tool) -> ToolRun:
+def _read(job: Job, tool: ToolProcess) -> ToolRun:
     """Save a tool's output with the trial, and return it parsed."""
     stdout = save_output(job.cluster, tool.host, job.trial, tool.process, "stdout")
     stderr = save_output(job.cluster, tool.host, job.trial, tool.process, "stderr")
@@ -254,7 +256,7 @@ def _read(job: Job, tool: Tool) -> ToolRun:
     return printed
 
 
-def _client(job: Job, tool: Tool, printed: ToolRun) -> Client:
+def _client(job: Job, tool: ToolProcess, printed: ToolRun) -> Client:
     client = printed.totals or Client(name="")
     about = {
         "name": tool.name,
@@ -266,7 +268,7 @@ def _client(job: Job, tool: Tool, printed: ToolRun) -> Client:
     return client.model_copy(update=about)
 
 
-def _outcome(job: Job, tools: list[Tool], troubles: list[Finding]) -> Outcome:
+def _outcome(job: Job, tools: list[ToolProcess], troubles: list[Finding]) -> DriverOutput:
     roles, windows, findings = [], [], list(troubles)
     for role in job.roles:
         its_tools, clients = [tool for tool in tools if tool.role == role], []
@@ -281,10 +283,10 @@ def _outcome(job: Job, tools: list[Tool], troubles: list[Finding]) -> Outcome:
     roles = [role.model_copy(update={"load_cpu_s": cpu_s}) for role in roles]
     acknowledged = next((role.records for role in roles if role.role == "producer"), None)
     counted_all = job.load.records_each is not None
-    return Outcome(roles, windows, findings, acknowledged, counted_all)
+    return DriverOutput(roles, windows, findings, acknowledged, counted_all)
 
 
-def run(job: Job, watcher: Watcher) -> Outcome:
+def run(job: Job, watcher: Watcher) -> DriverOutput:
     tools = _tools(job)
     by_host = defaultdict(list)
     for tool in tools:
