@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 from measuring import PROGRAM, scratch
 
-from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.cluster.artifacts import fetch_kafka, program
 from kafkabench.store.folders import RunFolder
 from machines import Network, new_key
 
@@ -42,7 +42,7 @@ def controller(argv: list[object], folder: Path) -> tuple[float, float]:
     return sum(cpu_s.values()), peak / 1e6
 
 
-supply_kafka("4.1.1")  # there is no way out of the namespaces
+fetch_kafka("4.1.1")  # there is no way out of the namespaces
 with scratch() as folder:
     network, key = Network(folder / "hosts"), new_key(folder / "id")
     try:

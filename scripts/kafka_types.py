@@ -5,14 +5,14 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.cluster.artifacts import fetch_kafka, program
 from kafkabench.study import rejections
 from kafkabench.study.spellings import VERSIONS
 
 types: dict[str, dict[str, list[list[str]]]] = defaultdict(lambda: defaultdict(list))
 defaults: dict[str, dict[str, list[str]]] = defaultdict(dict)
 for index, version in enumerate(".".join(map(str, each)) for each in VERSIONS):
-    source, jars = Path(__file__).with_name("KafkaTypes.java"), supply_kafka(version).jars
+    source, jars = Path(__file__).with_name("KafkaTypes.java"), fetch_kafka(version).jars
     printed = subprocess.check_output([program("java"), "-cp", f"{jars}/*", source], text=True)
     for kind, name, its_type, valid, default in (
         line.split("\t") for line in printed.splitlines() if "\t" in line

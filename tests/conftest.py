@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from helpers import QUICK_JVM, processes_of
-from kafkabench.cluster.artifacts import supply_kafka
+from kafkabench.cluster.artifacts import fetch_kafka
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.places import cache_folder
 from kafkabench.running.teardown import teardown
@@ -87,7 +87,7 @@ def shared_classes(tmp_path_factory, private_home):
 def other_versions(shared_classes):
     """Fetches them while the first tests wait. A test that needs one meets any error itself."""
     with ThreadPoolExecutor(1) as pool:
-        pool.map(supply_kafka, ["2.6.0", "3.4.0", "4.4.0"])
+        pool.map(fetch_kafka, ["2.6.0", "3.4.0", "4.4.0"])
         yield
 
 

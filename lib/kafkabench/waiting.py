@@ -22,7 +22,7 @@ def polls(timeout_s: float, every_s: float = 0.25, due_s: float = 0) -> Iterator
         yield time.monotonic() - start
 
 
-def at_once(action: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def in_parallel(action: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Apply `action` to every item in threads. All finish before the first error is raised."""
     with ThreadPoolExecutor(32) as pool:
         futures = [pool.submit(action, item) for item in items]

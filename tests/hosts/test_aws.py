@@ -16,7 +16,7 @@ from botocore.awsrequest import AWSResponse
 
 import fake_ec2
 from helpers import PROGRAM, QUICK_JVM, ROOT, clusters_of, quickly, rows_of, wait_for, write
-from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.cluster.artifacts import fetch_kafka, program
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.disks import BlockDevice, choose
 from kafkabench.errors import CredentialsError, KafkabenchError
@@ -139,7 +139,7 @@ def account(endpoint, work, monkeypatch):
         for item in tagged_resources.find(made.ec2, None)
         if not item.gone
     }:
-        tagged_resources.sweep(made.ec2, cluster_id)
+        tagged_resources.delete_all(made.ec2, cluster_id)
     for cached in caches:
         cached.cache_clear()
 
@@ -266,7 +266,9 @@ def test_the_ubuntu_image_and_a_placement_group(account):
     }
     cluster = account.cluster(cluster__provider__ami=None, cluster__provider__placement_group=True)
     assert (
-        offerings.describe_kind(account.ec2, cluster.candidate.provider, "r6g.xlarge").image.id
+        offerings.describe_instance_type(
+            account.ec2, cluster.candidate.provider, "r6g.xlarge"
+        ).image.id
         == "ami-1"
     )
     assert account.sent("GetParameter")[0]["Name"].endswith(
@@ -531,7 +533,7 @@ def test_the_boot_script_powers_off_at_the_expiry_as_it_is_moved(work):
 @needs_root
 @pytest.mark.kafka
 def test_the_whole_way_with_namespaces_for_instances(work):
-    supply_kafka("4.1.1")  # there is no way out of the namespaces
+    fetch_kafka("4.1.1")  # there is no way out of the namespaces
     network = Network(work / "hosts")
     inside = network.within("hub")
     environment = os.environ | fake_ec2.CREDENTIALS | {"AWS_ENDPOINT_URL": "http://127.0.0.1:5000"}
@@ -581,7 +583,7 @@ def test_the_whole_way_with_namespaces_for_instances(work):
 
 
 def test_credentials_that_carry_their_own_expiry_lapse_like_any_others():
-    with pytest.raises(CredentialsError), api.explained("look"):
+    with pytest.raises(CredentialsError), api.translate_errors("look"):
         raise RuntimeError(
             "Credentials were refreshed, but the refreshed credentials are still expired."
         )

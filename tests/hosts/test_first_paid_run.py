@@ -99,7 +99,7 @@ def test_a_search_within_the_baseline_holds_no_rate_above_it(work, mib_per_s, he
     role = Role(role="producer", records=1000, records_per_s=100, offered_per_s=100)
     probe = trial({"ebs_baseline": 137}, roles=[role], each_broker_mib_per_s=mib_per_s)
     load = Load(duration="10s", producers={"rate": 100})
-    job = Job(kb.Cluster.new("study.yml", "run")._it, probe, load, None)
+    job = Job(kb.Cluster.new("study.yml", "run")._deployment, probe, load, None)
     judged = check_rate(job, TrialResult(probe), Search(within_baseline=True)).trial
     assert (judged.held, limit_of(judged).name) == (held, "offered rate" if held else "disk")
 

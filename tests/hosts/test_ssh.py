@@ -22,7 +22,7 @@ from helpers import (
     write,
 )
 from kafkabench import Cluster
-from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.cluster.artifacts import fetch_kafka, program
 from kafkabench.cluster.public_listeners import require_authentication
 from kafkabench.errors import InputError
 from kafkabench.hosts import ssh
@@ -106,7 +106,7 @@ def test_leftovers_finds_a_cluster_whose_run_folder_is_lost(work, server):
 @pytest.mark.kafka
 @needs_root
 def test_three_hosts_through_a_jump_host_with_a_cut_connection_and_a_slow_link(work):
-    supply_kafka("4.1.1")  # there is no way out of the namespaces
+    fetch_kafka("4.1.1")  # there is no way out of the namespaces
     network, key = Network(work / "hosts"), new_key(work / "id")
     try:
         brokers, load = [f"10.99.0.{n}" for n in (11, 12)], "10.99.0.20"
@@ -221,7 +221,7 @@ def test_a_named_disk_is_formatted_and_a_slow_one_is_called_the_limit(work, serv
 
 def test_scripts_carry_any_bytes_and_their_status(work, server):
     cluster = Cluster.new("study.yml", "run")
-    (host,) = cluster._it.provider.standing_hosts()
+    (host,) = cluster._deployment.provider.existing_hosts()
     for data in (b"", bytes(range(256)), bytes(range(256)) * 2000):
         output = host.run('cat; echo "it\'s" >&2; exit 7', stdin=data, check=False)
         assert (output.status, output.stdout, output.stderr) == (7, data, b"it's\n")
@@ -249,7 +249,7 @@ def test_which_addresses_are_private(address, private):
 
 @needs_root
 def test_a_public_address_is_refused_unless_every_listener_requires_the_certificate(work):
-    supply_kafka("4.1.1")  # there is no way out of the namespace
+    fetch_kafka("4.1.1")  # there is no way out of the namespace
     network, address = Network(work / "hosts"), "203.0.113.7"
     try:
         network.ip("hub", f"address add {address}/32 dev lo")
@@ -304,7 +304,7 @@ def test_on_a_public_address_brokers_and_controllers_turn_strangers_away(work, s
         bench.start()
         for trial in [*bench.pending("produce"), *bench.pending("consume")]:
             bench.measure(trial)
-        ports = [port for node in bench._it.record.nodes for port in node.ports.values()]
+        ports = [port for node in bench._deployment.record.nodes for port in node.ports.values()]
         assert list(map(admits_a_stranger, ports)) == [False, False]
     finally:
         bench.teardown()

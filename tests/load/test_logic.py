@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from helpers import ROOT, quickly, write
-from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.cluster.artifacts import fetch_kafka, program
 from kafkabench.load import checks, search, volume_space
 from kafkabench.load.drivers import java_driver_results
 from kafkabench.load.drivers.deliveries import check_deliveries, delivered_records
@@ -44,7 +44,7 @@ def found_rate(holds, probes=60, **keys):
 def test_a_sharp_limit_is_bracketed(limit):
     bracket, _ = found_rate(lambda rate, _: (rate <= limit, min(rate, limit)))
     assert bracket.low <= limit < bracket.high <= max(bracket.low * 1.05, bracket.low + 1)
-    assert bracket.doubt is None
+    assert bracket.caveat is None
 
 
 def test_hiccups_do_not_collapse_the_answer():
@@ -65,9 +65,9 @@ def test_credit_that_fools_short_probes_is_caught_by_the_hold():
 
 def test_the_search_says_when_nothing_passes_or_fails_or_time_is_up():
     assert "no rate was held" in found_rate(lambda rate, _: (False, 0))[0]
-    assert "nothing failed" in found_rate(lambda rate, _: (True, rate), most=5000)[0].doubt
+    assert "nothing failed" in found_rate(lambda rate, _: (True, rate), most=5000)[0].caveat
     bracket, tried = found_rate(lambda rate, _: (rate < 3000, 1), probes=3)
-    assert ("out of time" in bracket.doubt, len(tried)) == (True, 4)
+    assert ("out of time" in bracket.caveat, len(tried)) == (True, 4)
 
 
 def test_clients_are_added_until_throughput_stops_rising():
@@ -82,7 +82,7 @@ def test_clients_are_added_until_throughput_stops_rising():
         return seen[-1]
 
     assert run(lambda count: 100 * min(count, 5)) == (5, search.Bracket(5, 12))
-    assert "not stopped rising" in run(lambda count: count)[1].doubt
+    assert "not stopped rising" in run(lambda count: count)[1].caveat
 
 
 @pytest.mark.parametrize(
@@ -220,7 +220,7 @@ def test_what_a_driver_cannot_honour_is_refused_by_name(work, workload, message)
 
 
 def test_histograms_of_two_hosts_give_the_raw_percentiles_to_three_digits(work):
-    source, jars = ROOT / "lib/kafkabench/load", f"{supply_kafka('4.1.1').jars}/*"
+    source, jars = ROOT / "lib/kafkabench/load", f"{fetch_kafka('4.1.1').jars}/*"
     files = [
         *source.glob("java/common/*"),
         *source.glob("drivers/java/load/*"),

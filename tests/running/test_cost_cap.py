@@ -26,7 +26,7 @@ STUDY = """
 def with_cap(usd, **overrides):
     """A run whose cap is below its whole estimate, as after `resume --max-cost-usd`."""
     kb.Cluster.new(write("study.yml", STUDY), "run", overrides=overrides).teardown()
-    run = RunFolder(kb.Cluster.open("run")._it.run.path)
+    run = RunFolder(kb.Cluster.open("run")._deployment.run.path)
     run.update(study=run.record.study | {"max_cost_usd": usd})
     return run
 
@@ -56,7 +56,7 @@ def test_a_trial_that_is_running_on_a_parallel_cluster_counts(work):
 
 def test_unthrottled_load_is_estimated_at_the_fastest_rate_so_far(work):
     with_cap(200, **{"workloads.records": None, "workloads.duration": "1s"})
-    cluster = kb.Cluster.open("run")._it
+    cluster = kb.Cluster.open("run")._deployment
     trial = PlannedTrial(cluster.study.all_points(cluster.candidate)[0], "measure")
     with within_cap(cluster, trial):  # at the 100 MiB/s that the plan assumes
         assert cluster.record.reserved_usd == pytest.approx(104.86, abs=0.01)

@@ -21,7 +21,7 @@ PROVIDERS = {
 def mailed(work, provider, expires_in=timedelta(hours=1)):
     """A run whose cluster points at a script, and at an SSH config, that came with it."""
     study = write("study.yml", f"{LOAD}cluster: {{provider: {PROVIDERS[provider]}}}")
-    cluster = kb.Cluster.new(study, "mailed")._it
+    cluster = kb.Cluster.new(study, "mailed")._deployment
     folder = work / "mailed" / cluster.id
     write(folder / "control.sh", f"touch {work}/executed")
     write("mailed/ssh_config", f"Host box\n  ProxyCommand touch {work}/executed")

@@ -23,7 +23,7 @@ from helpers import (
     wait_for,
     write,
 )
-from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.cluster.artifacts import fetch_kafka, program
 
 pytestmark = pytest.mark.kafka
 SMALL = "clusters: 1\nwarmup: none\n"
@@ -83,7 +83,7 @@ def test_the_smoke_study_in_a_path_with_a_space_and_after_a_move(work):
 
 def test_kafka_2_6_from_a_tarball_with_zookeeper_and_its_own_tools(work):
     with tarfile.open("kafka.tgz", "w:gz", compresslevel=0) as archive:
-        archive.add(supply_kafka("2.6.0").jars, "kafka_2.13-2.6.0/libs")
+        archive.add(fetch_kafka("2.6.0").jars, "kafka_2.13-2.6.0/libs")
     write("study.yml", f"""{SMALL}order: listed
 cluster:
   volumes: [{{name: a}}, {{name: b}}]
@@ -112,7 +112,7 @@ workloads:
     for row in rows[:2]:
         assert len(list(cluster.path.glob(f"trials/{row['trial']}/raw/*.stdout"))) == 2
     assert_nothing_left("run")
-    shutil.rmtree(supply_kafka(str(work / "kafka.tgz")).jars.parent)
+    shutil.rmtree(fetch_kafka(str(work / "kafka.tgz")).jars.parent)
 
 
 def test_three_brokers_replicate_and_a_killed_one_fails_its_trial(work):

@@ -42,7 +42,7 @@ def test_notebooks_give_changed_messages_a_run_of_their_own(work):
     first = kb.Cluster.new(write("study.yml", STUDY), None)
     first.teardown()
     write("own.txt", SECOND)
-    assert kb.Cluster.new("study.yml", None)._it.run.path != first._it.run.path
+    assert kb.Cluster.new("study.yml", None)._deployment.run.path != first._deployment.run.path
 
 
 @pytest.mark.kafka

@@ -99,7 +99,7 @@ def test_a_secret_in_an_override_or_under_one_is_refused(work):
     with pytest.raises(InputError, match="line 2"):
         load_study(typed, {"cluster.settings.a.password": "${env:A}"})
     bench = kb.Cluster.new(write("s.yml", LOAD), "run")
-    bench._it.update(state="running")
+    bench._deployment.update(state="running")
     with pytest.raises(InputError, match="is a secret"):
         bench.pending("produce", {"producers.settings.basic.auth.user.info": SECRET})
 

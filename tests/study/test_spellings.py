@@ -87,7 +87,7 @@ def test_candidates_may_be_alike_but_not_differ_only_in_spelling(work):
 
 def test_repeat_refuses_two_spellings(work):
     bench = kb.Cluster.new(write("s.yml", "workloads: {name: w, records: 1}"), "run")
-    bench._it.update(state="running")
+    bench._deployment.update(state="running")
     with pytest.raises(InputError, match="two spellings"):
         bench.repeat("produce", [{}, {"compression.type": "none"}])
 

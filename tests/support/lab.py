@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import kafkabench as kb
 from helpers import QUICK_JVM, wait_for, write
-from kafkabench.cluster.artifacts import cached, program, supply_kafka
+from kafkabench.cluster.artifacts import cached, fetch_kafka, program
 from kafkabench.load.admin import Admin
 from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.store.spreadsheets import plain_rows
@@ -20,7 +20,7 @@ from segments import read_log
 
 def outside_admin():
     """The command for Admin.java, less the cluster's address."""
-    source, jars = Path(__file__).with_name("Admin.java"), f"{supply_kafka('4.1.1').jars}/*"
+    source, jars = Path(__file__).with_name("Admin.java"), f"{fetch_kafka('4.1.1').jars}/*"
 
     def build(into):
         options = ["-proc:none", "-cp", jars, "-d", into]
@@ -32,7 +32,7 @@ def outside_admin():
 
 class Lab:
     def __init__(self, folder, cluster):
-        self.run, self.cluster, self.inner = folder / "run", cluster, cluster._it
+        self.run, self.cluster, self.inner = folder / "run", cluster, cluster._deployment
         self.outsider = None
 
     def measure(self, purpose="explore", **workload):
@@ -125,7 +125,7 @@ def class_archive(folder):
         f"-XX:SharedClassListFile={write(folder / 'classes', chr(10).join(names))}",
         f"-XX:SharedArchiveFile={folder}/kafka.jsa",
     ]
-    jars = f"{supply_kafka('4.1.1').jars}/*"
+    jars = f"{fetch_kafka('4.1.1').jars}/*"
     dump = [program("java"), "-Xshare:dump", *options, "-cp", jars]
     subprocess.run(dump, check=True, capture_output=True)
     return folder / "kafka.jsa"

@@ -80,7 +80,7 @@ class Cluster:
     """
 
     def __init__(self, deployment: Deployment) -> None:
-        self._it = deployment
+        self._deployment = deployment
         widen_tables()
 
     @classmethod
@@ -101,7 +101,7 @@ class Cluster:
             overrides: Changes to the study, by the keys of --set, as in {"cluster.brokers": 3}.
         """
         study = in_workspace(study)
-        changes = manual_trials.checked(overrides, '{"cluster.brokers": 3}')
+        changes = manual_trials.checked_overrides(overrides, '{"cluster.brokers": 3}')
         path = run_for(study, changes) if run is None else in_workspace(run)
         # The runner passes a cluster's id, and must not change the notebooks' current run.
         followed = run is None or (in_a_notebook() and not has_cluster(path, cluster))
@@ -128,23 +128,23 @@ class Cluster:
     @property
     def id(self) -> str:
         """The cluster's id, which is also the name of its folder in the run."""
-        return self._it.id
+        return self._deployment.id
 
     def status(self) -> pd.DataFrame:
         """Return the cluster's replicate, state, expiry, trial count, cost and next steps."""
-        record = self._it.folder.record
-        state, expiry = state_and_expiry(self._it.run, self._it.folder)
-        spent = spent_usd(self._it.run, self._it.folder)
+        record = self._deployment.folder.record
+        state, expiry = state_and_expiry(self._deployment.run, self._deployment.folder)
+        spent = spent_usd(self._deployment.run, self._deployment.folder)
         facts = {
             "cluster": record.id,
             "candidate": record.candidate,
-            "replicate": order.position(self._it.study, order.slot_of(record)),
+            "replicate": order.position(self._deployment.study, order.slot_of(record)),
             "state": state,
             "ends itself at": expiry,
-            "trials": len(self._it.folder.trials()),
+            "trials": len(self._deployment.folder.trials()),
             "cost so far": "no price" if spent is None else f"about {spent:,.2f} USD",
-            "run": self._it.run.path.name,
-            "left to do": next_steps(self._it, state),
+            "run": self._deployment.run.path.name,
+            "left to do": next_steps(self._deployment, state),
         }
         return pd.Series(facts).to_frame("")
 
@@ -156,18 +156,18 @@ class Cluster:
 
     def study(self) -> pd.DataFrame:
         """Return each point that this cluster's candidate runs, with its settings."""
-        points = self._it.study.all_points(self._it.candidate)
+        points = self._deployment.study.all_points(self._deployment.candidate)
         rows = [{"workload": p.workload, "phase": p.phase} | p.load.settings() for p in points]
         return pd.DataFrame(rows).fillna("")
 
     def needs(self) -> pd.DataFrame:
         """Return the machines that the candidate needs, by role."""
-        return pd.DataFrame(self._it.provider.groups()).fillna("")
+        return pd.DataFrame(self._deployment.provider.groups()).fillna("")
 
     def provision(self) -> pd.DataFrame:
         """Create the machines, set their expiry, and return `hosts()`. AWS billing starts here."""
         with working("Getting the machines"):
-            provision.provision(self._it)
+            provision.provision(self._deployment)
         return self.hosts()
 
     def hosts(self) -> pd.DataFrame:
@@ -176,60 +176,62 @@ class Cluster:
             {"machine": machine.name, "roles": ", ".join(machine.slots), "address": machine.address}
             | machine.facts.model_dump(exclude={"memory_bytes"})
             | {"memory_gib": round((machine.facts.memory_bytes or 0) / GIB, 1)}
-            for machine in self._it.record.machines
+            for machine in self._deployment.record.machines
         )
 
     def extend(self, duration: str) -> pd.DataFrame:
         """Keep the cluster for at least this long from now, such as "4h". Return `status()`."""
-        self._it.require("provisioned", "running")
+        self._deployment.require("provisioned", "running")
         try:
-            self._it.extend(parse_seconds(duration))
+            self._deployment.extend(parse_seconds(duration))
         except ValueError as error:
             raise InputError(f"{error}.") from None
         return self.status()
 
     def apply_sysctls(self) -> pd.DataFrame:
         """Apply the study's kernel settings where allowed, and return the values in effect."""
-        if not self._it.candidate.is_built:
+        if not self._deployment.candidate.is_built:
             print("Tuning does not apply to an existing cluster: only its load hosts are prepared.")
-        sysctls.apply_sysctls(self._it)
+        sysctls.apply_sysctls(self._deployment)
         columns = "machine", "name", "wanted", "before", "after", "outcome"
-        return _table(self._it.record.sysctls, *columns)
+        return _table(self._deployment.record.sysctls, *columns)
 
     def prepare_volumes(self) -> pd.DataFrame:
         """Create each broker's log directory on each volume, and return their capacities."""
         with working("Preparing the volumes"):
-            volumes.prepare_volumes(self._it)
+            volumes.prepare_volumes(self._deployment)
         columns = "volume", "slot", "kind", "filesystem", "path", "budget_bytes"
-        table = _table(self._it.record.mounts, *columns)
+        table = _table(self._deployment.record.mounts, *columns)
         return table.assign(may_hold=table.pop("budget_bytes").map(volumes.size_text))
 
     def install(self) -> pd.DataFrame:
         """Install Kafka and a JDK on each machine, and return the installed versions."""
         with working("Installing"):
-            software.install(self._it)
-        return _table(self._it.record.software, "machine", "use", "kafka", "jdk")
+            software.install(self._deployment)
+        return _table(self._deployment.record.software, "machine", "use", "kafka", "jdk")
 
     def configure(self) -> pd.DataFrame:
         """Choose ports, write each server's properties file, and return the properties."""
-        configs.configure(self._it)
-        nodes = self._it.record.nodes
-        settings = {node.name: configs.node_settings(self._it, node) for node in nodes}
+        configs.configure(self._deployment)
+        nodes = self._deployment.record.nodes
+        settings = {node.name: configs.node_settings(self._deployment, node) for node in nodes}
         return pd.DataFrame(settings, dtype=object).fillna("")
 
     def start(self) -> pd.DataFrame:
         """Start the servers, wait until every broker answers a client, and return `health()`."""
-        with working("Starting Kafka"), with_advice(self._it):
-            admin = Admin(self._it)
-            servers.start(self._it, meanwhile=[admin.start, lambda: start_early(self._it)])
+        with working("Starting Kafka"), with_advice(self._deployment):
+            admin = Admin(self._deployment)
+            servers.start(
+                self._deployment, meanwhile=[admin.start, lambda: start_early(self._deployment)]
+            )
             admin.brokers()
         return self.health()
 
     def health(self) -> pd.DataFrame:
         """Return each server, and whether it is running."""
-        self._it.require("running")
-        stopped = {node.name for node in servers.stopped_nodes(self._it)}
-        table = _table(self._it.record.nodes, "name", "machine", "roles", "ports")
+        self._deployment.require("running")
+        stopped = {node.name for node in servers.stopped_nodes(self._deployment)}
+        table = _table(self._deployment.record.nodes, "name", "machine", "roles", "ports")
         return table.assign(
             roles=table["roles"].map(", ".join),
             ports=table["ports"].map(lambda ports: ", ".join(map(str, ports.values()))),
@@ -246,7 +248,7 @@ class Cluster:
             overrides: Changes to the load, named as in a sweep, such as {"acks": 1}. Each of the
                 phase's points is then added once with these changes, as an `explore` trial.
         """
-        it = self._it
+        it = self._deployment
         it.require("running")
         if one_of("phase", phase, PHASES) == "storage" and not it.candidate.is_built:
             print(
@@ -254,9 +256,9 @@ class Cluster:
             )
         todo = order.remaining(it.run, it.study, it.folder)
         planned = [trial for trial in todo if trial.point.phase == phase]
-        if not (overrides := manual_trials.checked(overrides)):
-            return Trials([*manual_trials.left_to_repeat(it, phase), *planned])
-        explored = manual_trials.explored(it, phase, overrides)
+        if not (overrides := manual_trials.checked_overrides(overrides)):
+            return Trials([*manual_trials.unfinished_repeat(it, phase), *planned])
+        explored = manual_trials.explore_trials(it, phase, overrides)
         if planned:
             print(f"The study's own trials come first. overrides adds {len(explored)} more.")
         return Trials([*planned, *explored])
@@ -271,9 +273,11 @@ class Cluster:
             choices: The overrides to compare; {} stands for the study's own settings.
             times: How many shuffled blocks follow the warm-up, each with every choice once.
         """
-        self._it.require("running")
+        self._deployment.require("running")
         return Trials(
-            manual_trials.repeated(self._it, one_of("phase", phase, PHASES), choices, times)
+            manual_trials.repeat_trials(
+                self._deployment, one_of("phase", phase, PHASES), choices, times
+            )
         )
 
     def measure(self, trial: PlannedTrial) -> None:
@@ -283,25 +287,29 @@ class Cluster:
         """
         if not isinstance(trial, PlannedTrial):
             raise InputError("measure takes one trial of those that pending or repeat lists.")
-        it, trial = self._it, manual_trials.unless_done(self._it, trial)
+        it, trial = self._deployment, manual_trials.unless_done(self._deployment, trial)
         if trial.block:
             order.include_in_plan(it.run, it.study, order.slot_of(it.record))
         try:
             with with_advice(it):
                 measure(it, trial, partial(within_cap, it))
         except KeyboardInterrupt:
-            kept = count(sum(not each.interrupted for each in self._it.folder.trials()), "trial")
+            kept = count(
+                sum(not each.interrupted for each in self._deployment.folder.trials()), "trial"
+            )
             raise Stopped(
                 f"Stopped, with {kept} finished and kept. To go on, list the trials again."
             ) from None
 
     def _entries(self, phase: str | None) -> list[Entry]:
         phases = [one_of("phase", phase, PHASES)] if phase else PHASES
-        entries = read_entries(self._it.run, self._it.folder)
+        entries = read_entries(self._deployment.run, self._deployment.folder)
         return [entry for entry in entries if entry.trial.phase in phases]
 
     def _results(self, entries: list[Entry]) -> pd.DataFrame:
-        return with_limits(trial_table(entries, Labels([self._it.run.record], entries)), entries)
+        return with_limits(
+            trial_table(entries, Labels([self._deployment.run.record], entries)), entries
+        )
 
     def trials(self, phase: str | None = None) -> pd.DataFrame:
         """Return a summary of this cluster's trials, for one phase or for all.
@@ -324,7 +332,7 @@ class Cluster:
         table = sample_table(entries)
         places = {entry.trial_name: entry.trial.sequence for entry in entries}
         table.insert(0, "sequence", table.pop("trial").map(places).astype(int))
-        load_only = [m.name for m in self._it.record.machines if set(m.roles) == {"load"}]
+        load_only = [m.name for m in self._deployment.record.machines if set(m.roles) == {"load"}]
         return table[~table["host"].isin(load_only)]
 
     def plot(self, phase: str | None = None) -> "Chart | None":
@@ -336,10 +344,10 @@ class Cluster:
 
     def ledger(self) -> pd.DataFrame:
         """Return every resource created for this cluster, and whether it has been removed."""
-        return _table(self._it.folder.ledger(), "kind", "name", "id", "removed").fillna("")
+        return _table(self._deployment.folder.ledger(), "kind", "name", "id", "removed").fillna("")
 
     def teardown(self) -> pd.DataFrame:
         """Save the logs, remove all resources, and return `status()`. It is safe at any stage."""
         with working("Tearing down"):
-            teardown(self._it)
+            teardown(self._deployment)
         return self.status()

@@ -136,7 +136,7 @@ def unpack(archive: Path) -> Path:
     return cached(f"archive-{fingerprint([str(archive), stat.st_size, stat.st_mtime_ns])}", build)
 
 
-def supply_kafka(wanted: str) -> Kafka:
+def fetch_kafka(wanted: str) -> Kafka:
     """Return the jars for a study's `kafka`, which is a version, a folder or a tarball."""
     if version := version_of(wanted):
         artifacts = [f"org.apache.kafka:{name}:{wanted}" for name in ("kafka_2.13", "kafka-tools")]

@@ -17,7 +17,7 @@ from kafkabench.store.masking import hidden_in
 from kafkabench.store.records import Node, Software, now
 from kafkabench.study.model import fingerprint
 from kafkabench.study.secrets import filled_in, filled_in_settings, from_environment, variables_in
-from kafkabench.waiting import at_once, polls
+from kafkabench.waiting import in_parallel, polls
 
 
 def _jvm_argument(argument: str, host: Host, software: Software) -> str:
@@ -165,7 +165,7 @@ class Deployment:
         until, current = now() + timedelta(seconds=seconds), self.folder.record.expires_at
         if self.record.machines and (anew or current is None or until > current):
             try:
-                at_once(lambda host: host.expire_in(seconds), self.hosts())
+                in_parallel(lambda host: host.expire_in(seconds), self.hosts())
             except HostError:
                 if current and current < now():
                     message = (

@@ -17,7 +17,7 @@ _MKFS_OPTIONS = {
     "xfs": "-f -K",
     "ext4": "-F -m 0 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0",
 }
-_OPENING = "set -e; PATH=$PATH:/usr/sbin:/sbin"
+_SCRIPT_PREAMBLE = "set -e; PATH=$PATH:/usr/sbin:/sbin"
 
 
 class BlockDevice(BaseModel):
@@ -62,7 +62,7 @@ def find_disks(host: Host, volume: Volume) -> list[str]:
 
 
 def _require_program(host: Host, program: str) -> None:
-    if host.run(f"{_OPENING}; command -v {program}", check=False).status:
+    if host.run(f"{_SCRIPT_PREAMBLE}; command -v {program}", check=False).status:
         install_packages(host, _PACKAGES[program])
 
 
@@ -75,9 +75,9 @@ def mount_disks(host: Host, index: int, volume: Volume) -> str:
         return path
     disks = find_disks(host, volume)
     _require_program(host, f"mkfs.{volume.filesystem}")
-    steps = [f"mountpoint -q {point} && exit", _OPENING]
+    steps = [f"mountpoint -q {point} && exit", _SCRIPT_PREAMBLE]
     undo = [
-        _OPENING,
+        _SCRIPT_PREAMBLE,
         f"! mountpoint -q {point} || umount {point}",
         f"[ ! -d {point} ] || rmdir {point}",
     ]

@@ -43,7 +43,7 @@ def log_config(kafka: Version, *, server: bool) -> tuple[str, str]:
     return option, "\n".join(lines) + "\n"
 
 
-def telling_lines(log: str, most: int = 6) -> str:
+def error_lines(log: str, most: int = 6) -> str:
     """Return the first errors of a log without their stack frames, or else its last lines."""
     lines = [
         line.rstrip()[:300] for line in log.splitlines() if line.strip() and not line[0].isspace()

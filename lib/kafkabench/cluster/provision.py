@@ -2,7 +2,7 @@
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.store.pinned_messages import pin_messages
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 
 def provision(cluster: Deployment) -> None:
@@ -15,9 +15,9 @@ def provision(cluster: Deployment) -> None:
         provider=cluster.candidate.provider.kind, fresh_machines=cluster.provider.fresh_machines
     )
     cluster.update(machines=cluster.provider.create(cluster.folder))
-    at_once(lambda host: host.prepare(), cluster.hosts())
+    in_parallel(lambda host: host.prepare(), cluster.hosts())
     cluster.extend(cluster.study.expiry)
-    machines = at_once(
+    machines = in_parallel(
         lambda host: host.machine.model_copy(update={"facts": host.facts()}), cluster.hosts()
     )
     cluster.update(machines=machines, state="provisioned")

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from kafkabench.cluster.configs import server_version
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.java_compiler import jmx_agent
-from kafkabench.cluster.logs import log_config, telling_lines
+from kafkabench.cluster.logs import error_lines, log_config
 from kafkabench.cluster.volumes import CONTROLLER_HEAP_BYTES
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import ProcessState
@@ -17,7 +17,7 @@ from kafkabench.store.files import write_whole
 from kafkabench.store.records import Node, now
 from kafkabench.study.events import Loss
 from kafkabench.study.values import MIB
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 START_TIMEOUT_S = 300
 STOP_TIMEOUT_S = 120
@@ -86,13 +86,13 @@ def _log(cluster: Deployment, node: Node, process: str) -> str:
     return cluster.without_secrets(b"".join(parts)).decode(errors="replace")
 
 
-def _will_not_start(
+def _startup_error(
     cluster: Deployment, node: Node, process: str, what: str = "did not start"
 ) -> KafkabenchError:
     log = _log(cluster, node, process)
     path = cluster.folder.path / "logs" / f"{process}.log"
     write_whole(path, log)
-    return KafkabenchError(f"{node.name} {what}:\n{telling_lines(log)}\nLog: {path}")
+    return KafkabenchError(f"{node.name} {what}:\n{error_lines(log)}\nLog: {path}")
 
 
 def _format(cluster: Deployment, node: Node) -> None:
@@ -117,7 +117,7 @@ def _format(cluster: Deployment, node: Node) -> None:
         if not state.running:
             break
     if state.exit_status != 0:
-        raise _will_not_start(cluster, node, process)
+        raise _startup_error(cluster, node, process)
 
 
 def is_ready(cluster: Deployment, node: Node) -> bool:
@@ -128,15 +128,15 @@ def is_ready(cluster: Deployment, node: Node) -> bool:
 
 
 def _start_together(cluster: Deployment, nodes: list[Node]) -> None:
-    at_once(lambda node: _launch(cluster, node), nodes)
+    in_parallel(lambda node: _launch(cluster, node), nodes)
 
     for _ in cluster.polls(START_TIMEOUT_S):
         for stopped in stopped_nodes(cluster, nodes):
-            raise _will_not_start(cluster, stopped, stopped.name)
+            raise _startup_error(cluster, stopped, stopped.name)
         waiting = [node for node in nodes if not is_ready(cluster, node)]
         if not waiting:
             return
-    raise _will_not_start(
+    raise _startup_error(
         cluster, waiting[0], waiting[0].name, f"was not ready after {START_TIMEOUT_S} s"
     )
 
@@ -155,7 +155,7 @@ def start(cluster: Deployment, meanwhile: Sequence[Callable[[], None]]) -> None:
     if zookeepers:
         _start_together(cluster, zookeepers)
     else:
-        at_once(lambda node: _format(cluster, node), servers)
+        in_parallel(lambda node: _format(cluster, node), servers)
     _start_together(cluster, servers)
     cluster.update(state="running", started_at=now())
 
@@ -179,7 +179,7 @@ def require_all_running(cluster: Deployment) -> None:
         if status and status > 128:
             why = f"it was killed by signal {status - 128}"
         else:
-            why = " ".join(telling_lines(_log(cluster, node, node.name), most=2).split())
+            why = " ".join(error_lines(_log(cluster, node, node.name), most=2).split())
         raise ServerStoppedError(node, why)
 
 
@@ -196,7 +196,7 @@ def take_down(cluster: Deployment, nodes: Sequence[Node], how: Loss) -> None:
         else:
             host.signal("STOP" if how == "freeze" else "TERM", [node.name])
 
-    at_once(end, nodes)
+    in_parallel(end, nodes)
 
 
 def bring_back(cluster: Deployment, nodes: Sequence[Node]) -> None:
@@ -217,7 +217,7 @@ def bring_back(cluster: Deployment, nodes: Sequence[Node]) -> None:
         )
         host.start_again([node.name])
 
-    at_once(restart, nodes)
+    in_parallel(restart, nodes)
     names = {node.name for node in nodes}
     cluster.update(
         down=[name for name in cluster.record.down if name not in names],

@@ -7,7 +7,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Literal
 
-from kafkabench.cluster.artifacts import supply_kafka, unpack
+from kafkabench.cluster.artifacts import fetch_kafka, unpack
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.java_compiler import jmx_agent
 from kafkabench.cluster.packages import install_jdk
@@ -15,7 +15,7 @@ from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.store.records import Software
 from kafkabench.study.candidates import JDK_NAME, Version
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 DEFAULT_JDK = "openjdk-21"
 _ARCHIVES = (".tar.gz", ".tgz")
@@ -108,7 +108,7 @@ def install(cluster: Deployment) -> None:
 
     def on(host: Host, use: Literal["server", "load"]) -> Software:
         spec = cluster.candidate if use == "server" else cluster.study.load_generators
-        kafka = supply_kafka(spec.kafka)
+        kafka = fetch_kafka(spec.kafka)
         with ThreadPoolExecutor(1) as pool:  # copy Kafka while the JDK is being installed
             jars = pool.submit(host.stage, kafka.jars)
             java = checked_java(host, spec.jdk, kafka.number, least=8 if use == "server" else 11)
@@ -129,6 +129,8 @@ def install(cluster: Deployment) -> None:
         found = [on(host, "server")] if host in servers else []
         return [*found, on(host, "load")] if host in loads else found
 
-    software = [item for its in at_once(all_on, dict.fromkeys([*servers, *loads])) for item in its]
+    software = [
+        item for its in in_parallel(all_on, dict.fromkeys([*servers, *loads])) for item in its
+    ]
     cluster.renew()
     cluster.update(software=sorted(software, key=lambda item: item.use == "load"))

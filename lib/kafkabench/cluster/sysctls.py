@@ -7,7 +7,7 @@ from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host, as_root
 from kafkabench.store.records import Sysctl
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 
 def _file(name: str) -> str:
@@ -75,7 +75,7 @@ def _apply(host: Host, name: str, wanted: str) -> Sysctl:
 def apply_sysctls(cluster: Deployment) -> None:
     cluster.require("provisioned", "running")
     if not cluster.record.sysctls:
-        each = at_once(
+        each = in_parallel(
             lambda host: _tune(
                 host, cluster.candidate.sysctls, fresh=cluster.provider.fresh_machines
             ),

@@ -15,7 +15,7 @@ from kafkabench.hosts.provider import Provider
 from kafkabench.store.records import Mount
 from kafkabench.study.candidates import Volume
 from kafkabench.study.values import GIB, MIB
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 RESERVE_BYTES = 256 * MIB  # left free on every filesystem, and in memory
 JVM_OVERHEAD_BYTES = 150 * MIB
@@ -132,5 +132,5 @@ def _prepare(cluster: Deployment, host: Host) -> list[Mount]:
 def prepare_volumes(cluster: Deployment) -> None:
     cluster.require("provisioned", "running")
     if cluster.record.state != "running":
-        each = at_once(lambda host: _prepare(cluster, host), cluster.hosts())
+        each = in_parallel(lambda host: _prepare(cluster, host), cluster.hosts())
         cluster.update(mounts=[mount for mounts in each for mount in mounts])

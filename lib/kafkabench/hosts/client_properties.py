@@ -11,7 +11,7 @@ _JAAS = (
 )
 _KEY_STORE = "ssl.keystore.type=PEM and ssl.keystore.location=FILE, with key and certificate in one"
 # Each librdkafka property, with the Java property that replaces it and the suggested text.
-_OF_LIBRDKAFKA = {
+_LIBRDKAFKA_PROPERTIES = {
     "sasl.mechanisms": ("sasl.mechanism", "sasl.mechanism"),
     "ssl.ca.location": (
         "ssl.truststore.location",
@@ -23,10 +23,10 @@ _OF_LIBRDKAFKA = {
 _ALLOWED_URLS = "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls"
 
 
-def _foreign_names(settings: Mapping[str, str]) -> Iterator[str]:
+def _librdkafka_names(settings: Mapping[str, str]) -> Iterator[str]:
     scram = "SCRAM" in settings.get("sasl.mechanism", settings.get("sasl.mechanisms", "")).upper()
     login = _JAAS.format("scram.ScramLoginModule" if scram else "plain.PlainLoginModule")
-    names = _OF_LIBRDKAFKA | {"sasl.username": ("sasl.jaas.config", login)}
+    names = _LIBRDKAFKA_PROPERTIES | {"sasl.username": ("sasl.jaas.config", login)}
     for name, (javas, instead) in names.items():
         if name in settings and javas not in settings:
             yield f"The Java client ignores {name}, which is librdkafka's. Write {instead}"
@@ -48,10 +48,10 @@ def _missing_classes(settings: Mapping[str, str], jars: Sequence[Path]) -> Itera
             return
 
 
-def objections(
+def property_problems(
     settings: Mapping[str, str], jars: Sequence[Path], jvm_options: Sequence[str], *, kafka_4: bool
 ) -> Iterator[str]:
-    yield from _foreign_names(settings)
+    yield from _librdkafka_names(settings)
     yield from _missing_classes(settings, jars)
     allowed = any(option.startswith(_ALLOWED_URLS) for option in jvm_options)
     own_handler = settings.get("sasl.login.callback.handler.class", "").startswith("org.apache.")

@@ -7,7 +7,7 @@ from typing import Any
 import javaproperties
 
 from kafkabench.errors import InputError
-from kafkabench.hosts.client_properties import objections
+from kafkabench.hosts.client_properties import property_problems
 from kafkabench.hosts.host import Host
 from kafkabench.hosts.provider import ClientAccess, MachineGroup, Provider, ProviderPrices
 from kafkabench.store.folders import ClusterFolder
@@ -58,7 +58,9 @@ class ExistingProvider(Provider[Existing]):
     def problems(self) -> list[str]:
         access, load = self.access(), self.study.load_generators
         kafka_4 = (version_of(load.kafka) or ()) >= (4,)
-        found = list(objections(access.settings, access.jars, load.jvm_options, kafka_4=kafka_4))
+        found = list(
+            property_problems(access.settings, access.jars, load.jvm_options, kafka_4=kafka_4)
+        )
         if found:
             raise InputError(f"{self.spec.properties}: " + "\n".join(found))
         return self.load.problems()
@@ -66,8 +68,8 @@ class ExistingProvider(Provider[Existing]):
     def groups(self) -> list[MachineGroup]:
         return self.load.groups()
 
-    def standing_hosts(self) -> list[Host]:
-        return self.load.standing_hosts()
+    def existing_hosts(self) -> list[Host]:
+        return self.load.existing_hosts()
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         return self.load.create(cluster)

@@ -8,7 +8,7 @@ from pathlib import Path
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.store.records import now
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 UNARMED_S = 600  # a cluster with no expiry yet may be in the middle of being provisioned
 
@@ -44,13 +44,13 @@ def on_hosts(hosts: Sequence[Host], trace: Path, keep_as: Path | None = None) ->
     """
 
     def remove() -> None:
-        at_once(Host.remove, hosts)
+        in_parallel(Host.remove, hosts)
         if keep_as:
             trace.replace(keep_as)
 
     where = ", ".join(host.name for host in hosts)
     try:
-        armed_s = max(at_once(lambda host: int(host.get("expiry") or 0), hosts))
+        armed_s = max(in_parallel(lambda host: int(host.get("expiry") or 0), hosts))
     except KafkabenchError as error:
         return Leftover(trace.stem, where, str(error), None, remove)
     expiry = datetime.fromtimestamp(armed_s or trace.stat().st_mtime + UNARMED_S, UTC)

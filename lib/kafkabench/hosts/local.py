@@ -93,7 +93,7 @@ class LocalProvider(Provider[Local]):
     def claims(self) -> set[str]:
         return {LOOPBACK}
 
-    def standing_hosts(self) -> list[Host]:
+    def existing_hosts(self) -> list[Host]:
         return [LocalHost(this_machine(state_folder() / "none", self.slots()))]
 
     def offers(self, volume_kind: str) -> bool:

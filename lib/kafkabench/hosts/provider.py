@@ -103,7 +103,7 @@ class Provider(ABC, Generic[Spec]):
         """Return the problems that would stop `create`, without creating anything."""
         return []
 
-    def standing_hosts(self) -> list[Host]:
+    def existing_hosts(self) -> list[Host]:
         """Return the hosts that exist before `create`, for read-only checks."""
         return []
 

@@ -10,7 +10,7 @@ from kafkabench.study.candidates import Candidate
 from kafkabench.study.providers import Existing
 from kafkabench.study.schema import Study
 
-_OF_MACHINES = {
+_MACHINE_PROVIDERS = {
     "local": "kafkabench.hosts.local:LocalProvider",
     "ssh": "kafkabench.hosts.ssh:SshProvider",
     "aws": "kafkabench.hosts.aws.provider:AwsProvider",
@@ -20,7 +20,7 @@ _OF_MACHINES = {
 def provider_for(study: Study, candidate: Candidate) -> Provider[Any]:
     """Return the provider of a candidate's machines (for an existing cluster, its load hosts)."""
     spec = candidate.provider.load_hosts(study.load_generators)
-    machines: Provider[Any] = resolve_name(_OF_MACHINES[spec.kind])(spec, study, candidate)
+    machines: Provider[Any] = resolve_name(_MACHINE_PROVIDERS[spec.kind])(spec, study, candidate)
     if isinstance(candidate.provider, Existing):
         return ExistingProvider(candidate.provider, machines)
     return machines
@@ -28,5 +28,5 @@ def provider_for(study: Study, candidate: Candidate) -> Provider[Any]:
 
 def find_leftovers(search: LeftoverSearch) -> list[Leftover]:
     """Return the clusters that any run left behind with any provider."""
-    providers = map(resolve_name, _OF_MACHINES.values())
+    providers = map(resolve_name, _MACHINE_PROVIDERS.values())
     return [found for provider in providers for found in provider.leftovers(search)]

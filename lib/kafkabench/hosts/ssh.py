@@ -16,7 +16,7 @@ from kafkabench.store.files import write_whole
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Machine, Record, Resource
 from kafkabench.study.providers import Ssh, SshMachine
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 _PRIVATE_RANGES = [
     *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "198.18.0.0/15"),
@@ -112,9 +112,9 @@ class SshProvider(Provider[Ssh]):
                 facts = {"address": address, "is_public": is_public or nat, "is_behind_nat": nat}
             return machine.model_copy(update=facts)
 
-        return at_once(found, placed)
+        return in_parallel(found, placed)
 
-    def standing_hosts(self) -> list[Host]:
+    def existing_hosts(self) -> list[Host]:
         return [self.connect(machine) for machine in self._machines("none")]
 
     @classmethod
@@ -147,6 +147,6 @@ class SshProvider(Provider[Ssh]):
         return host_at(self.spec, machine)
 
     def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
-        at_once(Host.remove, hosts)
+        in_parallel(Host.remove, hosts)
         marker(cluster.id).unlink(missing_ok=True)
         _removed_marker(cluster.id).unlink(missing_ok=True)

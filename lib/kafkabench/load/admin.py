@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from kafkabench.cluster.artifacts import supply_kafka
+from kafkabench.cluster.artifacts import fetch_kafka
 from kafkabench.cluster.client_access import client_settings
 from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.deployment import Deployment
@@ -21,9 +21,13 @@ CATCH_UP_TIMEOUT_S = 3600
 # back.
 STUCK_S = 45
 THROTTLED_S = 3600
-_PATIENCE = {"default.api.timeout.ms": 60_000}
+_API_TIMEOUT = {"default.api.timeout.ms": 60_000}
 # The admin client starts before the brokers, so it must reconnect quickly once they are up.
-_PROMPTLY = {"reconnect.backoff.max.ms": 200, "retry.backoff.ms": 20, "retry.backoff.max.ms": 200}
+_SHORT_BACKOFF = {
+    "reconnect.backoff.max.ms": 200,
+    "retry.backoff.ms": 20,
+    "retry.backoff.max.ms": 200,
+}
 
 
 @dataclass(frozen=True)
@@ -73,11 +77,13 @@ class Admin:
     def start(self) -> None:
         if self.helper.running():
             return
-        kafka = supply_kafka(self.cluster.study.load_generators.kafka)
+        kafka = fetch_kafka(self.cluster.study.load_generators.kafka)
         if kafka.number < (3, 3):  # the helper uses Admin API calls added in 3.3
-            kafka = supply_kafka(DEFAULT_KAFKA)
+            kafka = fetch_kafka(DEFAULT_KAFKA)
         host, settings = self.helper.host, client_settings(self.cluster, self.helper.host)
-        host.put({"private/admin.properties": properties_text(_PROMPTLY | settings | _PATIENCE)})
+        host.put(
+            {"private/admin.properties": properties_text(_SHORT_BACKOFF | settings | _API_TIMEOUT)}
+        )
         main = ["kafkabench.AdminHelper", str(host.folder / "private/admin.properties")]
         # A login may need the study's system properties. The heap and GC options are for load only.
         own = self.cluster.study.load_generators.jvm_options
@@ -113,7 +119,7 @@ class Admin:
         leaders = set(map(int, reply["leaders"].split()))
         return PartitionState(int(reply["under_replicated"]), int(reply["displaced"]), leaders)
 
-    def _ask_patiently(self, action: str, request: Mapping[str, object]) -> None:
+    def _ask_with_retries(self, action: str, request: Mapping[str, object]) -> None:
         """Send a request, retrying while it is throttled, which may take minutes."""
         for waited in self.cluster.polls(math.inf, 5):
             try:
@@ -153,7 +159,7 @@ class Admin:
         settings = self.cluster.with_secrets(topic.settings)
         request |= {f"setting.{key}": value for key, value in settings.items()}
         request |= self._folders(topic)
-        self._ask_patiently("create", request)
+        self._ask_with_retries("create", request)
         # The first consumer group waits for the offsets topic, so create that before measuring.
         if topic.groups:
             self._ask("coordinate", {"topic": topic.name})
@@ -201,5 +207,5 @@ class Admin:
                     f"group.{n}": group
                     for n, group in enumerate(filter(None, (line.id or "").split(",")))
                 }
-                self._ask_patiently("delete", {"topic": line.name, **groups})
+                self._ask_with_retries("delete", {"topic": line.name, **groups})
                 self.cluster.folder.note(line.model_copy(update={"removed": True}))

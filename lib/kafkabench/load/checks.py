@@ -6,7 +6,7 @@ from statistics import median
 
 from kafkabench.errors import KafkabenchError
 from kafkabench.load.admin import Admin, TopicOffsets
-from kafkabench.load.job import DriverOutput, Finding, Job, doubt, failure
+from kafkabench.load.job import DriverOutput, Finding, Job, failure, suspect
 from kafkabench.load.result import TrialResult
 from kafkabench.store.allowances import above_baseline
 from kafkabench.store.records import Role, Window
@@ -24,9 +24,9 @@ def check_offsets(acknowledged: int, stored: TopicOffsets, *, counted_all: bool)
     if stored.records < acknowledged:
         return [failure(counts)]
     if stored.records > acknowledged and counted_all:
-        return [doubt(f"{counts}: retries wrote duplicates")]
+        return [suspect(f"{counts}: retries wrote duplicates")]
     if stored.under_replicated:
-        return [doubt(f"{stored.under_replicated} partitions' replicas had not caught up")]
+        return [suspect(f"{stored.under_replicated} partitions' replicas had not caught up")]
     return []
 
 
@@ -36,18 +36,18 @@ def check_counts(admin: Admin, job: Job, outcome: DriverOutput, result: TrialRes
         try:
             stored = admin.stored(job.topic, outcome.acknowledged + outcome.markers)
         except KafkabenchError as error:
-            return result.finding(failure(error))
+            return result.with_findings(failure(error))
         if job.load.producers.keys or job.load.producers.has_own_keys:
             writers, *readers = result.trial.roles
             share_pct = round(100 * stored.busiest / max(stored.records, 1), 2)
             writers = writers.model_copy(update={"busiest_partition_pct": share_pct})
-            result = result.noting(roles=[writers, *readers])
+            result = result.with_fields(roles=[writers, *readers])
         stored = replace(stored, records=stored.records - outcome.markers)
         findings = check_offsets(outcome.acknowledged, stored, counted_all=outcome.counted_all)
-        findings = job.excusing_loss(findings)
-        result = result.finding(*findings)
-        result = result.noting(stored_records=stored.records, catch_up_s=stored.catch_up_s)
-    return result.noting(verified=not result.failed)
+        findings = job.allow_planned_loss(findings)
+        result = result.with_findings(*findings)
+        result = result.with_fields(stored_records=stored.records, catch_up_s=stored.catch_up_s)
+    return result.with_fields(verified=not result.failed)
 
 
 def _queue_grows(windows: Sequence[Window], duration_s: float) -> bool:
@@ -100,11 +100,11 @@ def check_rate(job: Job, result: TrialResult, search: Search | None) -> TrialRes
     held = not result.failed and is_held(roles, windows, seconds, most_p99_ms)
     if not (held or search or result.findings):
         reason = f"the offered rate of {producers.rate:,} records/s was not held"
-        result = result.finding(doubt(reason))
+        result = result.with_findings(suspect(reason))
     if held and search and search.within_baseline:
         managed_type = (
             None if job.cluster.candidate.is_built else job.cluster.candidate.instance_type
         )
         above = next(above_baseline(result.trial, 1, managed_type), None)
-        return result.noting(held=above is None, above_baseline=above)
-    return result.noting(held=held)
+        return result.with_fields(held=above is None, above_baseline=above)
+    return result.with_fields(held=held)

@@ -50,4 +50,4 @@ def with_compression_ratio(
     producers = producers.model_copy(
         update={"compression_ratio": ratio, "ratio_basis": basis.value}
     )
-    return result.noting(roles=[producers, *consumers])
+    return result.with_fields(roles=[producers, *consumers])

@@ -41,7 +41,7 @@ def _stays_in_sync(admin: Admin, *, balanced: bool = False) -> bool:
     return _is_in_sync(admin, balanced=balanced)
 
 
-def make_whole(admin: Admin) -> None:
+def restore_cluster(admin: Admin) -> None:
     """Restart brokers after a fault, and wait for in-sync replicas and preferred leaders."""
     cluster = admin.cluster
     if not cluster.record.disturbed:

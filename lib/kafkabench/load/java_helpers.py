@@ -11,7 +11,7 @@ from kafkabench.cluster.client_access import extra_jars
 from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.java_compiler import compiled
-from kafkabench.cluster.logs import log_config, telling_lines
+from kafkabench.cluster.logs import error_lines, log_config
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 
@@ -84,7 +84,7 @@ class Helper:
             advice = "\nRaise load_generators.heap." if "OutOfMemoryError" in said else ""
             raise HelperError(
                 f"the {self.name} JVM on {self.host.name} stopped:\n"
-                f"{telling_lines(said, most=3)}{advice}"
+                f"{error_lines(said, most=3)}{advice}"
             )
 
     def ask(

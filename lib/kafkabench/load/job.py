@@ -27,7 +27,7 @@ def failure(reason: object) -> Finding:
     return Finding("failed", str(reason))
 
 
-def doubt(reason: str) -> Finding:
+def suspect(reason: str) -> Finding:
     return Finding("suspect", reason)
 
 
@@ -50,9 +50,9 @@ class Job:
     def is_disrupted(self) -> bool:
         return bool(self.load.events or self.load.pause_s)
 
-    def excusing_loss(self, findings: list[Finding]) -> list[Finding]:
+    def allow_planned_loss(self, findings: list[Finding]) -> list[Finding]:
         """Return the findings, downgraded to suspect if a planned fault explains the loss."""
-        return [doubt(each.reason) for each in findings] if self.load.events else findings
+        return [suspect(each.reason) for each in findings] if self.load.events else findings
 
     def host_of(self, index: int) -> Host:
         """Return the host of a role's client. Clients are assigned to load hosts round-robin."""

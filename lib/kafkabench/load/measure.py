@@ -11,9 +11,9 @@ from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.servers import require_all_running
 from kafkabench.errors import DiskFullError, KafkabenchError
 from kafkabench.load.admin import Admin
-from kafkabench.load.faults import make_whole
+from kafkabench.load.faults import restore_cluster
 from kafkabench.load.interrupted_trials import stop_unfinished
-from kafkabench.load.job import doubt
+from kafkabench.load.job import suspect
 from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.load.result import TrialResult, save
 from kafkabench.load.search import Bracket, Probe, enough_clients, highest_rate
@@ -30,7 +30,7 @@ Permit = Callable[[PlannedTrial], AbstractContextManager[None]]
 def _clear(admin: Admin) -> None:
     """Delete the last trial's topic. Raise if the cluster cannot run further trials."""
     require_all_running(admin.cluster)
-    make_whole(admin)
+    restore_cluster(admin)
     admin.delete_all()
 
 
@@ -64,13 +64,13 @@ class _Searcher:
 
     def _confirmed(self, result: TrialResult, bracket: Bracket) -> TrialResult:
         limit = self.tried.get(bracket.high or 0)
-        result = result.noting(
+        result = result.with_fields(
             purpose=self.planned.purpose,
             search_low=bracket.low,
             search_high=bracket.high,
             search_limit=limit.id if limit else None,
         )
-        return result.finding(doubt(bracket.doubt)) if bracket.doubt else result
+        return result.with_findings(suspect(bracket.caveat)) if bracket.caveat else result
 
     def _attempt(self, value: int, bracket: Bracket | None) -> Probe:
         seconds = self.search.hold_s(self.probe_s) if bracket else self.probe_s
@@ -80,7 +80,7 @@ class _Searcher:
         _warm_for(self.admin, self.planned, self.permit)
         probe = replace(self.planned, purpose="probe")
         with self.permit(replace(probe, point=replace(probe.point, load=load))):
-            result = run_trial(self.admin, probe, load).noting(search=self.search.find)
+            result = run_trial(self.admin, probe, load).with_fields(search=self.search.find)
             if bracket and (result.trial.held or self.search.find == "clients"):
                 result = self._confirmed(result, bracket)
             self.tried[value] = trial = save(self.admin.cluster, result)

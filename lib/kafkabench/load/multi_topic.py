@@ -11,7 +11,7 @@ from kafkabench.load.watchers import Watchers
 from kafkabench.store.records import Trial
 
 Driven = tuple[DriverOutput, TrialResult]
-_OF_THE_CLUSTER = [
+_CLUSTER_FIELDS = [
     *("usage", "page_cache", "device_share_pct"),
     *("happenings", "hit_controller", "down", "brokers_down"),
 ]
@@ -46,7 +46,7 @@ class _SynchronizedWatcher(Watcher):
         return self.inner.end(trial)
 
 
-def side_by_side(jobs: Sequence[Job], drive: Callable[[Job, Watcher], Driven]) -> list[Driven]:
+def run_concurrently(jobs: Sequence[Job], drive: Callable[[Job, Watcher], Driven]) -> list[Driven]:
     """Run the jobs concurrently, and return their results, with shared cluster observations."""
     ready = threading.Barrier(len(jobs))
 
@@ -69,5 +69,5 @@ def side_by_side(jobs: Sequence[Job], drive: Callable[[Job, Watcher], Driven]) -
     with ThreadPoolExecutor(len(jobs)) as pool:
         others = [pool.submit(in_step, job, Watcher(job)) for job in jobs[1:]]
         driven = [in_step(jobs[0], watchers), *(other.result() for other in others)]
-    seen = {name: getattr(driven[0][1].trial, name) for name in _OF_THE_CLUSTER}
-    return [(outcome, result.noting(**seen)) for outcome, result in driven]
+    seen = {name: getattr(driven[0][1].trial, name) for name in _CLUSTER_FIELDS}
+    return [(outcome, result.with_fields(**seen)) for outcome, result in driven]

@@ -22,10 +22,10 @@ class TrialResult:
     def failed(self) -> bool:
         return any(finding.status == "failed" for finding in self.findings)
 
-    def finding(self, *more: Finding) -> Self:
+    def with_findings(self, *more: Finding) -> Self:
         return replace(self, findings=[*self.findings, *more])
 
-    def noting(self, **fields: object) -> Self:
+    def with_fields(self, **fields: object) -> Self:
         """Return a copy with these fields of the trial set."""
         return replace(self, trial=self.trial.model_copy(update=fields))
 
@@ -43,9 +43,9 @@ def save(cluster: Deployment, result: TrialResult) -> Trial:
     if result.failed:
         failures = [finding for finding in result.findings if finding.status == "failed"]
         roles = [without_figures(role) for role in result.trial.roles]
-        result = result.noting(status="failed", reason=_reason(failures), roles=roles)
+        result = result.with_fields(status="failed", reason=_reason(failures), roles=roles)
     else:
         status = "suspect" if result.findings else "ok"
-        result = result.noting(status=status, reason=_reason(result.findings))
+        result = result.with_fields(status=status, reason=_reason(result.findings))
     cluster.folder.save_trial(result.trial, result.windows)
     return result.trial

@@ -15,7 +15,7 @@ from kafkabench.store.files import csv_text, write_whole
 from kafkabench.store.records import Node, Sample, Trial, Usage
 from kafkabench.study.list_prices import BURSTING_VOLUMES, ebs_mib_per_s
 from kafkabench.study.values import MIB
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 _SURVEY = r"""PATH=$PATH:/usr/sbin:/sbin
 nic=$(ip -o -4 address | awk -v own={address}/ 'index($4, own) == 1 {{ print $2 }}' | head -n 1)
@@ -74,7 +74,7 @@ class Sampler(Watcher):
         super().__init__(job)
         self.process = f"{job.trial.id}-sampler"
         hosts = job.cluster.hosts("broker", "load")
-        self.limits = dict(zip(hosts, at_once(self._prepare, hosts), strict=True))
+        self.limits = dict(zip(hosts, in_parallel(self._prepare, hosts), strict=True))
 
     def _brokers_on(self, host: Host) -> list[Node]:
         return [node for node in self.job.cluster.brokers if node.machine == host.name]
@@ -113,7 +113,7 @@ class Sampler(Watcher):
         host.start([self.process])
 
     def begin(self, in_s: float = 0) -> None:
-        at_once(self._start, self.limits)
+        in_parallel(self._start, self.limits)
 
     def _collect(self, host: Host, until_s: float) -> list[_Sampled]:
         """Return the samples of a host, and those of each broker on it."""
@@ -138,7 +138,7 @@ class Sampler(Watcher):
         return collected
 
     def end(self, trial: Trial) -> Trial:
-        by_host = at_once(lambda host: self._collect(host, trial.duration_s or 0), self.limits)
+        by_host = in_parallel(lambda host: self._collect(host, trial.duration_s or 0), self.limits)
         collected = [each for of_host in by_host for each in of_host]
         samples = [sample for each in collected for sample in each.samples]
         if samples:

@@ -24,7 +24,7 @@ class Bracket:
 
     low: int
     high: int | None
-    doubt: str | None = None
+    caveat: str | None = None
 
 
 Try = Callable[[int, Bracket | None], Probe]
@@ -49,7 +49,7 @@ class _RateSearch:
     def is_wide(self, high: int) -> bool:
         return high > max(self.low * self.step, self.low + 1)
 
-    def _rests_on_one_rate(self, high: int) -> bool:
+    def _may_be_chance(self, high: int) -> bool:
         """Return whether the misses at `high` may be chance, as no nearby rate confirms them."""
         near = (times for rate, times in self.misses.items() if high < rate < high * self.step**3)
         return self.misses[high] < SURE_MISSES and not any(times > 1 for times in near)
@@ -70,13 +70,13 @@ class _RateSearch:
             return min(2 * self.low, self.search.last) if self.low < self.search.last else None
         if self.is_wide(high):
             return max(round(math.sqrt(self.low * high)), self.low + 1)
-        return high if self._rests_on_one_rate(high) else None
+        return high if self._may_be_chance(high) else None
 
     def bracket(self) -> Bracket:
         low, high = self.low, self.high
         if high is None:
-            doubt = f"nothing failed, up to {low:,} records/s: the cluster's limit is higher"
-            return Bracket(low, None, doubt)
+            caveat = f"nothing failed, up to {low:,} records/s: the cluster's limit is higher"
+            return Bracket(low, None, caveat)
         if self.is_wide(high):
             between = f"between {low:,} and {high:,} records/s"
             return Bracket(low, high, f"the search ran out of time: the limit is {between}")
@@ -123,6 +123,6 @@ def enough_clients(search: Search, attempt: Try, in_time: Callable[[], bool]) ->
     if not any(rates.values()):
         return "no probe gave a rate"
     fewest = min(count for count, rate in rates.items() if rate * step >= max(rates.values()))
-    doubt = None if flat >= 2 else f"throughput had not stopped rising at {max(rates)} producers"
-    attempt(fewest, Bracket(fewest, max(rates) if flat >= 2 else None, doubt))
+    caveat = None if flat >= 2 else f"throughput had not stopped rising at {max(rates)} producers"
+    attempt(fewest, Bracket(fewest, max(rates) if flat >= 2 else None, caveat))
     return None

@@ -4,7 +4,12 @@ import time
 
 from kafkabench.load.admin import Admin
 from kafkabench.load.job import Job, Watcher
-from kafkabench.load.volume_space import RECORD_OVERHEAD_BYTES, NoRoomError, is_kept_whole, tighter
+from kafkabench.load.volume_space import (
+    RECORD_OVERHEAD_BYTES,
+    NoRoomError,
+    must_keep_all_records,
+    stricter_settings,
+)
 from kafkabench.study.loads import Load
 from kafkabench.study.values import GIB, MIB
 
@@ -20,19 +25,19 @@ def written_bytes(load: Load, brokers: int) -> float | None:
     return load.records_each * load.producers.count * size * load.topic.shape(brokers).replicas
 
 
-def is_cut(load: Load, brokers: int, bound: int) -> bool:
+def needs_retention(load: Load, brokers: int, cap: int) -> bool:
     """Return whether a topic may exceed the cap, and retention is allowed to truncate it."""
     written = written_bytes(load, brokers)
-    return not is_kept_whole(load) and (written is None or written > bound)
+    return not must_keep_all_records(load) and (written is None or written > cap)
 
 
-def retention(load: Load, brokers: int, bound: int) -> dict[str, str]:
-    if not is_cut(load, brokers, bound):
+def retention(load: Load, brokers: int, cap: int) -> dict[str, str]:
+    if not needs_retention(load, brokers, cap):
         return {}
     partitions, replicas = load.topic.shape(brokers)
-    share = bound // (partitions * replicas)
+    share = cap // (partitions * replicas)
     segment = min(max(share // 4, min(_LEAST_SEGMENT, share // 3), MIB), GIB)
-    return tighter({"retention.bytes": share // 3, "segment.bytes": segment}, load, {})
+    return stricter_settings({"retention.bytes": share // 3, "segment.bytes": segment}, load, {})
 
 
 class StorageCapWatch(Watcher):
@@ -40,16 +45,16 @@ class StorageCapWatch(Watcher):
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
-        self.bound = job.topic.most_bytes
+        self.cap = job.topic.most_bytes
         self.looked, self.kept = time.monotonic(), 0.0
 
     def watch(self) -> None:
         job = self.job
-        if self.bound is None or time.monotonic() < self.looked + LOOK_EVERY_S:
+        if self.cap is None or time.monotonic() < self.looked + LOOK_EVERY_S:
             return
         self.looked, before = time.monotonic(), self.kept
         self.kept = Admin(job.cluster).kept_bytes(job.topic, job.load.producers.mean_bytes)
-        if self.kept + max(self.kept - before, 0) > self.bound:
+        if self.kept + max(self.kept - before, 0) > self.cap:
             raise NoRoomError(
                 f"stopped at {self.kept / GIB:,.2f} GiB on the brokers, which had deleted too "
                 "little. If their disks have room, raise provider.most_kept"

@@ -8,7 +8,7 @@ from kafkabench.store.records import new_id
 from kafkabench.study.loads import Load
 
 # On an existing cluster, a topic that could not be deleted must not incur storage costs for ever.
-_ON_BORROWED_BROKERS = {"retention.ms": str(24 * 3600 * 1000)}
+_ON_EXISTING_CLUSTERS = {"retention.ms": str(24 * 3600 * 1000)}
 
 
 def plan_topic(cluster: Deployment, load: Load, brokers: int, among: int = 1) -> TopicPlan:
@@ -17,12 +17,16 @@ def plan_topic(cluster: Deployment, load: Load, brokers: int, among: int = 1) ->
     mounts = [mount for mount in cluster.record.mounts if mount.volume == volume]
     if cluster.record.mounts and not mounts:
         raise KafkabenchError(f'this cluster has no volume "{volume}"')
-    settings = ({} if cluster.candidate.is_built else _ON_BORROWED_BROKERS) | load.topic.settings
+    settings = ({} if cluster.candidate.is_built else _ON_EXISTING_CLUSTERS) | load.topic.settings
     if mounts:
         budget = min(mount.budget_bytes for mount in mounts) // among
         settings |= volume_space.retention(load, brokers, budget, cluster.candidate.settings)
     most = cluster.candidate.provider.bound_bytes
-    most = most // among if most and storage_cap.is_cut(load, brokers, most // among) else None
+    most = (
+        most // among
+        if most and storage_cap.needs_retention(load, brokers, most // among)
+        else None
+    )
     if most:
         settings |= storage_cap.retention(load, brokers, most)
     name = f"{TOPIC_PREFIX}{new_id('topic').removeprefix('t-')}"

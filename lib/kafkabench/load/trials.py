@@ -10,11 +10,11 @@ from kafkabench.load.admin import Admin, TopicPlan
 from kafkabench.load.checks import check_counts, check_rate
 from kafkabench.load.compression import with_compression_ratio
 from kafkabench.load.drivers import drive
-from kafkabench.load.faults import make_whole
-from kafkabench.load.job import DriverOutput, Job, Watcher, doubt, failure
-from kafkabench.load.multi_topic import side_by_side
+from kafkabench.load.faults import restore_cluster
+from kafkabench.load.job import DriverOutput, Job, Watcher, failure, suspect
+from kafkabench.load.multi_topic import run_concurrently
 from kafkabench.load.planned_trial import PlannedTrial
-from kafkabench.load.recovery_metrics import with_aftermath
+from kafkabench.load.recovery_metrics import with_recovery_metrics
 from kafkabench.load.result import TrialResult, save
 from kafkabench.load.topics import plan_topic
 from kafkabench.load.watchers import Watchers
@@ -22,7 +22,7 @@ from kafkabench.store.pinned_messages import pin_messages
 from kafkabench.store.records import Role, RoleName, Trial, now
 from kafkabench.study.loads import Load, Search
 
-_CROWDED = doubt("an earlier topic was still being deleted")
+_CROWDED = suspect("an earlier topic was still being deleted")
 
 
 def _roles(planned: PlannedTrial) -> list[RoleName]:
@@ -76,7 +76,7 @@ def _drive(job: Job, watchers: Watcher) -> tuple[DriverOutput, TrialResult]:
     except KafkabenchError as error:
         outcome = replace(outcome, findings=[*outcome.findings, failure(error)])
     written = sum(role.billed_mib_per_s for role in outcome.roles if role.role == "producer")
-    result = TrialResult(job.trial).noting(
+    result = TrialResult(job.trial).with_fields(
         each_broker_mib_per_s=round(written * job.topic.replicas / job.topic.brokers, 3) or None,
         topic_settings=job.topic.settings,
         roles=[_with_offered(job.load, role) for role in outcome.roles],
@@ -90,11 +90,11 @@ def _checked(
     admin: Admin, job: Job, outcome: DriverOutput, result: TrialResult, search: Search | None
 ) -> TrialResult:
     try:
-        make_whole(admin)
+        restore_cluster(admin)
     except KafkabenchError as error:
-        result = result.finding(failure(error))
+        result = result.with_findings(failure(error))
     result = with_compression_ratio(admin, job, outcome, check_counts(admin, job, outcome, result))
-    return with_aftermath(job, outcome, check_rate(job, result, search))
+    return with_recovery_metrics(job, outcome, check_rate(job, result, search))
 
 
 def _measure(
@@ -136,7 +136,7 @@ def run_trial(admin: Admin, planned: PlannedTrial, load: Load) -> TrialResult:
     except KafkabenchError as error:
         return unmeasured(cluster, planned, error)
     result = _measure(admin, planned, load, topic, filled)
-    return result if had_room else result.finding(_CROWDED)
+    return result if had_room else result.with_findings(_CROWDED)
 
 
 def run_topics(admin: Admin, planned: PlannedTrial) -> list[TrialResult]:
@@ -168,9 +168,9 @@ def run_topics(admin: Admin, planned: PlannedTrial) -> list[TrialResult]:
     ]
     results = [
         _checked(admin, job, outcome, result, None)
-        for job, (outcome, result) in zip(jobs, side_by_side(jobs, _drive), strict=True)
+        for job, (outcome, result) in zip(jobs, run_concurrently(jobs, _drive), strict=True)
     ]
     if any(result.failed for result in results):
         spoilt = failure("a topic beside it failed, so the load was not the one planned")
-        return [result if result.failed else result.finding(spoilt) for result in results]
-    return [result if had_room else result.finding(_CROWDED) for result in results]
+        return [result if result.failed else result.with_findings(spoilt) for result in results]
+    return [result if had_room else result.with_findings(_CROWDED) for result in results]

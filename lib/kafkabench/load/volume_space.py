@@ -42,7 +42,7 @@ def bytes_per_broker(load: Load, brokers: int) -> float:
     return total / load.topic.shape(brokers).partitions * _copies(load, brokers)
 
 
-def is_kept_whole(load: Load) -> bool:
+def must_keep_all_records(load: Load) -> bool:
     """Return whether the topic is read after it is written, so retention must not truncate it."""
     return bool(load.consumers and (load.pause_s or not load.is_live))
 
@@ -54,7 +54,7 @@ def retention(
     needed = bytes_per_broker(load, brokers)
     if needed <= budget * 0.9:
         return {}
-    if is_kept_whole(load):
+    if must_keep_all_records(load):
         if load.records_each is None:
             raise NoRoomError(
                 "a topic that is filled and then read needs a known size: give records, or a rate"
@@ -72,10 +72,12 @@ def retention(
         )
     # A partition holds its retention plus a segment, plus what arrives between two checks.
     bounds = {"retention.bytes": share // 2, "segment.bytes": min(share // 4, GIB)}
-    return tighter(bounds, load, broker_settings)
+    return stricter_settings(bounds, load, broker_settings)
 
 
-def tighter(bounds: dict[str, int], load: Load, broker_settings: dict[str, str]) -> dict[str, str]:
+def stricter_settings(
+    bounds: dict[str, int], load: Load, broker_settings: dict[str, str]
+) -> dict[str, str]:
     """Return the topic settings in `bounds`, except those that the study already sets lower."""
     own = {
         key: load.topic.settings.get(key, broker_settings.get(f"log.{key}", "")) for key in bounds
@@ -106,7 +108,7 @@ def _bytes_left(cluster: Deployment, new: Sequence[TopicPlan]) -> int:
     return left
 
 
-def _deletes_yet(cluster: Deployment) -> bool:
+def _retention_has_started(cluster: Deployment) -> bool:
     started = cluster.record.started_at
     if not started or server_version(cluster) >= (3, 8):
         return True
@@ -122,7 +124,7 @@ def wait_for_room(cluster: Deployment, needed_bytes: float, new: Sequence[TopicP
     if not mounts:
         return True
     for _ in cluster.polls(ROOM_TIMEOUT_S, 0.1):
-        if _deletes_yet(cluster):
+        if _retention_has_started(cluster):
             if not _bytes_left(cluster, new):
                 return True
         elif _bytes_left(cluster, new) + needed_bytes <= mounts[0].budget_bytes * 0.9:

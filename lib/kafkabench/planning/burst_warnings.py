@@ -133,7 +133,7 @@ def _warnings(
         yield _WITHIN_CACHE
 
 
-def too_short(study: Study) -> list[str]:
+def trial_warnings(study: Study) -> list[str]:
     """Return each warning that applies to a study, with the workloads that it concerns."""
     workloads = defaultdict(list)
     for candidate in study.candidates:

@@ -10,8 +10,8 @@ from kafkabench.analysis.intervals import detectable, level_for
 from kafkabench.errors import InputError, one_of
 from kafkabench.hosts.provider import ProviderPrices
 from kafkabench.hosts.registry import provider_for
-from kafkabench.planning.burst_warnings import too_short
-from kafkabench.planning.existing_clusters import ExistingClusterUsage, footprints
+from kafkabench.planning.burst_warnings import trial_warnings
+from kafkabench.planning.existing_clusters import ExistingClusterUsage, existing_cluster_usage
 from kafkabench.planning.order import measured_trials, with_warmups
 from kafkabench.planning.trial_sizes import size_of
 from kafkabench.report.words import listed, phrases
@@ -97,7 +97,7 @@ def _require_known_metrics(study: Study) -> None:
             raise InputError(f"A race by {name} needs a target.")
 
 
-def _too_few(study: Study) -> Iterator[str]:
+def _too_few_clusters(study: Study) -> Iterator[str]:
     types = [candidate.instance_type or "" for candidate in study.candidates]
     burstable = [name for name in types if _BURSTABLE.match(name)]
     if burstable and len(types) > 1 and study.most_clusters < _BURSTABLE_CLUSTERS:
@@ -131,7 +131,7 @@ def estimate(study: Study, billed: Mapping[str, ProviderPrices]) -> StudyEstimat
         hours += use.hours
         lines += _lines(study, candidate, bill, use)
 
-    warnings = [*too_short(study), *_too_few(study)]
+    warnings = [*trial_warnings(study), *_too_few_clusters(study)]
     foreign = sorted({line.currency for line in lines} - {"USD"})
     if foreign:
         warnings.append(
@@ -153,7 +153,7 @@ def estimate(study: Study, billed: Mapping[str, ProviderPrices]) -> StudyEstimat
         least_clusters=study.first_clusters * len(study.candidates),
         least_hours=round(first_share * hours, 3),
         least_cost_usd=round(first_share * sum(dollars), 4) if dollars else None,
-        existing=list(footprints(study)),
+        existing=list(existing_cluster_usage(study)),
         messages={each.path: str(sample_of(each)) for each in study.message_sources()},
     )
 

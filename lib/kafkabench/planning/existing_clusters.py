@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from kafkabench.load.storage_cap import written_bytes
-from kafkabench.load.volume_space import is_kept_whole
+from kafkabench.load.volume_space import must_keep_all_records
 from kafkabench.planning.order import measured_trials, with_warmups
 from kafkabench.planning.trial_sizes import size_of
 from kafkabench.study.candidates import Candidate
@@ -26,21 +26,23 @@ class ExistingClusterUsage:
     unthrottled: bool
 
 
-def _kept(load: Load, bound: float, pace: float) -> float:
+def _kept(load: Load, cap: float, pace: float) -> float:
     written = written_bytes(load, _BROKERS)
-    if not is_kept_whole(load):
-        return min(written or bound, bound)
+    if not must_keep_all_records(load):
+        return min(written or cap, cap)
     return written or pace * (load.duration or 0) * load.topic.shape(_BROKERS).replicas
 
 
-def _footprint(study: Study, candidate: Candidate, bound: int) -> ExistingClusterUsage:
+def _usage(study: Study, candidate: Candidate, cap: int) -> ExistingClusterUsage:
     pace = study.planning.mib_per_s * MIB
     trials = with_warmups(study, candidate, measured_trials(study, candidate, 0, 1), [])
     mixes = [trial.point.load.per_topic() for trial in trials]
     loads = [load for mix in mixes for load in mix]
     written = study.most_clusters * sum(size_of(trial, pace).produced_bytes for trial in trials)
-    kept = max(sum(_kept(load, bound / len(mix), pace) for load in mix) for mix in mixes)
-    filled = max((_kept(load, bound, pace) for load in loads if is_kept_whole(load)), default=0)
+    kept = max(sum(_kept(load, cap / len(mix), pace) for load in mix) for mix in mixes)
+    filled = max(
+        (_kept(load, cap, pace) for load in loads if must_keep_all_records(load)), default=0
+    )
     return ExistingClusterUsage(
         candidate.name,
         written_gib=round(written / GIB, 2),
@@ -50,7 +52,7 @@ def _footprint(study: Study, candidate: Candidate, bound: int) -> ExistingCluste
     )
 
 
-def footprints(study: Study) -> Iterator[ExistingClusterUsage]:
+def existing_cluster_usage(study: Study) -> Iterator[ExistingClusterUsage]:
     for candidate in study.candidates:
         if candidate.provider.bound_bytes:
-            yield _footprint(study, candidate, candidate.provider.bound_bytes)
+            yield _usage(study, candidate, candidate.provider.bound_bytes)

@@ -24,7 +24,7 @@ Overrides = Mapping[str, Any]
 MOST_TIMES = 1000
 
 
-def _once_each(points: Sequence[Point]) -> list[Point]:
+def _distinct(points: Sequence[Point]) -> list[Point]:
     return list({point.key: point for point in points}.values())
 
 
@@ -39,7 +39,7 @@ def _changed(cluster: Deployment, phase: str, overrides: Overrides) -> list[Poin
     for name in variables_in(dict(overrides)):
         from_environment(name)
     try:
-        changed = _once_each([point.changed(overrides) for point in points])
+        changed = _distinct([point.changed(overrides) for point in points])
         for point in points:
             check_has_consumers(point.load, overrides)
         for point in changed:
@@ -52,14 +52,14 @@ def _changed(cluster: Deployment, phase: str, overrides: Overrides) -> list[Poin
         raise InputError(f"overrides: {error}") from None
 
 
-def checked(overrides: object, example: str = '{"acks": 1}') -> Overrides:
+def checked_overrides(overrides: object, example: str = '{"acks": 1}') -> Overrides:
     """Return `overrides` as a mapping, or raise if it is neither a mapping nor empty."""
     if not isinstance(overrides or {}, Mapping):
         raise InputError(f"overrides gives a value for each name, as in {example}.")
     return overrides if isinstance(overrides, Mapping) else {}
 
 
-def explored(cluster: Deployment, phase: str, overrides: Overrides) -> list[PlannedTrial]:
+def explore_trials(cluster: Deployment, phase: str, overrides: Overrides) -> list[PlannedTrial]:
     """Return one `explore` trial for each of a phase's points, with the overrides applied."""
     return [PlannedTrial(point, "explore") for point in _changed(cluster, phase, overrides)]
 
@@ -69,7 +69,7 @@ def _trials_of(cluster: Deployment, plan: Repeat) -> list[PlannedTrial]:
     changed = [point for choice in plan.choices for point in _changed(cluster, plan.phase, choice)]
     # Label every choice with all settings that any choice changes, so that they can be compared.
     swept = tuple(dict.fromkeys(name for point in changed for name in point.swept))
-    points = _once_each([replace(point, swept=swept) for point in changed])
+    points = _distinct([replace(point, swept=swept) for point in changed])
 
     todo = []
     for workload in cluster.study.workloads:
@@ -92,7 +92,7 @@ def _is_done(planned: PlannedTrial, trials: Sequence[Trial]) -> bool:
     return bool(planned.repeat) and any(trial.repeat == planned.repeat for trial in ended)
 
 
-def left_to_repeat(cluster: Deployment, phase: str) -> list[PlannedTrial]:
+def unfinished_repeat(cluster: Deployment, phase: str) -> list[PlannedTrial]:
     """Return the remaining trials of the latest repeat that was started in this phase."""
     trials = cluster.folder.trials()
     plans = [trial.repeat for trial in trials if trial.repeat and trial.repeat.phase == phase]
@@ -100,7 +100,7 @@ def left_to_repeat(cluster: Deployment, phase: str) -> list[PlannedTrial]:
     return [planned for planned in todo if not _is_done(planned, trials)]
 
 
-def repeated(
+def repeat_trials(
     cluster: Deployment, phase: str, choices: Sequence[Overrides], times: int
 ) -> list[PlannedTrial]:
     """Return the trials that compare these choices, resuming an identical unfinished repeat."""
@@ -110,7 +110,7 @@ def repeated(
     if not isinstance(times, Integral) or not 0 <= times <= MOST_TIMES:
         raise InputError(f"times is a whole number up to {MOST_TIMES:,}, as in times=3.")
     plain = json.loads(json.dumps(list(map(dict, choices)), default=str))
-    left = left_to_repeat(cluster, phase)
+    left = unfinished_repeat(cluster, phase)
     begun = left[0].repeat if left else None
     if begun and (begun.choices, begun.times) == (plain, times):
         return left

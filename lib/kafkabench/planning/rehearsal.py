@@ -28,7 +28,7 @@ TRIAL_BYTES = 4 * MIB
 TRIAL_S = 3
 SYNCHRONOUS_PER_S = 10  # a rate that synchronous producers sustain on any machine
 # The suffixes of settings whose value is a number of replicas.
-_COPIES = ("replication.factor", "min.insync.replicas", "min.isr")
+_REPLICA_SETTINGS = ("replication.factor", "min.insync.replicas", "min.isr")
 
 
 def _without_sizes(jvm_options: Sequence[str]) -> list[str]:
@@ -74,7 +74,7 @@ def _name(candidate: Candidate) -> str:
     return f"stand-in for {candidate.name[-180:]}"
 
 
-def _fewer_copies(
+def _fewer_replicas(
     settings: Mapping[str, str], brokers: int, real: Sequence[Candidate]
 ) -> dict[str, str]:
     """Return the settings, with replica counts reduced to the stand-in's broker count.
@@ -85,7 +85,7 @@ def _fewer_copies(
     counts = {
         name: int(value)
         for name, value in settings.items()
-        if name.endswith(_COPIES) and value.isdecimal()
+        if name.endswith(_REPLICA_SETTINGS) and value.isdecimal()
     }
     return {
         **settings,
@@ -107,7 +107,7 @@ def _stand_in(candidate: Candidate, brokers: int) -> Tree:
     ]
     kept = _software(candidate)
     for part in (kept, kept["controllers"]):
-        part["settings"] = _fewer_copies(part["settings"], brokers, [candidate])
+        part["settings"] = _fewer_replicas(part["settings"], brokers, [candidate])
     kept["controllers"] |= {"count": 1, "heap": 256 * MIB}
     return kept | {
         "name": _name(candidate),
@@ -188,7 +188,7 @@ def _small_load(load: Load, shrinker: _Shrinker, on: Sequence[Candidate]) -> Loa
     settings = load.settings()
     small = {name: shrinker.small(name, value) for name, value in settings.items()}
     changes = {name: value for name, value in small.items() if value != settings[name]}
-    copies = _fewer_copies(load.topic.settings, shrinker.most["replicas"], on)
+    copies = _fewer_replicas(load.topic.settings, shrinker.most["replicas"], on)
     return load.changed(changes | {f"topic.settings.{name}": n for name, n in copies.items()})
 
 
@@ -204,7 +204,7 @@ def _workload(
 
     def small_values(key: str, values: list[str | None]) -> list[str | None]:
         name = short_name(path_of(key))
-        fewer = [value and _fewer_copies({name: value}, brokers, on)[name] for value in values]
+        fewer = [value and _fewer_replicas({name: value}, brokers, on)[name] for value in values]
         return list(dict.fromkeys(shrinker.small(name, value, n) for n, value in enumerate(fewer)))
 
     tree = _small_load(first.model_copy(update={"topics": None}), shrinker, on).model_dump(

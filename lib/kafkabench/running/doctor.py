@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from kafkabench.cluster.artifacts import program, supply_kafka
+from kafkabench.cluster.artifacts import fetch_kafka, program
 from kafkabench.cluster.public_listeners import require_authentication
 from kafkabench.cluster.software import check_jdk, describe_java
 from kafkabench.cluster.volumes import check_room, size_text
@@ -65,13 +65,13 @@ def _disk() -> str:
 
 
 def _kafka(wanted: str) -> str:
-    return str(supply_kafka(wanted).jars)
+    return str(fetch_kafka(wanted).jars)
 
 
 def _candidate(study: Study, candidate: Candidate) -> str:
     study.require_environment()
     provider = provider_for(study, candidate)
-    kafka = supply_kafka(candidate.kafka if candidate.is_built else study.load_generators.kafka)
+    kafka = fetch_kafka(candidate.kafka if candidate.is_built else study.load_generators.kafka)
     try:
         candidate.uses_zookeeper(kafka.number)
     except Problem as problem:
@@ -91,14 +91,14 @@ def _candidate(study: Study, candidate: Candidate) -> str:
     if problems := provider.problems():
         raise KafkabenchError(" ".join(problems))
     load_generators = study.load_generators
-    for host in provider.standing_hosts():
+    for host in provider.existing_hosts():
         require_authentication(candidate, [host.machine], kafka.number)
         roles = set(host.machine.roles)
         check_room(provider, host)
         if roles - {"load"}:
             check_jdk(host, candidate.jdk, kafka.number)
         if "load" in roles:
-            check_jdk(host, load_generators.jdk, supply_kafka(load_generators.kafka).number)
+            check_jdk(host, load_generators.jdk, fetch_kafka(load_generators.kafka).number)
     return "ready"
 
 

@@ -84,7 +84,7 @@ class Runner:
         self.stopped = self.stopped or why
         self.kernels.kill()
 
-    def _mind_the_cost(self) -> None:
+    def _enforce_cost_cap(self) -> None:
         cap = self.study.max_cost_usd
         if cap is None:
             return
@@ -148,10 +148,10 @@ class Runner:
             before = tally(self.run).left
             self._schedule(todo, pool, reporter)
             fruitless = before and todo and tally(self.run).left == before
-            if self._is_over() or fruitless or not self._race_on(reporter):
+            if self._is_over() or fruitless or not self._plan_next_round(reporter):
                 return
 
-    def _race_on(self, reporter: Reporter) -> bool:
+    def _plan_next_round(self, reporter: Reporter) -> bool:
         """Plan a race's next round if it is needed and affordable, and return whether it was."""
         heat = racing.next_heat(self.run, self.study)
         if heat and not racing.is_affordable(self.run, self.study, heat):
@@ -178,7 +178,7 @@ class Runner:
         }
         busy: dict[Future[None], set[str]] = {}
         while True:
-            self._mind_the_cost()
+            self._enforce_cost_cap()
             for slot in list(todo):
                 free = len(busy) < self.parallel and not any(
                     claims[slot.candidate] & held for held in busy.values()
@@ -211,7 +211,7 @@ class Runner:
             if not self.stopped:
                 reporter.say(str(error))
                 folder.update(error=str(error).partition(ADVICE_SEPARATOR)[0])
-                self._heed_failure(folder, reporter)
+                self._note_failure(folder, reporter)
         finally:
             try:
                 if folder.record.state != "removed":
@@ -221,7 +221,7 @@ class Runner:
                 self.problems.append(f"Teardown of cluster {folder.id} is not complete. {error}")
             reporter.leave(folder)
 
-    def _heed_failure(self, folder: ClusterFolder, reporter: Reporter) -> None:
+    def _note_failure(self, folder: ClusterFolder, reporter: Reporter) -> None:
         """Skip a candidate, or halt, if two clusters in a row fail alike before any trial."""
         name, step = folder.record.candidate, self.steps.get(folder.id, "")
         earlier, self.last_failure = self.last_failure, None if folder.trials() else (name, step)

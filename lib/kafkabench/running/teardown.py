@@ -11,7 +11,7 @@ from kafkabench.hosts.host import Host
 from kafkabench.load.admin import Admin
 from kafkabench.load.interrupted_trials import close_interrupted, rescue_output
 from kafkabench.store.records import now
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 PATIENCE_S = 20  # a short wait for an unreachable machine, since the others may be billed meanwhile
 
@@ -32,7 +32,7 @@ def _topics(cluster: Deployment) -> str:
     )
 
 
-def _delete_borrowed_topics(cluster: Deployment) -> str | None:
+def _delete_existing_cluster_topics(cluster: Deployment) -> str | None:
     """Delete kafkabench's topics on an existing cluster, and return a message if any remain."""
     topics = _topics(cluster)
     if cluster.candidate.is_built or not topics:
@@ -64,10 +64,10 @@ def teardown(cluster: Deployment) -> None:
         hosts = [] if by_tag_alone else cluster.hosts()
         left, keep_hosts = None, False
         try:
-            at_once(lambda host: _rescue(cluster, host), hosts)
+            in_parallel(lambda host: _rescue(cluster, host), hosts)
             for trial in cluster.folder.unfinished_trials():
                 close_interrupted(cluster, trial)
-            left = _delete_borrowed_topics(cluster)
+            left = _delete_existing_cluster_topics(cluster)
             # While a topic remains, free hosts are kept so that teardown can be retried.
             keep_hosts = bool(left) and not cluster.provider.launches
         finally:

@@ -33,7 +33,7 @@ class _Stream:
         others = EndToEndParser(self.ended), rdkafka.RdkafkaParser(self.ended)
         self.tools = [*self.by_role.values(), *others]
         self.commands = Commands()
-        self.complaints = LogErrors()
+        self.log_errors = LogErrors()
 
     def read(self, line: str) -> None:
         if role := self.commands.begun_by(line):
@@ -43,12 +43,12 @@ class _Stream:
             return
         for tool in self.tools:
             if tool.read(line):
-                self.complaints.may_be_traced = False
+                self.log_errors.may_be_traced = False
                 self._judge()
                 if '"' in line:  # a wrapper's JSON, which quotes the summary
                     self._count_errors(line)
                 return
-        self.complaints.read(line)
+        self.log_errors.read(line)
         self._count_errors(line)
 
     def _count_errors(self, line: str) -> None:
@@ -62,14 +62,14 @@ class _Stream:
         if not self.ended:
             return
         for run in self.ended:
-            self.complaints.blame(run)
+            self.log_errors.attach_to(run)
             if run.tool not in (None, rdkafka.NAME):
                 run.command = self.commands.of(run)
         self.judged += self.ended
         self.ended.clear()
         # While a tool is still running, the errors may be its own, so they are kept.
         if not any(tool.run and tool.run.windows for tool in self.by_role.values()):
-            self.complaints.clear()
+            self.log_errors.clear()
 
     def settled(self) -> Iterator[ToolRun]:
         """Yield the runs that later lines cannot change."""
@@ -79,9 +79,9 @@ class _Stream:
     def close(self) -> list[ToolRun]:
         for tool in self.tools:
             tool.end()
-        error = self.complaints.error or ""
+        error = self.log_errors.error or ""
         if not self.ended and self.judged:
-            self.complaints.blame(self.judged[-1])
+            self.log_errors.attach_to(self.judged[-1])
         elif not self.ended and "kafka" in error:  # the tool failed before any output
             self.ended.append(ToolRun("consumer" if "consumer" in error.lower() else "producer"))
         self._judge()
@@ -114,5 +114,5 @@ def read_one(role: RoleName, stdout: str, stderr: str) -> ToolRun:
     for line in [*stderr.splitlines(), *whole_lines]:
         stream.read(line[:_LONGEST_LINE])
     nothing = ToolRun(role)
-    stream.complaints.blame(nothing)
+    stream.log_errors.attach_to(nothing)
     return [nothing, *(run for run in stream.close() if run.role == role)][-1]

@@ -12,7 +12,7 @@ _WARNING = re.compile(r"\bWARN\b")
 # each failed send.
 _TRACE = re.compile(r"(?:Caused by: )?javax?\.[\w.]+(?:Exception|Error)\b|\s+(?:at |\.\.\.)")
 # A logging library's messages about its own configuration do not affect the run.
-_OF_LOGGING = re.compile(
+_LOGGING_SETUP = re.compile(
     r"log4j:(?:WARN|ERROR)|SLF4J\b|Status(?:Logger|ConsoleListener)"
     r"|\bmain (?:ERROR|WARN) (?!.*org\.apache\.kafka)"
     r".*(?i:configuration|appender|log4j|filemanager|plugin|logger|package scanning)"
@@ -44,7 +44,7 @@ class LogErrors:
         if self.may_be_traced and _TRACE.match(line):
             return
         is_warning, is_error = _WARNING.search(line), _ERROR.search(line)
-        harmless = (is_warning or is_error) and _OF_LOGGING.search(line)
+        harmless = (is_warning or is_error) and _LOGGING_SETUP.search(line)
         self.may_be_traced = bool(is_warning or harmless)
         if harmless:
             return
@@ -53,7 +53,7 @@ class LogErrors:
         elif is_error:
             self.error = self.error or f"it reported {line.strip()[:200]}"
 
-    def blame(self, run: ToolRun) -> None:
+    def attach_to(self, run: ToolRun) -> None:
         run.error, run.warning = run.error or self.error, run.warning or self.warning
 
     def clear(self) -> None:

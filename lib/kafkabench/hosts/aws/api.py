@@ -26,7 +26,7 @@ EXPIRY_TAG = "kafkabench:expires"
 PART_TAG = "kafkabench:part"
 Client = Any
 Json = dict[str, Any]  # a request or a response, in the shape that boto3 documents
-_LAPSED = {
+_CREDENTIAL_ERRORS = {
     *(
         "ExpiredToken",
         "ExpiredTokenException",
@@ -80,7 +80,7 @@ def code_of(error: BaseException) -> str:
 
 
 @contextmanager
-def explained(doing: str) -> Iterator[None]:
+def translate_errors(doing: str) -> Iterator[None]:
     """Convert AWS errors into messages that name the failed action and say what to do."""
     try:
         yield
@@ -91,8 +91,8 @@ def explained(doing: str) -> Iterator[None]:
             raise
         # Only a recent botocore has the Login* exception classes.
         expired = expired or type(error).__name__.startswith("Login")
-        no_way_in = NoCredentialsError, CredentialRetrievalError, SSOError, TokenRetrievalError
-        if expired or code_of(error) in _LAPSED or isinstance(error, no_way_in):
+        no_credentials = NoCredentialsError, CredentialRetrievalError, SSOError, TokenRetrievalError
+        if expired or code_of(error) in _CREDENTIAL_ERRORS or isinstance(error, no_credentials):
             raise CredentialsError(
                 f"Could not {doing}: "
                 f"the AWS credentials are missing or have lapsed ({code_of(error) or error}). "

@@ -29,7 +29,7 @@ START_TIMEOUT_S = 600
 _DONE_ALREADY = ("Resource.AlreadyAssociated", "RouteAlreadyExists", "InvalidPermission.Duplicate")
 
 
-def patiently(call: Callable[[], Any]) -> Any:
+def with_retries(call: Callable[[], Any]) -> Any:
     """Return a call's result, retrying while a new id is unknown or capacity is insufficient."""
     passing = retry_if_exception(
         lambda error: code_of(error).endswith(("NotFound", ".Unknown", NO_CAPACITY))
@@ -38,11 +38,11 @@ def patiently(call: Callable[[], Any]) -> Any:
     return Retrying(retry=passing, wait=wait, stop=stop_after_attempt(7), reraise=True)(call)
 
 
-def _refused_outright(error: ClientError) -> bool:
+def _nothing_was_created(error: ClientError) -> bool:
     """Return whether the error proves that nothing was created, unlike a retry or a 5xx error."""
     metadata = error.response.get("ResponseMetadata", {})
-    at_once = 400 <= metadata.get("HTTPStatusCode", 0) < 500 and not metadata.get("RetryAttempts")
-    return at_once or code_of(error) == NO_CAPACITY  # EC2 reports that as a 5xx error
+    rejected = 400 <= metadata.get("HTTPStatusCode", 0) < 500 and not metadata.get("RetryAttempts")
+    return rejected or code_of(error) == NO_CAPACITY  # EC2 reports that as a 5xx error
 
 
 def _is_whole(key: str) -> bool:
@@ -104,9 +104,9 @@ class Builder:
         if not ids:
             self.cluster.note(line)
             try:
-                ids = patiently(lambda: make(line.token or ""))
+                ids = with_retries(lambda: make(line.token or ""))
             except ClientError as error:
-                if _refused_outright(error):
+                if _nothing_was_created(error):
                     self.cluster.note(line.model_copy(update={"removed": True}))
                 raise
         self.cluster.note(line.model_copy(update={"id": " ".join(ids)}))
@@ -125,7 +125,7 @@ class Builder:
 
     def _link(self, operation: str, **request: Any) -> None:
         try:
-            patiently(lambda: getattr(self.ec2, operation)(**request))
+            with_retries(lambda: getattr(self.ec2, operation)(**request))
         except ClientError as error:
             if code_of(error) not in _DONE_ALREADY:
                 raise
@@ -219,7 +219,7 @@ class Builder:
                 and line.id
                 and not line.removed
             ):
-                patiently(partial(self.ec2.terminate_instances, InstanceIds=line.id.split()))
+                with_retries(partial(self.ec2.terminate_instances, InstanceIds=line.id.split()))
                 self.cluster.note(line.model_copy(update={"removed": True}))
 
     def running(self, ids: list[str]) -> dict[str, Json]:

@@ -14,7 +14,7 @@ from kafkabench.study.candidates import Volume
 from kafkabench.study.providers import Aws
 from kafkabench.study.values import GIB
 
-_CHORES = [
+_BACKGROUND_SERVICES = [
     *("apt-daily.timer", "apt-daily-upgrade.timer", "unattended-upgrades.service"),
     *("fstrim.timer", "man-db.timer", "motd-news.timer"),
 ]
@@ -76,7 +76,7 @@ def user_data(public_key: str, expiry: datetime, folder: str) -> str:
         f"systemd-run --no-block --unit=kafkabench-expire {command} "
         f"|| setsid -f {command} </dev/null >/dev/null 2>&1",
         # These services would hold the package lock, and use CPU or disk during a trial.
-        f"systemctl mask --now --no-block {' '.join(_CHORES)} || true",
+        f"systemctl mask --now --no-block {' '.join(_BACKGROUND_SERVICES)} || true",
     ]
     return "#cloud-config\n" + json.dumps({"ssh_authorized_keys": [public_key], "bootcmd": boot})
 

@@ -9,15 +9,15 @@ import boto3
 
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.aws import tagged_resources
-from kafkabench.hosts.aws.api import CLUSTER_TAG, EXPIRY_TAG, Client, client, explained
+from kafkabench.hosts.aws.api import CLUSTER_TAG, EXPIRY_TAG, Client, client, translate_errors
 from kafkabench.hosts.aws.ssh_keys import key_file
 from kafkabench.hosts.leftovers import Leftover, LeftoverSearch
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 
 def _remove(ec2: Client, cluster_id: str) -> None:
-    with explained(f"remove cluster {cluster_id}"):
-        tagged_resources.sweep(ec2, cluster_id)
+    with translate_errors(f"remove cluster {cluster_id}"):
+        tagged_resources.delete_all(ec2, cluster_id)
     key_file(cluster_id).unlink(missing_ok=True)
 
 
@@ -30,7 +30,7 @@ def _latest_expiry(items: list[tagged_resources.TaggedResource]) -> datetime | N
 
 def _in_region(search: LeftoverSearch, region: str) -> list[Leftover]:
     try:
-        with explained(f"look in {region}"):
+        with translate_errors(f"look in {region}"):
             ec2 = client("ec2", region, search.profile)
             live = [item for item in tagged_resources.find(ec2, None) if not item.gone]
     except KafkabenchError as error:
@@ -49,7 +49,7 @@ def _in_region(search: LeftoverSearch, region: str) -> list[Leftover]:
 
 def _every_region(search: LeftoverSearch) -> Sequence[str]:
     try:
-        with explained("list the AWS regions"):
+        with translate_errors("list the AWS regions"):
             if not boto3.Session(profile_name=search.profile).get_credentials():
                 search.say("AWS was not searched: there are no credentials.")
                 return []
@@ -62,5 +62,5 @@ def _every_region(search: LeftoverSearch) -> Sequence[str]:
 
 def in_aws(search: LeftoverSearch) -> list[Leftover]:
     """Return the leftover clusters in the given regions, or by default in all regions."""
-    by_region = at_once(partial(_in_region, search), search.regions or _every_region(search))
+    by_region = in_parallel(partial(_in_region, search), search.regions or _every_region(search))
     return [each for found in by_region for each in found]

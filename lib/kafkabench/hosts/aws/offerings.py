@@ -90,7 +90,7 @@ def _image(ec2: Client, spec: Aws, details: Json) -> Image:
     return Image(image["ImageId"], image["RootDeviceName"], devices)
 
 
-def describe_kind(ec2: Client, spec: Aws, name: str) -> Ec2InstanceType:
+def describe_instance_type(ec2: Client, spec: Aws, name: str) -> Ec2InstanceType:
     details = listing(ec2, "describe_instance_types", "InstanceTypes[]", InstanceTypes=[name])[0]
     nvme = [
         kind
@@ -113,7 +113,7 @@ def fleets(
 ) -> list[Fleet]:
     """Return a fleet for each group. Only the brokers' fleet has data volumes."""
     names = sorted({group.instance_type or "" for group in groups})
-    kinds = {name: describe_kind(ec2, spec, name) for name in names}
+    kinds = {name: describe_instance_type(ec2, spec, name) for name in names}
     found = [
         Fleet(group, kinds[group.instance_type or ""], volumes if group.role == "broker" else [])
         for group in groups

@@ -146,7 +146,7 @@ def traffic_to_a_service(spec: Aws) -> Iterator[PriceItem]:
         yield PriceItem(what=what, amount=amount, per="gib", traffic=direction, **_ASSUMED)
 
 
-def completed(
+def with_aws_prices(
     spec: Aws, groups: list[MachineGroup], given: list[PriceItem], extras: list[PriceItem]
 ) -> list[PriceItem]:
     """Return the study's price items for these machines, plus AWS prices for anything omitted."""

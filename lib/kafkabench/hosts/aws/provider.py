@@ -17,8 +17,8 @@ from kafkabench.hosts.aws.api import (
     Json,
     client,
     code_of,
-    explained,
     tag_list,
+    translate_errors,
 )
 from kafkabench.hosts.aws.builder import NO_CAPACITY, START_TIMEOUT_S, Builder, why_ended
 from kafkabench.hosts.aws.leftovers import in_aws
@@ -32,7 +32,7 @@ from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import Machine, now
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.providers import Aws
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 RECENT = timedelta(minutes=15)  # after this long, EC2 is sure to list every new resource
 SETTLE_S = 120.0  # how long to look for a resource that may have been created
@@ -103,7 +103,7 @@ class AwsProvider(Provider[Aws]):
         return offerings.fleets(self.ec2, spec, self._launched(), self.candidate.volumes)
 
     def problems(self) -> list[str]:
-        with explained("look at the AWS account"):
+        with translate_errors("look at the AWS account"):
             fleets = self._fleets()
             offerings.choose_zones(self.ec2, self.spec, fleets)
             calls = preflight.dry_runs(self.spec, fleets)
@@ -133,8 +133,8 @@ class AwsProvider(Provider[Aws]):
             for item in self.study.load_generators.price
         ]
         return ProviderPrices(
-            cluster=prices.completed(self.spec, servers, self.candidate.price, extras),
-            load=prices.completed(self.spec, load, load_price, to_service),
+            cluster=prices.with_aws_prices(self.spec, servers, self.candidate.price, extras),
+            load=prices.with_aws_prices(self.spec, load, load_price, to_service),
             overhead_s=OVERHEAD_S,
         )
 
@@ -196,13 +196,13 @@ class AwsProvider(Provider[Aws]):
             CLUSTER_TAG: cluster.id,
             EXPIRY_TAG: expiry.isoformat(timespec="seconds"),
         }
-        with explained("create the machines"):
+        with translate_errors("create the machines"):
             builder = Builder(self.ec2, self.spec, cluster, tags)
             instances = self._launch(builder, expiry)
             ids = [instance.id for instance in instances]
             details = builder.running(ids)
             zone_ids = offerings.zone_ids(self.ec2, {each["SubnetId"] for each in details.values()})
-            keys = dict(zip(ids, at_once(builder.host_keys, ids), strict=True))
+            keys = dict(zip(ids, in_parallel(builder.host_keys, ids), strict=True))
         return [
             self._machine(cluster.id, number, each, details[each.id], keys[each.id], zone_ids)
             for number, each in enumerate(instances, 1)
@@ -247,7 +247,7 @@ class AwsProvider(Provider[Aws]):
         access = machine.access
 
         def gone() -> str | None:
-            with suppress(KafkabenchError), explained("look at the instance"):
+            with suppress(KafkabenchError), translate_errors("look at the instance"):
                 for item in tagged_resources.find(self.ec2, access["cluster"], ["instance"]):
                     if item.id == machine.name and item.state not in ("pending", "running"):
                         return why_ended(item)
@@ -274,7 +274,7 @@ class AwsProvider(Provider[Aws]):
             for i in (line.id or "").split()
         ]
         # If the credentials have expired, trials continue: the instances enforce their own expiry.
-        with suppress(KafkabenchError), explained("move the expiry tag"):
+        with suppress(KafkabenchError), translate_errors("move the expiry tag"):
             self.ec2.create_tags(
                 Resources=ids, Tags=tag_list({EXPIRY_TAG: until.isoformat(timespec="seconds")})
             )
@@ -286,8 +286,8 @@ class AwsProvider(Provider[Aws]):
             settle_s = SETTLE_S if now() - datetime.fromtimestamp(noted, UTC) < RECENT else 0
             expected = [line.name for line in lines if not line.removed]
             try:
-                with explained("remove the machines"):
-                    tagged_resources.sweep(
+                with translate_errors("remove the machines"):
+                    tagged_resources.delete_all(
                         self.ec2,
                         cluster.id,
                         expected,
@@ -295,7 +295,7 @@ class AwsProvider(Provider[Aws]):
                         tagged_resources.kinds_made(self.spec),
                     )
             except Exception:
-                at_once(_power_off, hosts)
+                in_parallel(_power_off, hosts)
                 raise
         key_file(cluster.id).unlink(missing_ok=True)
 

@@ -112,7 +112,7 @@ def _delete(ec2: Client, item: TaggedResource) -> None:
     getattr(ec2, f"delete_{item.kind.replace('-', '_')}")(**{KINDS[item.kind].id_field: item.id})
 
 
-def sweep(
+def delete_all(
     ec2: Client,
     cluster_id: str,
     expected: Collection[str] = (),

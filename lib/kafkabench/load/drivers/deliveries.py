@@ -6,7 +6,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from kafkabench.load.job import Finding, doubt, failure
+from kafkabench.load.job import Finding, failure, suspect
 
 _PAGE_HEADER = struct.Struct(">iiii")  # owner, partition, page and length, as in Offsets.java
 _PRODUCERS = -1
@@ -59,5 +59,5 @@ def check_deliveries(
     if distinct < expected:
         return counts, [failure(f"the consumers read {distinct:,} of {expected:,} records")]
     if read > distinct:
-        return counts, [doubt(f"the consumers read {read - distinct:,} records twice")]
+        return counts, [suspect(f"the consumers read {read - distinct:,} records twice")]
     return counts, []

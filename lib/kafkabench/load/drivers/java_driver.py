@@ -23,9 +23,9 @@ from kafkabench.load.job import (
     Finding,
     Job,
     Watcher,
-    doubt,
     failure,
     save_output,
+    suspect,
 )
 from kafkabench.store import histograms
 from kafkabench.store.files import csv_text, write_whole
@@ -33,7 +33,7 @@ from kafkabench.store.records import Role, RoleName, Window
 from kafkabench.study.loads import Load
 from kafkabench.study.messages import packed
 from kafkabench.study.values import MIB
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 PROBE_GRACE_S = 2
 _NOTICE_ROUND_TRIPS, _NOTICE_S = 4, 0.15  # to deliver a request, and for the JVM to read it
@@ -204,7 +204,7 @@ def _wait(job: Job, watcher: Watcher, parts: list[_HostLoad]) -> None:
     load, last, moved_s = job.load, None, 0.0
     polls = job.cluster.polls(math.inf, 0.5, due_s=load.duration or 0)
     for waited in islice(polls, 1, None):  # an immediate poll would slow the clients' start
-        seen = _Progress(*map(sum, zip(*at_once(_HostLoad.progress, parts), strict=True)))
+        seen = _Progress(*map(sum, zip(*in_parallel(_HostLoad.progress, parts), strict=True)))
         watcher.watch()
         if (seen.acknowledged, seen.read) != last:
             last, moved_s = (seen.acknowledged, seen.read), waited
@@ -226,24 +226,26 @@ def _start_together(parts: list[_HostLoad], watcher: Watcher) -> None:
         parts[0].start()
         return
     asked = time.monotonic()
-    ahead_s = dict(zip(parts, at_once(lambda part: part.host.clock_ahead_s(), parts), strict=True))
+    ahead_s = dict(
+        zip(parts, in_parallel(lambda part: part.host.clock_ahead_s(), parts), strict=True)
+    )
     notice_s = _NOTICE_ROUND_TRIPS * (time.monotonic() - asked) + _NOTICE_S
     notice_s += _NOTICE_EACH_S * sum(len(its) for part in parts for its in part.indexes.values())
     watcher.begin(notice_s)
     moment = time.time() + notice_s
-    at_once(lambda part: part.start(moment + ahead_s[part]), parts)
+    in_parallel(lambda part: part.start(moment + ahead_s[part]), parts)
     time.sleep(max(moment - time.time(), 0))
 
 
 def _drive(job: Job, watcher: Watcher, parts: list[_HostLoad]) -> list[Finding]:
     try:
-        at_once(_HostLoad.prepare, parts)
+        in_parallel(_HostLoad.prepare, parts)
         _start_together(parts, watcher)
         _wait(job, watcher, parts)
-        at_once(_HostLoad.stop, parts)
+        in_parallel(_HostLoad.stop, parts)
     except KafkabenchError as error:
         with suppress(KafkabenchError):
-            at_once(lambda part: part.host.stop([part.helper.name]), parts)
+            in_parallel(lambda part: part.host.stop([part.helper.name]), parts)
         return [failure(error)]
     return []
 
@@ -281,7 +283,7 @@ def _outcome(
     ]
     warnings = [text for part in parts for text in part.warnings()]
     if warnings and not (job.probing or job.load.events):
-        findings.append(doubt(f"a client warned: {warnings[0]}"))
+        findings.append(suspect(f"a client warned: {warnings[0]}"))
 
     def combined(role: RoleName, mean_bytes: float) -> Role:
         counts = latencies.get(role, Counter())
@@ -309,7 +311,7 @@ def _outcome(
                 update=counts | java_driver_results.drain(workers["consumer"])
             )
         )
-        findings += job.excusing_loss(more) + java_driver_results.rack_findings(
+        findings += job.allow_planned_loss(more) + java_driver_results.rack_findings(
             job.load, workers["consumer"]
         )
     return DriverOutput(
@@ -341,5 +343,5 @@ def run(job: Job, watcher: Watcher) -> DriverOutput:
         for window in java_driver_results.read_windows(part.fetch("windows"))
     ]
     outcome = _outcome(job, parts, windows, troubles)
-    at_once(_HostLoad.forget, parts)
+    in_parallel(_HostLoad.forget, parts)
     return outcome

@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-from kafkabench.cluster.artifacts import cached, resolve, supply_kafka
+from kafkabench.cluster.artifacts import cached, fetch_kafka, resolve
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
@@ -13,7 +13,7 @@ from kafkabench.load.java_helpers import Helper
 from kafkabench.study.candidates import DEFAULT_KAFKA
 from kafkabench.study.drivers import DRIVERS
 from kafkabench.study.values import MIB
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 _JAVA = Path(__file__).with_name("java")
 HISTOGRAM = "org.hdrhistogram:HdrHistogram:2.2.2"
@@ -23,7 +23,7 @@ _LAUNCHING = defaultdict[str, threading.Lock](threading.Lock)  # several topics 
 def _launch(helper: Helper) -> None:
     generators = helper.cluster.study.load_generators
     driver, traits = helper.name, DRIVERS[helper.name]
-    kafka = supply_kafka(generators.kafka if traits.any_client_version else DEFAULT_KAFKA)
+    kafka = fetch_kafka(generators.kafka if traits.any_client_version else DEFAULT_KAFKA)
     extra = []
     if not any(kafka.jars.glob("HdrHistogram-*")):
         extra.append(cached("histogram", lambda into: resolve([HISTOGRAM], into)))
@@ -59,4 +59,4 @@ def start_early(cluster: Deployment) -> None:
             require_jvm(Helper(cluster, host, load.driver))
 
     if load.traits.stays_warm:
-        at_once(start, cluster.hosts("load"))
+        in_parallel(start, cluster.hosts("load"))

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from kafkabench.load.job import Finding, doubt, failure
+from kafkabench.load.job import Finding, failure, suspect
 from kafkabench.store.columns import FURTHER_PERCENTILES
 from kafkabench.store.histograms import percentile_ms, percentiles_ms
 from kafkabench.store.records import Client, Role, RoleName, Window
@@ -90,7 +90,7 @@ def rack_findings(load: Load, workers: Sequence[Worker]) -> list[Finding]:
     """Return a finding if a consumer with follower fetching read too little from its rack."""
     shares = [_own_rack_pct([worker]) or 0 for worker in workers if worker["records"]]
     if load.reads_followers and min(shares, default=100) < LEAST_OWN_RACK_PCT:
-        return [doubt(f"a consumer read only {min(shares):.0f}% of its bytes from its own rack")]
+        return [suspect(f"a consumer read only {min(shares):.0f}% of its bytes from its own rack")]
     return []
 
 
@@ -108,7 +108,7 @@ def latency_kind(load: Load, role: RoleName) -> str:
     return "schedule to ack" if load.producers.rate else "send to ack"
 
 
-def _take_turns(load: Load, role: RoleName) -> bool:
+def _runs_to_last_end(load: Load, role: RoleName) -> bool:
     """Return whether the role's rate is measured up to the last client's end, not the first's.
 
     Live consumers run for as long as there are records. Producers that send only whole batches at a
@@ -137,7 +137,7 @@ def combined(
         return Role(role=role, records=records, client_count=len(workers))
     size = sum(worker["bytes"] for worker in workers) / records or mean_bytes
     ends_s = [worker["end_s"] for worker in active]
-    together_s = max(ends_s) if _take_turns(load, role) else min(ends_s)
+    together_s = max(ends_s) if _runs_to_last_end(load, role) else min(ends_s)
     own_windows = defaultdict(list)
     for window in windows:
         own_windows[window.client].append(window)
@@ -221,14 +221,14 @@ def producer_findings(
     elif acknowledged < wanted and not probing:
         short = f"only {acknowledged:,.0f} of {wanted:,} records were sent"
         findings.append(
-            doubt(f"the offered rate was not held: {short}, so the latency is understated")
+            suspect(f"the offered rate was not held: {short}, so the latency is understated")
         )
     mean_bytes = sum(worker["bytes"] for worker in workers) / max(acknowledged, 1)
     batch_bytes = (_records_per_batch(workers) or 0) * mean_bytes
     compressed = load.producers.codec != "none"
     if compressed and batch_bytes > 1.1 * max(payload_bytes, mean_bytes):
         findings.append(
-            doubt(
+            suspect(
                 "messages repeat within a batch, so the compression ratio is too high: "
                 "give more messages"
             )

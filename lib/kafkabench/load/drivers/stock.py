@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 
-from kafkabench.cluster.artifacts import Kafka, supply_kafka
+from kafkabench.cluster.artifacts import Kafka, fetch_kafka
 from kafkabench.cluster.client_access import client_settings, extra_jars
 from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.logs import log_config
@@ -21,9 +21,9 @@ from kafkabench.load.job import (
     Finding,
     Job,
     Watcher,
-    doubt,
     failure,
     save_output,
+    suspect,
 )
 from kafkabench.store.files import write_whole
 from kafkabench.store.records import Client, RoleName
@@ -31,7 +31,7 @@ from kafkabench.study.values import MIB
 from kafkabench.tool_output.kafka_tools import read_one
 from kafkabench.tool_output.roles import summed_role, total
 from kafkabench.tool_output.tool_run import ToolRun
-from kafkabench.waiting import at_once
+from kafkabench.waiting import in_parallel
 
 LEAST_OVERLAP = 0.5
 _ENDLESS = 2**31 - 1  # the counter's limit before 3.4
@@ -126,7 +126,7 @@ def _arguments(job: Job, tool: ToolProcess, kafka: Kafka, config: str) -> list[s
 
 def _define(job: Job, host: Host, tools: list[ToolProcess]) -> list[str]:
     generators = job.cluster.study.load_generators
-    kafka, software = supply_kafka(generators.kafka), job.cluster.software(host, "load")
+    kafka, software = fetch_kafka(generators.kafka), job.cluster.software(host, "load")
     log_option, log_text = log_config(kafka.number, server=False)
     options = [
         f"-Xmx{generators.heap_of(job.load.traits) // MIB}m",
@@ -158,7 +158,7 @@ def _define(job: Job, host: Host, tools: list[ToolProcess]) -> list[str]:
     return [shlex.join(argv) for argv in commands.values()]
 
 
-def _look_at(host: Host, tools: list[ToolProcess], waited_s: float) -> None:
+def _poll_host(host: Host, tools: list[ToolProcess], waited_s: float) -> None:
     """Record which of a host's tools have exited, and raise if a producer prints nothing."""
     running = [tool for tool in tools if tool.ended_s is None]
     states = host.states([tool.process for tool in running]) if running else {}
@@ -178,7 +178,7 @@ def _wait(job: Job, watcher: Watcher, by_host: dict[Host, list[ToolProcess]]) ->
     endless = all(tool.wanted is None for tool in tools)
     for waited in job.cluster.polls(math.inf, 0.4):
         for host, its in by_host.items():
-            _look_at(host, its, waited)
+            _poll_host(host, its, waited)
         watcher.watch()
         running = [tool for tool in tools if tool.ended_s is None]
         if not running:
@@ -239,7 +239,7 @@ def _overlap(tools: list[ToolProcess], clients: list[Client]) -> list[Finding]:
     if share >= LEAST_OVERLAP:
         return []
     return [
-        doubt(
+        suspect(
             f"each {tools[0].role} ran for {share:.0%} of the time, "
             "so their summed rate is too high"
         )
@@ -292,18 +292,18 @@ def run(job: Job, watcher: Watcher) -> DriverOutput:
     for tool in tools:
         by_host[tool.host].append(tool)
     processes = {host: [tool.process for tool in its] for host, its in by_host.items()}
-    commands = at_once(lambda host: _define(job, host, by_host[host]), by_host)
+    commands = in_parallel(lambda host: _define(job, host, by_host[host]), by_host)
     raw = job.cluster.folder.trial_path(job.trial.id) / "raw"
     write_whole(raw / "commands", "".join(f"{line}\n" for lines in commands for line in lines))
     troubles = []
     try:
         watcher.begin()
-        at_once(lambda host: host.start(processes[host]), by_host)
+        in_parallel(lambda host: host.start(processes[host]), by_host)
         _wait(job, watcher, by_host)
     except KafkabenchError as error:
         troubles.append(failure(error))
     finally:
-        at_once(lambda host: host.stop(processes[host]), by_host)
+        in_parallel(lambda host: host.stop(processes[host]), by_host)
     outcome = _outcome(job, tools, troubles)
-    at_once(lambda host: host.forget(processes[host]), by_host)
+    in_parallel(lambda host: host.forget(processes[host]), by_host)
     return outcome
