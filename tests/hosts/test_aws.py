@@ -362,7 +362,7 @@ def test_lapsed_credentials_leave_the_teardown_to_be_done_again(account):
     clean, cluster = account.live(), account.cluster()
     create(cluster)
     account.answers = {"DescribeInstances": ["RequestExpired"] * 2}
-    with pytest.raises(CredentialsError, match="lapsed"):
+    with pytest.raises(CredentialsError, match="have expired"):
         teardown(cluster)
     assert "kafkabench teardown" in quickly("status", cluster.run.path).stdout
     assert "Renew them" in quickly("teardown", cluster.run.path, status=1).stderr

@@ -165,7 +165,7 @@ def test_an_error_that_quotes_the_password_hides_it(managed, work, study):
 def test_doctor_logs_in_and_names_the_right_that_is_missing(managed, work, study):
     write("study.yml", study + "workloads: [{name: w, records: 1}]")
     assert (
-        "one broker let it create, write, read and delete" in quickly("doctor", "study.yml").stdout
+        "one broker allowed create, write, read and delete" in quickly("doctor", "study.yml").stdout
     )
     write("client.properties", (work / "client.properties").read_text().replace("alice", "bob"))
     assert "Write on topics kafkabench-*" in quickly("doctor", "study.yml", status=1).stdout

@@ -390,8 +390,8 @@ def test_a_slip_in_a_notebook_gets_a_message(lab):
         (lambda: lab.cluster.pending("produce", {"lingr.ms": 1}), 'Did you mean "linger.ms"'),
         (lambda: lab.cluster.repeat("produce", {"acks": 1}), "a list of overrides"),
         (lambda: lab.cluster.repeat("produce", [{}], times="3"), "as in times=3"),
-        (lambda: lab.cluster.pending("produce", [{"acks": 1}]), "a value for each name"),
-        (lambda: lab.cluster.pending("produce", "compression.type=lz4"), "a value for each name"),
+        (lambda: lab.cluster.pending("produce", [{"acks": 1}]), "map names to values"),
+        (lambda: lab.cluster.pending("produce", "compression.type=lz4"), "map names to values"),
         (
             lambda: kb.Cluster.new(study, lab.run, overrides={"cluster.brokers": 2}),
             "different study.*still up",

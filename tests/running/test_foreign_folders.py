@@ -51,7 +51,7 @@ def test_a_run_goes_on_elsewhere_once_its_cluster_has_ended_itself(work, monkeyp
     mailed(work, "local", -timedelta(minutes=1))
     started = []
     monkeypatch.setattr(Runner, "_execute", lambda _, folder, *__: started.append(folder.id))
-    assert "has ended itself" in quickly("resume", "mailed", "--no-report", status=1).stderr
+    assert "It expired at" in quickly("resume", "mailed", "--no-report", status=1).stderr
     assert (len(started), (work / "executed").exists()) == (1, False)
 
 

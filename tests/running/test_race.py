@@ -134,7 +134,7 @@ def test_one_candidate_races_its_settings(stand_in):
 
 def test_the_cap_ends_a_race_and_a_higher_one_lets_it_go_on(stand_in):
     stand_in.update(a=[100, 108], b=[107, 100], c=[20, 21], d=[10, 11])
-    assert "Another round would pass max_cost_usd" in race("max_cost_usd=11")
+    assert "Another round would exceed max_cost_usd" in race("max_cost_usd=11")
     assert sum(clusters_of_each().values()) == 10
     assert "Carry on" in quickly("status", "run").stdout
     quickly("resume", "run", "--max-cost-usd", "13", "--no-report")

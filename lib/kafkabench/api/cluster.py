@@ -252,7 +252,7 @@ class Cluster:
         it.require("running")
         if one_of("phase", phase, PHASES) == "storage" and not it.candidate.is_built:
             print(
-                "The storage phase does not apply to an existing cluster: its volumes are its own."
+                "The storage phase does not apply to an existing cluster, whose volumes are fixed."
             )
         todo = order.remaining(it.run, it.study, it.folder)
         planned = [trial for trial in todo if trial.point.phase == phase]
@@ -286,7 +286,9 @@ class Cluster:
         A planned trial that has already been measured is run again as `explore`.
         """
         if not isinstance(trial, PlannedTrial):
-            raise InputError("measure takes one trial of those that pending or repeat lists.")
+            raise InputError(
+                "measure takes one trial from the list that pending or repeat returns."
+            )
         it, trial = self._deployment, manual_trials.unless_done(self._deployment, trial)
         if trial.block:
             order.include_in_plan(it.run, it.study, order.slot_of(it.record))

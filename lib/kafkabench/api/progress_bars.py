@@ -37,4 +37,6 @@ def working(what: str) -> Iterator[None]:
         with ticking(desc=what, bar_format="{desc}: {elapsed}"):
             yield
     except KeyboardInterrupt:
-        raise Stopped("Stopped. Run this cell again, or 06_teardown to remove it all.") from None
+        raise Stopped(
+            "Stopped. Run this cell again, or 06_teardown to remove the cluster."
+        ) from None

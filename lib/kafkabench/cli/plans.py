@@ -18,10 +18,10 @@ def footprint_lines(found: "StudyEstimate") -> Iterator[str]:
         yield f'Writes    {written} to "{each.candidate}"'
         yield (
             f"Keeps     at most {each.kept_gib:,g} GiB there, with all replicas. "
-            "A trial that outruns retention is stopped (provider.most_kept)."
+            "A trial is stopped before it would exceed provider.most_kept."
         )
         if each.filled_gib:
-            yield f"Fills     a topic of {each.filled_gib:,g} GiB to be read, which is never cut"
+            yield f"Fills     a topic of {each.filled_gib:,g} GiB to be read, and keeps all of it"
 
 
 def _lines(found: "StudyEstimate") -> Iterator[str]:
@@ -35,7 +35,7 @@ def _lines(found: "StudyEstimate") -> Iterator[str]:
     yield f"Trials    {at_most}{found.trials}, and {found.warmup_trials} for warm-up"
     yield (
         f"Hours     {between(found.least_hours, found.hours, '.2f')}, one cluster at a time, "
-        f"with unthrottled load taken as {found.assumed_mib_per_s:g} MiB/s"
+        f"assuming {found.assumed_mib_per_s:g} MiB/s for unthrottled load"
     )
     if found.detectable_pct:
         yield (

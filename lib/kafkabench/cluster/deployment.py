@@ -65,11 +65,11 @@ class Deployment:
     def require_ours(self) -> None:
         if self.is_ours:
             return
-        until, ends = self.record.expires_at, "has ended" if self.has_expired else "ends"
+        until, ends = self.record.expires_at, "expired" if self.has_expired else "expires"
         raise ForeignClusterError(
             f"Cluster {self.id} was made by another user, on another machine or under another "
             "KAFKABENCH_HOME, so it is left alone. Tear it down from there."
-            + (f" It {ends} itself at {until:%Y-%m-%d %H:%M} UTC." if until else "")
+            + (f" It {ends} at {until:%Y-%m-%d %H:%M} UTC." if until else "")
         )
 
     def host(self, name: str) -> Host:
@@ -170,7 +170,7 @@ class Deployment:
                 if current and current < now():
                     message = (
                         f"Cluster {self.id} expired at {current:%Y-%m-%d %H:%M} "
-                        "UTC and ended itself."
+                        "UTC and shut itself down."
                     )
                     raise KafkabenchError(
                         f"{message} Run 06_teardown, then 01_provision for a new one."

@@ -19,8 +19,8 @@ def install_packages(host: Host, package: str) -> None:
     _require_disposable(host, package)
     if host.run("command -v apt-get", check=False).status:
         raise KafkabenchError(
-            f"{host.name} lacks {package}, and its image has no apt. Use an image that has "
-            "either; jdk can also be a .tar.gz on this machine."
+            f"{host.name} lacks {package}, and its image has no apt. Use an image with apt "
+            "or with that package. For a JDK, jdk can also be a .tar.gz on this machine."
         )
     # First-boot updates hold apt's locks, and the lock time-out does not cover that of `update`.
     script = f"""export DEBIAN_FRONTEND=noninteractive

@@ -9,7 +9,7 @@ _JAAS = (
     "sasl.jaas.config=org.apache.kafka.common.security.{} required "
     'username="NAME" password="${{env:KAFKA_PASSWORD}}";'
 )
-_KEY_STORE = "ssl.keystore.type=PEM and ssl.keystore.location=FILE, with key and certificate in one"
+_KEY_STORE = "ssl.keystore.type=PEM and ssl.keystore.location=FILE, with key and certificate in it"
 # Each librdkafka property, with the Java property that replaces it and the suggested text.
 _LIBRDKAFKA_PROPERTIES = {
     "sasl.mechanisms": ("sasl.mechanism", "sasl.mechanism"),
@@ -62,6 +62,6 @@ def property_problems(
         and not allowed
     ):
         yield (
-            "Kafka 4 asks only the token addresses that it is allowed. "
+            "Kafka 4 requests OAuth tokens only from allowed URLs. "
             f"Add {_ALLOWED_URLS}=ADDRESS to load_generators.jvm_options."
         )

@@ -53,7 +53,7 @@ def restore_cluster(admin: Admin) -> None:
         if _stays_in_sync(admin, balanced=True):
             cluster.update(disturbed=False)
             return
-    raise KafkabenchError(f"The cluster was not whole again {CATCH_UP_TIMEOUT_S} s after a fault.")
+    raise KafkabenchError(f"The cluster had not recovered {CATCH_UP_TIMEOUT_S} s after a fault.")
 
 
 class Faults(Watcher):
@@ -129,7 +129,7 @@ class Faults(Watcher):
         try:
             for event in (event for event in self.events if not self._comes_first(event)):
                 if self.over.wait(max(event.at - self._now_s(), 0)):
-                    raise KafkabenchError(f"the load was over before {event}")
+                    raise KafkabenchError(f"the load ended before {event}")
                 self._do(event)
             if not self.roster.down and self._until(lambda: _stays_in_sync(self.admin)):
                 at_s = round(self._now_s() - STALE_METADATA_S, 2)

@@ -15,7 +15,7 @@ _CLUSTER_FIELDS = [
     *("usage", "page_cache", "device_share_pct"),
     *("happenings", "hit_controller", "down", "brokers_down"),
 ]
-_STOPPED = "a topic beside it failed"
+_STOPPED = "another topic in the same trial failed"
 
 
 class _SynchronizedWatcher(Watcher):

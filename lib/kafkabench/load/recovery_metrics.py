@@ -59,7 +59,7 @@ def _of_fault(job: Job, outcome: DriverOutput, result: TrialResult) -> TrialResu
         writers = writers.model_copy(update={"recovery_s": round(back_s - since_s, 2)})
     elif not (result.trial.brokers_down or job.probing):
         result = result.with_findings(
-            suspect("it had not recovered when the load ended: raise the duration")
+            suspect("the cluster had not recovered when the load ended: raise the duration")
         )
     return result.with_fields(roles=[writers, *readers])
 

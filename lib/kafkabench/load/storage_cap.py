@@ -56,6 +56,6 @@ class StorageCapWatch(Watcher):
         self.kept = Admin(job.cluster).kept_bytes(job.topic, job.load.producers.mean_bytes)
         if self.kept + max(self.kept - before, 0) > self.cap:
             raise NoRoomError(
-                f"stopped at {self.kept / GIB:,.2f} GiB on the brokers, which had deleted too "
-                "little. If their disks have room, raise provider.most_kept"
+                f"stopped at {self.kept / GIB:,.2f} GiB on the brokers, because retention "
+                "deleted too little. If their disks have room, raise provider.most_kept"
             )

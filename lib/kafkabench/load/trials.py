@@ -171,6 +171,6 @@ def run_topics(admin: Admin, planned: PlannedTrial) -> list[TrialResult]:
         for job, (outcome, result) in zip(jobs, run_concurrently(jobs, _drive), strict=True)
     ]
     if any(result.failed for result in results):
-        spoilt = failure("a topic beside it failed, so the load was not the one planned")
+        spoilt = failure("another topic in the same trial failed, so the load was not as planned")
         return [result if result.failed else result.with_findings(spoilt) for result in results]
     return [result if had_room else result.with_findings(_CROWDED) for result in results]

@@ -68,7 +68,7 @@ def retention(
     if share < 4 * MIB:
         raise NoRoomError(
             f"{size_text(budget)} is too little for {load.topic.partitions} partitions. "
-            "Raise the size"
+            "Raise the volume's size"
         )
     # A partition holds its retention plus a segment, plus what arrives between two checks.
     bounds = {"retention.bytes": share // 2, "segment.bytes": min(share // 4, GIB)}

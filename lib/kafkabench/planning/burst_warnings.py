@@ -21,19 +21,19 @@ BURST_S = 1800
 DIRTY_SHARE = 0.2  # the share of memory that dirty pages may fill before Linux throttles writes
 _WITHIN_BURST = (
     "are too short to outlast the burst allowances: that takes about {minutes:,.0f} minutes at "
-    "{rate:,.0f} MiB/s on each broker. To stay below them, which costs far less, use "
+    "{rate:,.0f} MiB/s on each broker. Measuring within the baseline costs far less: use "
     "search: {{find: rate, within_baseline: true}}."
 )
 _WITHIN_CACHE = "may write too little to get past the page cache. Lengthen them."
 _REPEATS = (
-    "have so few messages that those may repeat within a batch, and compress too well. "
-    "Give at least ten times batch.size."
+    "have so few sample messages that they may repeat within a batch and compress too well. "
+    "Give messages that total at least ten times batch.size."
 )
 
 
 _OVERLOAD = "offer more than the brokers' volumes can write, so the rate will not be held for long."
 _WITHIN_MEMORY = (
-    "have a backlog that may fit in the brokers' memory, which would say nothing of their disks."
+    "have a backlog that may fit in the brokers' memory, so their disks may not be tested."
 )
 _VOLUME_BURST_MIB_PER_S = {"gp2": 128, "st1": 250, "sc1": 80}  # approximate; varies with size
 _GP2_CREDIT_MIB = 5_400_000 / 4  # operations of 256 KiB

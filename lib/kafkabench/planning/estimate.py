@@ -102,8 +102,8 @@ def _too_few_clusters(study: Study) -> Iterator[str]:
     burstable = [name for name in types if _BURSTABLE.match(name)]
     if burstable and len(types) > 1 and study.most_clusters < _BURSTABLE_CLUSTERS:
         yield (
-            f"Machines with CPU credits ({listed(burstable)}) are now and then far slower, which "
-            f"so few clusters miss. Set clusters to {_BURSTABLE_CLUSTERS} or more."
+            f"Machines with CPU credits ({listed(burstable)}) are occasionally far slower, which "
+            f"so few clusters may not reveal. Set clusters to {_BURSTABLE_CLUSTERS} or more."
         )
 
 

@@ -55,7 +55,7 @@ def _changed(cluster: Deployment, phase: str, overrides: Overrides) -> list[Poin
 def checked_overrides(overrides: object, example: str = '{"acks": 1}') -> Overrides:
     """Return `overrides` as a mapping, or raise if it is neither a mapping nor empty."""
     if not isinstance(overrides or {}, Mapping):
-        raise InputError(f"overrides gives a value for each name, as in {example}.")
+        raise InputError(f"overrides must map names to values, as in {example}.")
     return overrides if isinstance(overrides, Mapping) else {}
 
 
@@ -108,7 +108,7 @@ def repeat_trials(
         example = '[{"acks": 1}, {"acks": "all"}]'
         raise InputError(f"repeat takes a list of overrides, such as {example}.")
     if not isinstance(times, Integral) or not 0 <= times <= MOST_TIMES:
-        raise InputError(f"times is a whole number up to {MOST_TIMES:,}, as in times=3.")
+        raise InputError(f"times must be a whole number up to {MOST_TIMES:,}, as in times=3.")
     plain = json.loads(json.dumps(list(map(dict, choices)), default=str))
     left = unfinished_repeat(cluster, phase)
     begun = left[0].repeat if left else None

@@ -98,7 +98,7 @@ def require_none_left_behind(path: Path) -> None:
         if cluster.ledger() and not RunFolder(current).has_runner():
             raise InputError(
                 f"Cluster {cluster.id} of {chosen().run} is still up. Run 06_teardown for it "
-                f"first, since that notebook would then follow {path.name} and leave it running."
+                f"first, since that notebook would switch to {path.name} and leave the cluster up."
             )
 
 

@@ -28,7 +28,7 @@ def _needing(doing: str, right: str) -> Iterator[None]:
     try:
         yield
     except HelperError as error:
-        raise KafkabenchError(f"Could not {doing}, which takes {right}. {error}") from None
+        raise KafkabenchError(f"Could not {doing}, which requires {right}. {error}") from None
 
 
 def _try_rights(cluster: Deployment) -> str:
@@ -54,7 +54,7 @@ def _try_rights(cluster: Deployment) -> str:
     with _needing(f"delete the topic {topic.name}", "Delete on topics kafkabench-*"):
         admin.delete_all()
     where = cluster.hosts("load")[0].name
-    return f"from {where}, {count(brokers, 'broker')} let it create, write, read and delete"
+    return f"from {where}, {count(brokers, 'broker')} allowed create, write, read and delete"
 
 
 def try_login(study: Study, candidate: Candidate, source: Path) -> str:

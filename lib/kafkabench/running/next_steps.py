@@ -40,7 +40,7 @@ def next_steps(cluster: Deployment, shown_state: str) -> str:
     """Return the notebooks to run next. `shown_state` is the state observed on the machines."""
     cluster.record = cluster.folder.record
     if not cluster.is_ours and cluster.record.state != "removed":
-        return "tear it down where it was made"
+        return "tear it down from the machine that created it"
     if shown_state != cluster.record.state:  # the cluster has expired, or a server has stopped
         return _REPLACE_IT
     return _in_this_run(cluster) if shown_state == "removed" else _on_this_cluster(cluster)

@@ -156,7 +156,7 @@ class Runner:
         heat = racing.next_heat(self.run, self.study)
         if heat and not racing.is_affordable(self.run, self.study, heat):
             reporter.say(
-                f"Another round would pass max_cost_usd ({self.study.max_cost_usd:g}), so the "
+                f"Another round would exceed max_cost_usd ({self.study.max_cost_usd:g}), so the "
                 "race ends here. To go on, resume with --max-cost-usd."
             )
             return False
@@ -232,7 +232,7 @@ class Runner:
             self.skipped.add(name)
             reporter.say(f'{said}, so "{name}" is left out for now.')
         else:
-            self.halted = f"{said}, so no more are started. Mend the cause first."
+            self.halted = f"{said}, so no more are started. Fix the cause first."
 
     def _execute(self, folder: ClusterFolder, notebooks: list[str], reporter: Reporter) -> None:
         with self.kernels.lend() as kernel:

@@ -47,10 +47,10 @@ _ADVICE = {
         "The account's spot quota is too low. Raise it in Service Quotas."
     ),
     "VpcLimitExceeded": (
-        "The region has as many VPCs as it may. Lower --parallel, or give subnets of your own."
+        "The region's VPC quota is used up. Lower --parallel, or give your own subnets."
     ),
-    "Unsupported": "The zone does not offer it. Name another in zone_names.",
-    "UnauthorizedOperation": "A permission is missing: docs/providers.md has the least IAM policy.",
+    "Unsupported": "The Availability Zone does not offer it. Name another in zone_names.",
+    "UnauthorizedOperation": "A permission is missing: docs/providers.md has the IAM policy.",
 }
 
 
@@ -95,7 +95,7 @@ def translate_errors(doing: str) -> Iterator[None]:
         if expired or code_of(error) in _CREDENTIAL_ERRORS or isinstance(error, no_credentials):
             raise CredentialsError(
                 f"Could not {doing}: "
-                f"the AWS credentials are missing or have lapsed ({code_of(error) or error}). "
+                f"the AWS credentials are missing or have expired ({code_of(error) or error}). "
                 "Renew them, for example with aws sso login."
             ) from None
         raise KafkabenchError(

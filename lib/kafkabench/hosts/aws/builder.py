@@ -262,7 +262,7 @@ class Builder:
                 return "\n".join(keys)
             self.running([instance_id])  # raises if the instance has terminated
         raise KafkabenchError(
-            f"Instance {instance_id} printed no whole SSH host key on its console. "
+            f"Instance {instance_id} printed no valid SSH host key on its console. "
             "Its image needs cloud-init."
         )
 

@@ -70,7 +70,7 @@ def dry_run_errors(ec2: Client, calls: list[tuple[str, Json]]) -> Iterator[str]:
     if denied:
         yield (
             f"The credentials may not call {', '.join(denied)}. "
-            "docs/providers.md has the least IAM policy."
+            "docs/providers.md has the IAM policy."
         )
 
 

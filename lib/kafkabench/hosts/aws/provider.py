@@ -98,7 +98,7 @@ class AwsProvider(Provider[Aws]):
         if spec.public_addresses and not (spec.ssh_from or spec.security_groups):
             raise KafkabenchError(
                 "Set provider.ssh_from to the public address that you connect from, "
-                "as in 203.0.113.7/32. SSH is opened to that alone."
+                "as in 203.0.113.7/32. Only that address is allowed SSH access."
             )
         return offerings.fleets(self.ec2, spec, self._launched(), self.candidate.volumes)
 

@@ -240,7 +240,7 @@ def _overlap(tools: list[ToolProcess], clients: list[Client]) -> list[Finding]:
         return []
     return [
         suspect(
-            f"each {tools[0].role} ran for {share:.0%} of the time, "
+            f"each {tools[0].role} ran for only {share:.0%} of the trial, "
             "so their summed rate is too high"
         )
     ]
