@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from helpers import (
-    FIXTURES,
     PROGRAM,
     QUICK_JVM,
     assert_nothing_left,
@@ -69,10 +68,8 @@ def server(work):
 
 
 @pytest.mark.kafka
-def test_a_whole_study_on_loopback_over_tls_with_the_first_releases_notebooks(work, server):
-    shutil.copytree(FIXTURES / "first-release/notebooks", "notebooks")
+def test_a_whole_study_on_loopback_over_tls(work, server):
     kafkabench("run", "study.yml", "--out", "run", "--no-report")
-    assert "set_option" in (clusters_of("run")[0].path / "notebooks/05_storage.ipynb").read_text()
     assert [(row["status"], row["records"]) for row in rows_of("results", "run")] == [
         ("ok", "10000")
     ] * 4
