@@ -41,11 +41,11 @@ clusters: 1
 
 
 class Crash(Exception):
-    """The controller dies."""
+    """Simulates a crash of the kafkabench process."""
 
 
 class Account:
-    """Every call is noted, and can be answered in moto's place."""
+    """Records every AWS call, and can override moto's response."""
 
     def __init__(self):
         self.calls, self.answers, self.crash_at = [], {}, None
@@ -82,7 +82,7 @@ class Account:
         ]
 
     def live(self):
-        """What exists, by moto's own state.
+        """Return the resources that exist in moto's own state.
 
         A resource made without its tags would be a leak too.
         """
@@ -236,7 +236,7 @@ def test_what_is_asked_of_ec2(account):
     assert not provider.key_file(cluster.id).exists()
 
 
-def test_the_users_own_network_is_only_borrowed(account):
+def test_the_users_own_network_is_not_modified(account):
     vpc = account.ec2.create_vpc(CidrBlock="10.5.0.0/16")["Vpc"]["VpcId"]
     subnet = account.ec2.create_subnet(
         VpcId=vpc, CidrBlock="10.5.0.0/24", AvailabilityZone="us-east-1a"
@@ -292,7 +292,7 @@ def test_the_ubuntu_image_and_a_placement_group(account):
     assert account.sent("DeletePlacementGroup") == [{"GroupName": "g"}] * 2
 
 
-def test_passing_faults_are_retried_with_the_same_token(account):
+def test_transient_errors_are_retried_with_the_same_token(account):
     clean, cluster = account.live(), account.cluster()
     account.answers = {
         "RunInstances": ["InsufficientInstanceCapacity", "InvalidGroup.NotFound"],
@@ -358,7 +358,7 @@ def test_a_spot_instance_that_was_taken_back_is_known_to_be_gone(account):
     assert host.gone()
 
 
-def test_lapsed_credentials_leave_the_teardown_to_be_done_again(account):
+def test_expired_credentials_leave_the_teardown_to_be_done_again(account):
     clean, cluster = account.live(), account.cluster()
     create(cluster)
     account.answers = {"DescribeInstances": ["RequestExpired"] * 2}
@@ -532,7 +532,7 @@ def test_the_boot_script_powers_off_at_the_expiry_as_it_is_moved(work):
 
 @needs_root
 @pytest.mark.kafka
-def test_the_whole_way_with_namespaces_for_instances(work):
+def test_a_full_run_with_network_namespaces_as_instances(work):
     fetch_kafka("4.1.1")  # there is no way out of the namespaces
     network = Network(work / "hosts")
     inside = network.within("hub")

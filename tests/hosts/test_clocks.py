@@ -1,4 +1,4 @@
-"""Hosts whose clocks differ from the controller's."""
+"""Tests of hosts whose clocks differ from the local clock."""
 
 import os
 import shutil

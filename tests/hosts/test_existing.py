@@ -172,7 +172,9 @@ def test_doctor_logs_in_and_names_the_right_that_is_missing(managed, work, study
     wait_for(lambda: (managed.ask("topics"), managed.ask("groups")) == ("strangers", "0"), 20)
 
 
-def test_a_throttled_topic_is_waited_for_and_a_flood_is_stopped_at_the_bound(managed, work, study):
+def test_a_throttled_topic_is_waited_for_and_a_fast_trial_is_stopped_at_the_storage_cap(
+    managed, work, study
+):
     managed.ask("quota throttled 2 controller_mutation_rate")
     write("client.properties", (work / "client.properties").read_text() + "client.id=throttled")
     provider = f"kind: existing, bootstrap: '{managed.address}', properties: client.properties"

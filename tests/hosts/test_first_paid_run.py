@@ -1,4 +1,4 @@
-"""What would spoil a first run on AWS or a managed service, where it shows with no broker."""
+"""Tests, without a broker, of what could spoil a first run on AWS or a managed service."""
 
 import json
 import re
@@ -118,7 +118,7 @@ def test_a_full_disk_outweighs_the_allowance_counters():
     assert (found.name, "held some packets back" in found.evidence) == ("disk", True)
 
 
-def test_the_policy_lets_no_strangers_instance_be_tagged():
+def test_the_policy_forbids_tagging_other_instances():
     text = re.search(r"(?s)```json\n(.*?)```", (ROOT / "docs/providers.md").read_text())[1]
     tagging = [each for each in json.loads(text)["Statement"] if "ec2:CreateTags" in each["Action"]]
     keys = [key for each in tagging for test in each["Condition"].values() for key in test]

@@ -1,4 +1,4 @@
-"""How a host tells its own processes from those that have ended, and from strangers'."""
+"""Tests that a host distinguishes its own processes from exited and unrelated ones."""
 
 import subprocess
 
@@ -18,7 +18,7 @@ def host(tmp_path):
 
 
 def test_a_process_is_not_lost_while_it_changes_its_program(host):
-    """Every start does so a few times, and Linux then shows no command line for a moment."""
+    """A starting process calls exec a few times, and its command line is then briefly empty."""
     script = write(host.folder / "again.sh", 'exec sh "$0"')
     process = subprocess.Popen(["sh", script])
     try:

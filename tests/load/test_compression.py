@@ -1,4 +1,4 @@
-"""The compression ratio and the records per batch, held against a real broker's segment files."""
+"""Checks the compression ratio and the records per batch against a broker's segment files."""
 
 import json
 import random
@@ -30,7 +30,7 @@ def lab(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
-    """The producers' keys for a file of 42-byte values, each with a UUID as its key."""
+    """Return the producer options for a file of 42-byte values, each with a UUID as its key."""
     rng = random.Random(1)
     lines = (
         f"{uuid.UUID(int=rng.getrandbits(128))};"

@@ -1,4 +1,4 @@
-"""The drivers on real brokers, and the limits that they are known to meet."""
+"""Tests of the load drivers on real brokers, under known limits."""
 
 import json
 import math
@@ -119,7 +119,7 @@ def test_wire_goes_on_where_a_full_socket_stopped_it(lab, batch):
 
 
 @pytest.mark.parametrize("codec", CODECS[1:])
-def test_repeats_do_not_flatter_a_codec(lab, codec):
+def test_repeated_messages_do_not_inflate_the_compression_ratio(lab, codec):
     (row,) = lab.measure(
         records=50_000,
         producers={"settings": {"compression.type": codec, "batch.size": "1MB", "linger.ms": 500}},
@@ -382,7 +382,7 @@ def test_exploring_and_then_repeating_in_shuffled_order(lab, tmp_path):
     assert pd.Timestamp(shown["ends itself at"]) > pd.Timestamp.now("UTC") + pd.Timedelta("299min")
 
 
-def test_a_slip_in_a_notebook_gets_a_message(lab):
+def test_a_mistake_in_a_notebook_gets_a_message(lab):
     study = lab.run.with_name("study.yml")
     for slip, message in [
         (lambda: lab.cluster.pending("prodce"), 'Did you mean "produce"'),

@@ -1,4 +1,4 @@
-"""What fetching from followers asks of a study, and of a trial."""
+"""Tests of follower fetching: study validation, and the check of each trial."""
 
 import pytest
 

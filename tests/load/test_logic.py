@@ -1,4 +1,4 @@
-"""The searches, histograms and overlap sums, on made-up inputs whose right answers are known."""
+"""Tests of searches, histograms and rate sums, on synthetic inputs with known answers."""
 
 import gzip
 import math
@@ -26,7 +26,7 @@ from kafkabench.study.loads import Load, Search
 
 
 def found_rate(holds, probes=60, **keys):
-    """The confirmed bracket or the reason for none, and every rate tried."""
+    """Return the confirmed bracket (or why there is none), and every rate tried."""
     tried, confirmed = [], []
 
     def attempt(rate, bracket):
@@ -47,7 +47,7 @@ def test_a_sharp_limit_is_bracketed(limit):
     assert bracket.caveat is None
 
 
-def test_hiccups_do_not_collapse_the_answer():
+def test_chance_misses_do_not_halve_the_search_result():
     def noisy(rng):
         return lambda rate, _: (rate <= 50_000 and rng.random() > 0.1, 0.97 * min(rate, 50_000))
 
@@ -56,7 +56,7 @@ def test_hiccups_do_not_collapse_the_answer():
     assert np.mean([rate < 40_000 for rate in found]) < 0.01
 
 
-def test_credit_that_fools_short_probes_is_caught_by_the_hold():
+def test_the_longer_trial_catches_burst_credits_that_short_probes_miss():
     bracket, _ = found_rate(
         lambda rate, holding: (rate <= (10_000 if holding else 16_000), min(rate, 10_000))
     )
@@ -133,7 +133,7 @@ def test_merged_percentiles_are_those_of_the_pooled_samples(hosts):
 
 
 def test_clients_are_summed_over_the_time_in_which_all_ran():
-    """Two share 100 records/s for 2 s; the slower then has it alone.
+    """Two clients share 100 records/s for 2 s, and then the slower one runs alone.
 
     Adding their own rates would give 117.
     """
@@ -151,7 +151,7 @@ def test_clients_are_summed_over_the_time_in_which_all_ran():
 
 
 def test_paced_producers_whose_one_batch_spans_the_trial_held_their_rate():
-    """Ten share 10 records/s for 10 s. Each sends its batch when its last record is due."""
+    """Ten producers share 10 records/s for 10 s. A batch is sent when its last record is due."""
     ends = {f"p{n}": 9.1 + n / 10 for n in range(10)}
     workers = [Worker(name, "h", {"records": "10", "end_s": str(s)}) for name, s in ends.items()]
     windows = [
@@ -165,7 +165,7 @@ def test_paced_producers_whose_one_batch_spans_the_trial_held_their_rate():
 
 
 def offsets_file(**owners):
-    """As Offsets.java writes it for one partition: `acked` by producers, `gN` read by a group."""
+    """Return one partition's offsets file: `acked` by producers, and `gN` read by group N."""
     pages = b""
     for name, offsets in owners.items():
         bits = sum(1 << offset for offset in set(offsets)).to_bytes(32, "little")
@@ -175,7 +175,7 @@ def offsets_file(**owners):
 
 def test_lost_and_duplicated_records_do_not_cancel_across_hosts():
     # A new leader truncated 7 records of the first host, and gave their offsets to the second.
-    # The last 7 offsets hold second copies, which nobody was told of.
+    # The last 7 offsets hold duplicates that were never acknowledged.
     files = [
         offsets_file(acked=range(50), g0=range(100)),
         offsets_file(acked=range(43, 93), g1=range(100)),

@@ -42,7 +42,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def rows(folder):
-    """The future rows of each load. They mostly wait, so all share the broker at one time."""
+    """Return a future of each load's rows. The loads are throttled, so they run together."""
 
     def measure(name):
         address, load = broker.inner.bootstrap, deepcopy(LOADS[name])

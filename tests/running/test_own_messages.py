@@ -1,4 +1,4 @@
-"""A run keeps to the messages that it began with, and its paper describes them."""
+"""A run keeps using the sample messages that it began with, and its paper describes them."""
 
 import hashlib
 import shutil

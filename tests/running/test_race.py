@@ -162,7 +162,7 @@ SET_QUOTA = """
 import subprocess
 record = bench._deployment.record
 quota = {{"fast": 3e6, "second": 7e5, "slow": 6e4, "slowest": 5e4}}[record.candidate]
-quota *= [0.76, 1.32, 1][record.round - 1]  # so that two clusters cannot part the first two
+quota *= [0.76, 1.32, 1][record.round - 1]  # so that two clusters cannot separate the first two
 command = f"quota limited {{quota}}"
 argv = [*{admin!r}, bench._deployment.bootstrap]
 tries = (subprocess.run(argv, input=command, text=True, capture_output=True) for _ in range(3))

@@ -1,4 +1,4 @@
-"""What stops a run, where no broker is needed to see it."""
+"""Tests, without a broker, of signals and failed checks that stop a run."""
 
 import signal
 
