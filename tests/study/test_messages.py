@@ -35,7 +35,7 @@ def messages(data, **keys):
     return [each if each.headers else each[:2] for each in reading.read_messages(source)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("between", ["\n", "\r\n", "\r", "\n \n\n"])
 def test_line_ends_and_empty_lines_change_nothing(work, encoding, between):
     found = messages(between.join([*LINES, ""]).encode(encoding), key_field="user.id")
@@ -117,7 +117,6 @@ def test_a_key_before_a_separator(work):
     ("data", "keys", "cause"),
     [
         (b"\n\n", {}, "nor a file with lines"),
-        (LINES[0].encode("utf-16"), {}, "UTF-16"),
         (gzip.compress(b"a", mtime=0), {}, "Unpack it"),
         (bz2.compress(JSON_LINES), {}, "bunzip2"),
         (lzma.compress(JSON_LINES), {}, "unxz"),

@@ -14,7 +14,7 @@ from kafkabench.importing.finding import SheetFinder
 from kafkabench.importing.grids import as_seen
 from kafkabench.importing.headings import names_a_cluster, names_a_repeat
 from kafkabench.importing.sheets import Sheet
-from kafkabench.study.document import decoded
+from kafkabench.study.decoding import encoding_of
 
 MAX_FILES = 50_000
 MAX_LOG_BYTES = 2 * 2**30
@@ -22,9 +22,7 @@ STDERR_OF = {".stdout": ".stderr", ".out": ".err"}
 
 
 def _lines_of(path: Path) -> Iterator[str]:
-    with path.open("rb") as file:
-        encoding = decoded(file.read(65536) or b" ").original_encoding
-    with path.open(encoding=encoding, errors="replace") as text:
+    with path.open(encoding=encoding_of(path), errors="replace") as text:
         yield from iter(partial(text.readline, 2**16), "")
 
 

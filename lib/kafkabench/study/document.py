@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from bs4 import UnicodeDammit
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from kafkabench.errors import InputError, suggest
+from kafkabench.study.decoding import decode
 
 MAX_BYTES = 256_000
 MAX_VALUES = 100_000
@@ -37,19 +37,11 @@ def placed(text: str, place: str) -> Text:
     return result
 
 
-def decoded(data: bytes) -> UnicodeDammit:
-    """Text by its byte-order mark, else as UTF-8, else as Windows saves it.
-
-    Statistical guessers garble short files.
-    """
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-
-
 def read_text(path: Path, max_bytes: int) -> str:
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
-        return decoded(path.read_bytes()).unicode_markup or ""
+        return decode(path.read_bytes()).text
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from kafkabench.study.decoding import decode, encoding_of
 from kafkabench.study.model import Problem
 from kafkabench.study.values import MIB
 
@@ -14,7 +15,6 @@ ONE_FILE_EACH = "save each message as a file of its own, and name their folder i
 
 _UNPACK = "Unpack it first, for example with"
 _SIGNATURES = {
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "is UTF-16. Save it as UTF-8",
     (b"\x1f\x8b",): f"is compressed. {_UNPACK} gunzip",
     (b"\x28\xb5\x2f\xfd",): f"is compressed. {_UNPACK} zstd -d",
     (b"\xfd7zXZ",): f"is compressed. {_UNPACK} unxz",
@@ -39,7 +39,7 @@ def _is_json_over_lines(lines: list[bytes]) -> bool:
         return True
     if _is_json(lines[0]) or len(lines) == 1:
         return False
-    first, second = (line.decode(errors="replace").strip() for line in lines[:2])
+    first, second = (decode(line).text.strip() for line in lines[:2])
     try:  # a value that is open at the end of the first line, and goes on in the second
         return json.JSONDecoder().raw_decode(f"{first}\n{second}")[1] > len(first)
     except json.JSONDecodeError as error:
@@ -50,7 +50,7 @@ def _is_json_over_lines(lines: list[bytes]) -> bool:
 
 def _is_json(line: bytes) -> bool:
     try:
-        json.loads(line.decode(errors="replace"))
+        json.loads(decode(line).text)
     except (ValueError, RecursionError):
         return False
     return True
@@ -61,7 +61,7 @@ def _is_json_list_on_one_line(lines: list[bytes]) -> bool:
         return False
     if not _is_json(lines[0]):
         return bool(re.match(rb"\s*\{.*?\}\s*\{", lines[0]))  # objects with nothing between them
-    whole = json.loads(lines[0].decode(errors="replace"))
+    whole = json.loads(decode(lines[0]).text)
     if isinstance(whole, dict):
         return any(
             isinstance(part, list) and len(part) > 1 and isinstance(part[0], dict)
@@ -126,6 +126,8 @@ def read_lines(path: Path, key_separator: str | None) -> list[bytes]:
         why = f"{path} is over the limit of {MOST_BYTES // MIB} MiB: give a sample"
         raise Problem(why, "files")
     data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    if encoding_of(path).startswith("utf-16"):  # any other file is sent byte for byte
+        data = decode(data).text.encode()
     lines = [line for line in data.splitlines() if line.strip()]
     if fault := _fault(data, lines[:_LINES_INSPECTED], (key_separator or "").encode()):
         raise Problem(f"{path} {fault}", "files")

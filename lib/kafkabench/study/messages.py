@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from kafkabench.study.decoding import decode
 from kafkabench.study.message_lines import (
     CONTROL_BYTES,
     ONE_FILE_EACH,
@@ -65,8 +66,8 @@ class MessageSample(Model):
 
 
 def _parsed(line: bytes) -> Any:
-    try:
-        return json.loads(line.decode(errors="surrogateescape"))  # kcat passes any byte through
+    try:  # kcat prints binary payloads as they are, and `_bytes_of` must restore every byte
+        return json.loads(line.decode(errors="surrogateescape"))
     except (ValueError, RecursionError):
         return None
 
@@ -110,7 +111,7 @@ def _headers(given: Any) -> Iterable[tuple[Any, Any]]:
 def _from_envelope(line: bytes, path: Path) -> Message:
     envelope = _parsed(line)
     if not _is_envelope(envelope):
-        shown = line[:40].decode(errors="replace")
+        shown = decode(line).text[:40]
         why = f'{path} is the JSON of kcat or rpk, except for the line "{shown}". Remove that line'
         raise Problem(why, "files")
     value = _bytes_of(envelope.get("payload", envelope.get("value"))) or b""
