@@ -293,6 +293,20 @@ def test_numbers_read_back_in_any_locale(cents, marks):
     assert read_number(text, None) == cents / 100
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("0,5", 0.5), ("0,123", 0.123), ("12,34,567", 1234567), ("1.234,5e3", 1234500), ("5.", 5)],
+)
+def test_a_number_with_one_possible_decimal_mark_needs_no_option(text, value):
+    assert read_number(text, None) == value
+
+
+@pytest.mark.parametrize("text", ["1.234", "1,234", "1,2,3", "-1", "inf", "1e999", "1e" + "9" * 30])
+def test_ambiguous_and_malformed_numbers_are_refused(text):
+    with pytest.raises(ValueError, match=r"could be|is not a number"):
+        read_number(text, None)
+
+
 def test_unlike_rows_in_different_files_or_with_more_clients_are_not_repeats(work):
     write("1.csv", "candidate,acks,clients,records_per_s\na,1,1,100\na,1,4,400\nb,1,1,100\n")
     write("2.csv", "candidate,acks,clients,records_per_s\na,all,1,25\n")

@@ -3,6 +3,10 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+
+from babel import Locale
+from babel.numbers import NumberFormatError, get_decimal_symbol, get_group_symbol, parse_decimal
 
 from kafkabench.study.values import parse_count
 
@@ -18,7 +22,19 @@ SIGNS = {
 }
 _SIGN = re.compile("|".join(map(re.escape, SIGNS)), re.IGNORECASE)
 _EMPTY = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none"}
-_OTHER = {".": ",", ",": "."}
+_OTHER_GROUPING = re.compile(r"(?<=\d)[ '’_\u00a0\u202f](?=\d{3}(?!\d))")
+
+
+def _number_pattern(locale: Locale) -> re.Pattern[str]:
+    """Return the pattern of a number that is not negative and has its digits grouped plausibly."""
+    # Babel's lenient mode reads 0,5 as 5 in English. Its strict mode refuses 1,23,456 (Indian).
+    mark, group = re.escape(get_decimal_symbol(locale)), re.escape(get_group_symbol(locale))
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
+    return re.compile(rf"(?:{whole}(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+
+_LOCALES = {".": Locale("en"), ",": Locale("de")}  # by decimal mark
+_PATTERNS = {mark: _number_pattern(locale) for mark, locale in _LOCALES.items()}
 
 
 def is_empty(text: str) -> bool:
@@ -31,19 +47,15 @@ def currency_of(text: str) -> str | None:
 
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits: `1.234` fits both, `0,5` only the comma."""
-    bare = _SIGN.sub("", text).strip().removeprefix("+")
-    bare = re.sub(r"(?<=\d)[ '’_\u00a0\u202f](?=\d{3}(?!\d))", "", bare)
+    if text.isascii() and text.isdecimal() and len(text) < 300:  # most cells; Babel is slower
+        return dict.fromkeys(_LOCALES, float(text))
+    bare = _OTHER_GROUPING.sub("", _SIGN.sub("", text).strip().removeprefix("+"))
     found = {}
-    for mark, thousands in _OTHER.items():
-        group = re.escape(thousands)
-        whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
-        if re.fullmatch(
-            rf"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][+-]?[0-9]+)?", bare
-        ):
-            value = float(bare.replace(thousands, "").replace(mark, "."))
-            if math.isfinite(value):
-                found[mark] = value
-    return found
+    for mark, locale in _LOCALES.items():
+        if _PATTERNS[mark].fullmatch(bare):
+            with suppress(NumberFormatError):  # an exponent of 19 digits or more
+                found[mark] = float(parse_decimal(bare, locale))
+    return {mark: value for mark, value in found.items() if math.isfinite(value)}
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
