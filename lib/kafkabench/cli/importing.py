@@ -1,4 +1,4 @@
-"""The command that reads other tools' results into a run."""
+"""The `import` command, which reads other tools' results into a run."""
 
 import os
 from collections.abc import Iterator, Sequence

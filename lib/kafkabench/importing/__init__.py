@@ -1,1 +1,1 @@
-"""Other tools' output and spreadsheets: their readers, and the run that they make."""
+"""Importing of other tools' logs and of spreadsheets into a run."""

@@ -1,4 +1,4 @@
-"""What an import understood, skipped and doubts."""
+"""The report of an import: what was imported, what was skipped, and what may be wrong."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -47,7 +47,7 @@ def _look_alikes(items: Sequence[Imported]) -> Iterator[str]:
 
 
 def _unlike_loads(items: Sequence[Imported], labels: Sequence[str]) -> Iterator[str]:
-    """Candidates are compared at a point whatever their settings, which may be unfair."""
+    """Yield a warning wherever candidates are compared at different record sizes or rates."""
     values = defaultdict[tuple[str, str, str], dict[str, str | None]](dict)
     for item, point in zip(items, labels, strict=True):
         for name in {"record_bytes", "rate"}.intersection(item.trial.settings):
@@ -67,7 +67,7 @@ def account_of(
     skipped: Sequence[str],
     doubts: Sequence[str],
 ) -> Account:
-    """`added` are the trials of `batches` that go in, beside those that the run has `kept`."""
+    """Return the report on `added`, the trials of `batches` that join the run's `kept` trials."""
     run = unstored_run([*kept, *added], RunRecord(name=""), keep_ids=True)
     labels, ids = Labels([], run.entries), {item.trial.id for item in added}
     point_of = {entry.trial.id: labels.point(entry) for entry in run.entries}

@@ -1,4 +1,4 @@
-"""Reading the files of an import, before the run is touched."""
+"""Reading of an import's files into batches of trials, before the run is changed."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -24,7 +24,7 @@ from kafkabench.study.model import fingerprint
 
 @dataclass(frozen=True)
 class Options:
-    """What the user says of the files, and wants done with them."""
+    """The options of the `import` command."""
 
     candidate: str | None = None
     usd_per_hour: float | None = None
@@ -36,19 +36,19 @@ class Options:
 
 @dataclass(frozen=True)
 class Batch:
-    """The trials of one file, or the one trial of several."""
+    """The trials read from one file, or one trial read from several files."""
 
     paths: list[Path]
     digests: list[str]
     items: list[Imported]
-    table: str | None = None  # a digest of the path of the table or manifest that lists them
+    table: str | None = None  # a digest of the path of the table or manifest that lists the trials
     is_table: bool = False
-    skipped: Sequence[str] = ()  # these two: sentences for the user
+    skipped: Sequence[str] = ()  # `skipped` and `doubts` are messages for the user
     doubts: Sequence[str] = ()
 
 
 def _together(sources: Sequence[Source]) -> Reading:
-    """The files of one trial, whose tools ran at the same time."""
+    """Return one trial from the files of tools that ran at the same time."""
     runs = []
     for source in sources:
         its_runs = [run for reading in read_output(source) for run in reading.runs]
@@ -75,14 +75,14 @@ def _rates(items: Iterable[Imported]) -> list[float]:
 
 
 def _quotes(table: Batch, logged: Sequence[float]) -> bool:
-    """Whether most of a table's rates are among these, which are sorted, to the whole record."""
+    """Return whether most of a table's rates are within 1 record/s of a sorted `logged` rate."""
     rates = _rates(table.items)
     found = sum(bisect_left(logged, rate - 1) < bisect_left(logged, rate + 1) for rate in rates)
     return found > len(rates) / 2
 
 
 class Batches:
-    """Windows wait in `staging`, outside the run, so a file that is refused leaves it as it was."""
+    """Reads files into batches. Windows go to `staging`, so a refused file changes no run."""
 
     def __init__(self, staging: ClusterFolder, options: Options) -> None:
         self.staging, self.options = staging, options
@@ -92,7 +92,7 @@ class Batches:
             if not headers.is_understood(headers.columns_of([ours], [], {ours: ours})[0].name):
                 hint = suggest(ours, sorted(headers.UNDERSTOOD))
                 raise InputError(f'--column: there is no "{ours}". {hint}')
-        self.listed: set[Path] = set()  # by a manifest
+        self.listed: set[Path] = set()  # the files that a manifest lists
         self.found: list[Batch] = []
         self.skipped: list[str] = []
         self.doubts: list[str] = []
@@ -161,7 +161,7 @@ class Batches:
             self.skipped.append(f"{source.path} holds no results.")
 
     def _drop_tables_of_the_logs(self, files: Mapping[Path, Placing]) -> None:
-        """A folder's own summary of its logs would count each of them twice."""
+        """Drop each table that summarises the logs in its folder, or they would count twice."""
         logged = sorted(_rates(i for each in self.found if not each.is_table for i in each.items))
         for table in [each for each in self.found if each.is_table]:
             if not files[table.paths[0]].is_named and _quotes(table, logged):
@@ -169,7 +169,7 @@ class Batches:
                 self.skipped.append(f"{table.paths[0]} repeats the figures of the logs.")
 
     def read(self, files: Mapping[Path, Placing]) -> None:
-        """Manifests come first, since they say what other files are."""
+        """Read the files, starting with manifests, because those describe the other files."""
         others = []
         for source in map(self._source, files):
             manifests = list(filter(layouts.is_manifest, source.sheets))
@@ -182,4 +182,4 @@ class Batches:
                 self._add_file(source, files[source.path])
         self._drop_tables_of_the_logs(files)
         if others and not self.found:
-            list(read_output(others[0]))  # refuses it, and says what would have been read
+            list(read_output(others[0]))  # raises an error that lists the supported formats

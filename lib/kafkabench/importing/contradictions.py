@@ -1,4 +1,4 @@
-"""Figures in one row of a table that cannot both be true, as when two columns are swapped."""
+"""Checks that the numbers in a table's row agree, which detects swapped columns and wrong units."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,7 +15,7 @@ _PERCENTILES = ["p50_ms", "p95_ms", "p99_ms", "p999_ms"]
 
 def _rates(row: Row) -> Iterator[tuple[str, str]]:
     records, mib = row.numbers.get("records_per_s"), row.numbers.get("mib_per_s")
-    if not (records and mib) or "rate_basis" in row.texts:  # our own export has the real sizes
+    if not (records and mib) or "rate_basis" in row.texts:  # kafkabench's exports have real sizes
         return
     least, most, records_of = *_ANY_SIZE, "any size"
     with suppress(ValueError):

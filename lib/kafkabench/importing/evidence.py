@@ -1,4 +1,4 @@
-"""What a tool's own output says against its summary, when nothing else can check it."""
+"""Checks of a tool's reported totals against the rest of the tool's output."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ MOST_HONEST_COMPRESSION = 20
 
 
 def _batch_shrinkage(run: ToolRun) -> float | None:
-    """How many times a codec shrank the mean batch. The metric is printed to three decimals."""
+    """Return the mean compression ratio of a batch, from a metric printed to three decimals."""
     rate = run.metrics.get("compression-rate-avg")
     return None if rate is None else round(1 / max(rate, 0.0005), 3)
 
@@ -43,13 +43,13 @@ def offered_per_s(run: ToolRun) -> int | None:
 
 
 def is_held(run: ToolRun) -> bool:
-    """Whether it kept up the rate that it offered, if any."""
+    """Return whether the tool sustained its target rate. This is true if it had no target."""
     rate = run.totals.records_per_s if run.totals else None
     return (rate or 0) >= HELD_SHARE * (offered_per_s(run) or 0)
 
 
 def _added_up(run: ToolRun) -> Client | None:
-    """The totals of a consumer's detailed rows."""
+    """Return a consumer's totals, summed from its detailed rows."""
     records, seconds = sum(w.records for w in run.windows), sum(w.length_s for w in run.windows)
     if run.tool != consumer.NAME or not seconds or not run.record_bytes:
         return None
@@ -98,7 +98,7 @@ def _doubts(run: ToolRun) -> Iterator[str]:
 
 
 def weighed(run: ToolRun) -> ToolRun:
-    """The run with the totals that are its measurement, and with all that speaks against them."""
+    """Return the run with the totals to use, and with any error or warnings about them."""
     error = run.error or next(_failures(run), None)
     doubts = [run.warning] if run.warning else []
     totals = run.steady or run.totals

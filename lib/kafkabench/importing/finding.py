@@ -1,4 +1,4 @@
-"""Finding the tables in a file, wherever their headers are."""
+"""Finding of the tables in a file, including tables under titles and several tables on a page."""
 
 import re
 import zipfile
@@ -27,7 +27,7 @@ def _filled(cells: Sequence[str]) -> list[str]:
 
 
 def _check_last_row(page: Page, sheet: Sheet) -> None:
-    """Refuse a last row that the file shows to be cut, and doubt one that may be."""
+    """Raise an InputError if the last row is truncated, and add a warning if it may be."""
     *others, last = (len(page.grid[number - page.first_row]) for number, _ in sheet.rows)
     number, width = sheet.rows[-1][0], len(sheet.header)
     short = last < width <= min(others, default=width)
@@ -48,7 +48,7 @@ def _check_last_row(page: Page, sheet: Sheet) -> None:
 
 @dataclass(frozen=True)
 class SheetFinder:
-    theirs: Mapping[str, str]  # the user's name for a column, and ours
+    theirs: Mapping[str, str]  # the user's column names, mapped to kafkabench's
     mark: str | None  # the decimal mark, if the user stated it
 
     def _columns(self, grid: Grid, at: int) -> list[Column]:
@@ -62,7 +62,7 @@ class SheetFinder:
         return layouts.header_fit(self._names(grid, at), grid[at + 1 : at + 6])
 
     def _first_header(self, grid: Grid) -> tuple[int, int]:
-        """The best fit, and its row. One with figures between it and a better is another table."""
+        """Return the fit and the index of the row that best fits as the first table's header."""
         best = (0, 0)
         for at, row in enumerate(grid[:HEADER_WITHIN]):
             is_its_row = len(row) == len(grid[best[1]]) and any(map(_FIGURE.fullmatch, row))
@@ -73,7 +73,7 @@ class SheetFinder:
         return best
 
     def _is_header(self, grid: Grid, at: int) -> bool:
-        """Whether another table begins here."""
+        """Return whether this row is the header of another table."""
         if any(map(_FIGURE.fullmatch, map(str.strip, grid[at]))):
             return False
         names = set(self._names(grid, at))
@@ -99,7 +99,7 @@ class SheetFinder:
         )
 
     def _is_title(self, grid: Grid, at: int) -> bool:
-        """Whether a row's only cell stands above another table."""
+        """Return whether this row's only cell is the title of the next table."""
         later = (n for n in range(at + 1, min(at + 6, len(grid))) if len(_filled(grid[n])) > 1)
         following = next(later, None)
         return following is not None and self._is_header(grid, following)
@@ -115,7 +115,7 @@ class SheetFinder:
                 continue
             if cells == grid[header_at] or self._is_header(grid, at):
                 yield sheet
-                if not sheet.rows:  # it was a title, such as "Records/s"
+                if not sheet.rows:  # the supposed header was a title, such as "Records/s"
                     above = [sheet.title, *sheet.header, *above]
                 sheet, header_at, above = self._sheet(page, at, above), at, []
             elif alone and (self._is_title(grid, at) or alone.startswith(("#", "```"))):
@@ -128,7 +128,7 @@ class SheetFinder:
                     "Is a comma in need of quotes?"
                 )
             else:
-                if above:  # a section of one table
+                if above:  # a subheading within one table
                     yield sheet
                     sheet, above = self._sheet(page, header_at, above), []
                 seen = [as_seen(unguarded(cell)) for cell in cells]
@@ -136,7 +136,7 @@ class SheetFinder:
         yield sheet
 
     def of_page(self, page: Page) -> list[Sheet]:
-        """The tables on a page. One with no rows is kept only if it is alone."""
+        """Return the tables on a page. An empty table is returned only if there is no other."""
         fit, first = self._first_header(page.grid[: 6 if page.in_prose else None])
         if not fit or (page.in_prose and first):
             return []
@@ -152,7 +152,7 @@ class SheetFinder:
     def of_values(
         self, source: str, header: Sequence[object], rows: Sequence[Sequence[object]]
     ) -> list[Sheet]:
-        """The table of values that are in memory, if the header fits. Its rows count from 0."""
+        """Return the table in these values, if the header is recognised. Rows count from 0."""
         grid = [list(map(grids.cell_text, row)) for row in [header, *rows]]
         page = Page(source, grid, first_row=-1, default_mark=".")
         return self.of_page(page) if self._fit(grid, 0) else []
@@ -163,7 +163,7 @@ class SheetFinder:
         return [each for each in sheets if layouts.has_results(each) or layouts.is_manifest(each)]
 
     def of_file(self, path: Path, opening: str) -> list[Sheet]:
-        """The tables in a file: none if it is not one. `opening` is the start of its text."""
+        """Return the tables in a file, if there are any. `opening` is the start of its text."""
         if not opening and zipfile.is_zipfile(path):
             return [sheet for page in grids.workbook_pages(path) for sheet in self.of_page(page)]
         is_markdown = path.suffix.lower() in markdown.SUFFIXES or (

@@ -1,4 +1,4 @@
-"""A pandas DataFrame as a run, read as an imported table is."""
+"""Conversion of a pandas DataFrame to a run, by the same rules as an imported table."""
 
 import warnings
 
@@ -15,7 +15,7 @@ _NAME = "The table"
 
 
 def run_of_frame(frame: pd.DataFrame) -> Run:
-    """The run of a table of results. A named index counts among its columns."""
+    """Return the run for a DataFrame of results. A named index is treated as a column."""
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"from_table takes a pandas DataFrame, not {type(frame).__name__}.")
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)

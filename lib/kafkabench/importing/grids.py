@@ -1,4 +1,4 @@
-"""The cells of a CSV, TSV, xlsx or Markdown file, before anything is known of their meaning."""
+"""Reading of CSV, TSV and xlsx files into grids of text cells."""
 
 import csv
 import io
@@ -22,27 +22,27 @@ _OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u205f\u3000]")
 
 @dataclass(frozen=True)
 class Page:
-    """Rows that stand together, and may hold several tables."""
+    """A grid of cells, such as one worksheet. It may hold several tables."""
 
     source: str
     grid: Grid
-    first_row: int = 1  # its number in the file
+    first_row: int = 1  # the number of the first row in the file
     default_mark: str | None = None  # the decimal mark that the kind of file implies
-    headings: Sequence[str] = ()  # that stand above it, the nearest last
-    in_prose: bool = False  # whether it may well be about something else
+    headings: Sequence[str] = ()  # the headings above the grid, the nearest last
+    in_prose: bool = False  # whether it is in a document, where a table may not hold results
     unended: bool = False  # whether the file stops in its last row, with no line end
-    left_open: bool = False  # whether that row lacks its closing quote or bar
+    left_open: bool = False  # whether the last row lacks its closing quote or bar
 
 
 def as_seen(text: str) -> str:
-    """Text with nothing that sets it apart from what looks the same."""
+    """Return the text in NFC form, without invisible characters or extra spaces."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _OTHER_SPACE.sub(" ", _INVISIBLE.sub("", text)))
     return re.sub("  +", " ", text.strip()) if "  " in text else text.strip()
 
 
 def cell_text(value: object) -> str:
-    """The text of a value from a workbook or a DataFrame."""
+    """Return the text of a value from a workbook or a DataFrame."""
     if value is None:
         return ""
     if isinstance(value, bool):
@@ -53,7 +53,7 @@ def cell_text(value: object) -> str:
         return str(value)
     if value.is_integer():
         return str(int(value))
-    # A number has no marks to guess at: an added 0 keeps 1.234 from being read as thousands.
+    # A stored number is not ambiguous: the added 0 keeps 1.234 from being read as 1,234.
     return re.sub(r"^([1-9]\d{0,2}\.\d{3})$", r"\g<1>0", repr(float(value)))
 
 

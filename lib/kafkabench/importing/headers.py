@@ -1,4 +1,4 @@
-"""What the header of a table's column means."""
+"""Mapping of a table's column headers to kafkabench's column names and units."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,10 +10,7 @@ from kafkabench.study.kafka_settings import known
 
 
 def column_name(header: str) -> str:
-    """A header spelt one way: `Records per s ` and `records-per-s` are `records_per_s`.
-
-    A setting's name keeps its own spelling.
-    """
+    """Return a header in snake case, as in `records_per_s`. A `set.` name is kept as it is."""
     if header.strip().lower().startswith("set."):
         return "set." + header.strip()[4:]
     spelt = header.lower().replace("/", " per ").replace("$", " usd ")
@@ -25,7 +22,7 @@ def _by_synonym(synonyms: Mapping[str, str]) -> dict[str, str]:
 
 
 UNDERSTOOD = {*COLUMNS, "brokers", "broker_usd_per_hour", "usd_per_month", "file", "settings"}
-IGNORE = "ignore"  # what the user can call a column, so that it is left out with no question
+IGNORE = "ignore"  # --column NAME=ignore leaves a column out without a warning
 _ALIASES = _by_synonym(
     {
         "records_per_s": "rps records_per_sec records_per_second records_sec records_s "
@@ -67,15 +64,15 @@ _OF_LATENCY = {"latency", "lat", "percentile", "pct", "ile"}
 _FILLERS = {"in", "producer", "produce", "publish"}
 _THROUGHPUT = re.compile(r"(?i)(?:avg|average|mean)?\W*(?:throughput|speed|rate)?[\W_]*(.*?)[])]?")
 _A_ROLE = re.compile(r"(?i)(producer|consumer)s?")
-_A_TIME = re.compile(r"(?i)\d+ ?[mµun]?s")  # such as 50 ms, which is a figure and not the median
+_A_TIME = re.compile(r"(?i)\d+ ?[mµun]?s")  # such as 50 ms, which is a value, not the median
 _LONGEST = 60
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
-    unit: str = ""  # of its cells that give none, where that may not be the name's own
-    is_guessed: bool = False  # whether it gives way to a column that has the very name
+    unit: str = ""  # the unit of cells that give none, if it may differ from the name's
+    is_guessed: bool = False  # whether a column with exactly this name takes precedence
     lacks_unit: bool = False
 
 
@@ -84,7 +81,7 @@ def is_understood(name: str) -> bool:
 
 
 def _latency(name: str) -> Column | None:
-    """Such as `Avg latency`, `p99_latency_ms` or `99.9th (us)`."""
+    """Return the column for a header such as `Avg latency`, `p99_latency_ms` or `99.9th (us)`."""
     words = set(name.replace("99_9", "999").split("_")) - _FILLERS
     statistics, times = words & _STATISTICS.keys(), {w for w in words if units.scale("_ms", w)}
     if len(statistics) != 1 or len(times) > 1 or words - statistics - times - _OF_LATENCY:
@@ -96,7 +93,7 @@ def _latency(name: str) -> Column | None:
 
 
 def _throughput(header: str, first_cell: str) -> Column | None:
-    """Such as `MB/sec`, `Throughput (msg/s)`, or `Throughput` over cells that have a unit."""
+    """Return the column for a header such as `MB/sec`. The unit may be in the first cell."""
     match = _THROUGHPUT.fullmatch(header.strip())
     unit = (match[1] or units.figure_and_unit(first_cell.strip())[1]) if match else ""
     if not re.search(r"(?i)rec|msg|message|event|rps|[kmg]i?b", unit):  # and not just "m/s"
@@ -138,7 +135,7 @@ def with_unit_of_title(columns: Sequence[Column], titles: Sequence[str]) -> list
 def columns_of(
     header: Sequence[str], first_row: Sequence[str], theirs: Mapping[str, str]
 ) -> list[Column]:
-    """What each column is. `theirs` has the user's own word for some."""
+    """Return the meaning of each column. `theirs` holds the user's --column options."""
     below = [*first_row, *[""] * len(header)]
     columns = [_column(text, cell, theirs) for text, cell in zip(header, below, strict=False)]
     taken = {column.name for column in columns if not column.is_guessed}

@@ -1,4 +1,4 @@
-"""What a heading, or a folder's name, says of the results under it."""
+"""Recognition of roles, repeats and clusters in section headings and folder names."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ _ROLES: dict[RoleName, re.Pattern[str]] = {
     "producer": re.compile(r"\b(?:produc(?:ers?|e|ing)|publish\w*|writ(?:es?|ing))\b"),
     "consumer": re.compile(r"\b(?:consum(?:ers?|e|ing|ption)|fetch(?:ing)?|reads|read \w*put)\b"),
 }
-# As in "with 2 consumers", which says what else ran.
+# A phrase such as "with 2 consumers" describes other clients, not the measured ones.
 _BESIDES = re.compile(r"\b(?:with(?:out)?|while|during|no)\b.*")
 _COUNTED = re.compile(r"\b(?:\d+|one|two|three|four|single) consumers?\b")
 _REPEAT = re.compile(
@@ -20,7 +20,7 @@ _CLUSTER = re.compile(r"(?i)(?:cluster|deployment)[\W_]*\d+")
 
 
 def role_of(headings: Sequence[str]) -> RoleName | None:
-    """The role that the nearest heading to name just one does."""
+    """Return the role in the nearest heading that names exactly one role."""
     for heading in reversed(headings):
         subject = _BESIDES.sub("", heading.lower().replace("_", " "))
         named = [role for role, words in _ROLES.items() if words.search(subject)]
@@ -32,7 +32,7 @@ def role_of(headings: Sequence[str]) -> RoleName | None:
 
 
 def names_a_repeat(name: str) -> bool:
-    """Such as `trial-1`. A bare number may as well be a setting."""
+    """Return whether a name is like `trial-1`. A bare number is not, as it may be a setting."""
     return bool(_REPEAT.fullmatch(name.strip(" :#")))
 
 

@@ -1,4 +1,4 @@
-"""Other people's results into a run folder: all of the files, or none."""
+"""Atomic import of result files into a run folder: either every file is added, or none."""
 
 import shutil
 import tempfile
@@ -59,7 +59,7 @@ def _change(files: Batches, run: RunFolder | None, options: Options) -> _Change:
 
 
 def _candidates(run: RunFolder, change: _Change) -> list[CandidateRecord]:
-    """Those of the study or with trials that stay, and then the new."""
+    """Return the study's candidates and those with remaining trials, then the new ones."""
     staying = {item.candidate for item in change.kept}
     named = {
         each.name: each
@@ -87,7 +87,7 @@ def _move_in(run: RunFolder, change: _Change, staging: ClusterFolder) -> None:
 
 
 def _move_out(run: RunFolder, ids: Collection[str], staging: ClusterFolder) -> None:
-    """Take these trials away, and the imported clusters that have no other."""
+    """Remove these trials from the run, and any imported cluster that is left empty."""
     for folder in run.clusters() if ids else []:
         for path in list(folder.path.glob("trials/*")):
             if path.name in ids:
@@ -97,8 +97,8 @@ def _move_out(run: RunFolder, ids: Collection[str], staging: ClusterFolder) -> N
 
 
 def _commit(run: RunFolder, change: _Change, staging: ClusterFolder) -> None:
-    """One write of run.json makes the change: before it the new do not count, after it the old."""
-    _move_out(run, set(run.record.unlisted), staging)  # of an import that was killed
+    """Apply the change. One write of run.json switches from the old trials to the new."""
+    _move_out(run, set(run.record.unlisted), staging)  # left by an import that was killed
     run.update(unlisted=[item.trial.id for item in change.added])
     _move_in(run, change, staging)
     run.update(unlisted=sorted(change.removed), candidates=_candidates(run, change))
@@ -114,7 +114,7 @@ def _is_free_or_a_run(folder: Path) -> bool:
 
 @contextmanager
 def _turn(out: Path, say: Callable[[str], None]) -> Iterator[RunFolder]:
-    """The run, made if need be, once no other import is at work on it."""
+    """Yield the run, creating it if necessary, once no other import is using it."""
     if out.exists() and not (out.is_dir() and _is_free_or_a_run(out)):
         RunFolder.require_free(out)
     out.mkdir(parents=True, exist_ok=True)
@@ -141,7 +141,7 @@ def import_files(
     inside = out.resolve()
     found = find_files(paths)
     wanted = {path: its for path, its in found.items() if not path.resolve().is_relative_to(inside)}
-    # Staged beside the run, so that moving in is a rename.
+    # Files are staged beside the run, so that moving them in is an atomic rename.
     beside = next(folder for folder in out.absolute().parents if folder.exists())
     place = None if options.dry_run else beside
     with tempfile.TemporaryDirectory(prefix=".kafkabench-", dir=place) as temporary:
@@ -151,7 +151,7 @@ def import_files(
         exists = (out / "run.json").exists()
         if options.dry_run:
             return _change(files, RunFolder(out) if exists else None, options).account
-        # What is refused must be so before a run is made for it.
+        # Check the files first, so that a refused import leaves no empty run behind.
         change = None if exists else _change(files, None, options)
         with _turn(out, say) as run:
             if change is None or run.record.candidates:

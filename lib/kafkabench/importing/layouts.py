@@ -1,4 +1,4 @@
-"""The kinds of table: a row for each trial, a column for each candidate, or a manifest of logs."""
+"""Recognition of a table's layout: a row per trial, a column per candidate, or a list of logs."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ def _is_count(text: str) -> bool:
 
 
 def _could_be_wide(names: Sequence[str]) -> bool:
-    """Whether the first column counts records, and the others could be candidates."""
+    """Return whether the first column counts records and the others could be candidates."""
     filled = list(filter(None, names))
     if len(filled) < 3 or not _AMOUNT.search(filled[0]) or filled[0] in RATES:
         return False
@@ -33,7 +33,7 @@ def _could_be_wide(names: Sequence[str]) -> bool:
 
 
 def header_fit(names: list[str], below: Grid) -> int:
-    """How well a row fits as the header of a table of results: 0 for not at all."""
+    """Return a score for a row as the header of a table of results. 0 means that it is not one."""
     if {*RATES, "candidate", "file"} & set(names) and (len(names) > 1 or "records_per_s" in names):
         return 1 + len(UNDERSTOOD & set(names))
     if RESULTS & set(names) and len(names) > 1:
@@ -49,13 +49,13 @@ def is_wide(sheet: Sheet) -> bool:
 
 
 def ignored_columns(sheet: Sheet) -> list[str]:
-    """The headers, as written, of the columns that mean nothing to kafkabench."""
+    """Return the original headers of the columns that kafkabench does not recognise."""
     pairs = [] if is_wide(sheet) else zip(sheet.header, sheet.names, strict=True)
     return [header.strip() for header, name in pairs if name and not is_understood(name)]
 
 
 def has_results(sheet: Sheet) -> bool:
-    """Latencies alone will do, unless there is a column that may be the rate."""
+    """Return whether a table has rates, or has latencies and no column that may be a rate."""
     if RATES & set(sheet.names) or is_wide(sheet):
         return True
     may_be_the_rate = "mib_per_s" in sheet.names or any(
@@ -68,5 +68,5 @@ def has_results(sheet: Sheet) -> bool:
 
 def is_manifest(sheet: Sheet) -> bool:
     names = set(sheet.names)
-    lists_logs = not sheet.in_prose or len(names & UNDERSTOOD) > 1  # and is no README's index
+    lists_logs = not sheet.in_prose or len(names & UNDERSTOOD) > 1  # not a README's index
     return bool(sheet.rows) and "file" in names and not RATES & names and lists_logs

@@ -1,4 +1,4 @@
-"""The tables of a Markdown page, as plain text, with the headings that they stand under."""
+"""Extraction of the tables in a Markdown document, with the headings above each."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _CAPTION = "p"  # sorts after the tags of headings
 
 
 def _text(node: "SyntaxTreeNode") -> str:
-    """Without its marks, and without what is struck through."""
+    """Return a node's text, without formatting and without struck-through text."""
     if node.type == "s":
         return ""
     if node.type in ("text", "code_inline"):
@@ -31,7 +31,7 @@ def _page(source: str, table: "SyntaxTreeNode", lines: list[str], headings: list
     header, *rows = (node for node in table.walk() if node.type == "tr")
     grid = [list(map(_text, header.children)), []]  # the second line is the rule
     for row, line in zip(rows, lines[first + 2 : end], strict=False):
-        # Prose that follows with no empty line counts as a row, and short rows are filled up.
+        # The parser treats text directly below a table as a row, and pads short rows.
         written = len(re.split(r"(?<!\\)\|", line.strip(" >").strip("|"))) if "|" in line else 0
         grid.append(list(map(_text, row.children))[:written])
     unended = end == len(lines) and bool(rows)
@@ -41,7 +41,7 @@ def _page(source: str, table: "SyntaxTreeNode", lines: list[str], headings: list
 
 
 def markdown_pages(source: str, text: str) -> Iterator[Page]:
-    """A page for each table. A few words on a line of their own count as a heading."""
+    """Yield a page for each table. A short paragraph above a table counts as a heading."""
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 

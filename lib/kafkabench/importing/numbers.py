@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them: either decimal mark, thousands marks, currency signs."""
+"""Parsing of spreadsheet numbers, with either decimal mark, thousands marks and currency signs."""
 
 import math
 import re
@@ -46,7 +46,7 @@ def currency_of(text: str) -> str | None:
 
 
 def readings(text: str) -> dict[str, float]:
-    """The value under each decimal mark that fits: `1.234` fits both, `0,5` only the comma."""
+    """Return the value for each possible decimal mark: two for `1.234`, but one for `0,5`."""
     if text.isascii() and text.isdecimal() and len(text) < 300:  # most cells; Babel is slower
         return dict.fromkeys(_LOCALES, float(text))
     bare = _OTHER_GROUPING.sub("", _SIGN.sub("", text).strip().removeprefix("+"))
@@ -59,7 +59,7 @@ def readings(text: str) -> dict[str, float]:
 
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The mark that some of these numbers prove and none contradicts."""
+    """Return the decimal mark that some of these numbers require and none contradicts."""
     proven = {next(iter(found)) for found in map(readings, texts) if len(found) == 1}
     return proven.pop() if len(proven) == 1 else None
 

@@ -1,4 +1,4 @@
-"""Opening what a user names: run folders, and the published tables that ship."""
+"""Opening of run folders, and of the published tables that come with kafkabench."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from kafkabench.study.model import Model
 
 
 class Publication(Model):
-    """about.yml, which stands beside a published table."""
+    """The contents of about.yml, which describes a published table."""
 
     title: str
     publisher: str
@@ -29,7 +29,7 @@ class Publication(Model):
 
 
 def find_run(path: str | Path) -> Path:
-    """The folder that a path names. The published tables ship, so theirs work in any workspace."""
+    """Return the folder for a path. A bundled published table is found from any workspace."""
     found = in_workspace(path)
     published = Path(path).parts[:2] == ("data", "published")
     if not found.exists() and published and bundled(str(path)).exists():
@@ -55,7 +55,7 @@ def _published(folder: Path) -> Run:
 
 
 def open_runs(paths: Sequence[str | Path]) -> list[Run]:
-    """Each run folder or published table, read once."""
+    """Return the run for each run folder or published table, ignoring duplicate paths."""
     if not paths:
         raise InputError("Name at least one run folder.")
     runs = [

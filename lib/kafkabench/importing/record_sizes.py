@@ -1,4 +1,4 @@
-"""The record size of runs whose output gives it only as MB/sec over records/sec."""
+"""Inference of the record size from MB/sec and records/sec, for logs that do not state it."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ _ALIKE = 0.01  # the mean size of real payloads varies a little from run to run
 
 
 def _roundest(low: float, high: float) -> int:
-    """The size that someone is likeliest to have typed."""
+    """Return the roundest size in a range, which the user most likely typed."""
     first, last = max(math.ceil(low - 1e-6), 1), math.floor(high + 1e-6)
     if first > last:
         return max(round((low + high) / 2), 1)
@@ -22,7 +22,7 @@ def _roundest(low: float, high: float) -> int:
 
 
 def settled_sizes(ranges: Iterable[SizeRange], known: Iterable[int]) -> dict[SizeRange, int]:
-    """One size for each range that says enough, so that runs which can be alike are."""
+    """Return a size for each range that is narrow enough, reusing a size wherever it fits."""
     sizes, settled = set(known), {}
     for low, high in sorted(set(ranges), key=lambda pair: (pair[1] - pair[0], pair)):
         fitting = [size for size in sizes if low * (1 - _ALIKE) <= size <= high * (1 + _ALIKE)]
@@ -35,7 +35,7 @@ def settled_sizes(ranges: Iterable[SizeRange], known: Iterable[int]) -> dict[Siz
 
 
 def with_record_sizes(items: Sequence[Imported], earlier: Sequence[Imported]) -> list[Imported]:
-    """Each trial that states no record size with the one that its figures give."""
+    """Return the trials, with an inferred record size for each trial that states none."""
     stated = (item.trial.settings.get(_SIZE, "") for item in (*earlier, *items))
     ranges = (item.record_bytes for item in items if item.record_bytes)
     sizes = settled_sizes(ranges, (int(size) for size in stated if size.isdecimal()))

@@ -1,4 +1,4 @@
-"""What of an import is in the run already, and what it replaces there."""
+"""Detection of imported trials that a run already has, and of trials that an import replaces."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -11,7 +11,7 @@ from kafkabench.importing.summaries import OWN_TRIAL
 
 
 def _figure(item: Imported) -> Hashable:
-    """What a row is known by, though its table has been corrected around it."""
+    """Return a key that identifies a row even after other cells have been corrected."""
     role = item.trial.roles[0]
     figure = role.records_per_s or role.reported_usd_per_billion_records or role.p99_ms
     return item.candidate, item.cluster or ONE_CLUSTER, role.role, figure
@@ -24,7 +24,7 @@ def _whole_row(item: Imported) -> Hashable:
 
 
 def _own_row(item: Imported) -> Hashable:
-    """The trial and role of a row that kafkabench exported."""
+    """Return the trial id and role of a row that kafkabench exported, or else None."""
     label = item.trial.label or ""
     return (label, item.trial.roles[0].role) if OWN_TRIAL.fullmatch(label) else None
 
@@ -37,7 +37,7 @@ class _Table:
     rows: Counter[Hashable] = field(default_factory=Counter)
 
     def is_earlier_form_of(self, batch: Batch, rows: Counter[Hashable]) -> bool:
-        """At the same path one shared row will do. Under another name, most must be shared."""
+        """Return whether `batch` shares a row (at the same path) or most rows (at another)."""
         same_path = self.items[0].trial.table == batch.table
         if all(map(_own_row, batch.items)):  # their ids keep them from being counted twice
             return same_path and bool(self.rows - rows) and bool(self.rows & rows)
@@ -65,7 +65,7 @@ def _digests(items: Iterable[Imported]) -> set[str]:
 
 
 def superseded(batches: Sequence[Batch], earlier: Sequence[Imported]) -> set[str]:
-    """The ids of the trials that came from these files, or from earlier forms of these tables."""
+    """Return the ids of trials from these files, or from earlier versions of these tables."""
     digests = {digest for batch in batches for digest in batch.digests}
     paths = {batch.table for batch in batches} - {None}
     old = [item for item in earlier if item.trial.table in paths or _digests([item]) & digests]
@@ -100,7 +100,7 @@ def _refuse_changed_tables(batches: Sequence[Batch], earlier: Sequence[Imported]
 def new_batches(
     batches: Sequence[Batch], earlier: Sequence[Imported]
 ) -> tuple[list[Batch], list[Batch]]:
-    """The batches that are new, and those whose files are all in the run or were read before."""
+    """Return the new batches, and the batches whose files have all been imported before."""
     known, new, seen = _digests(earlier), list[Batch](), list[Batch]()
     for batch in batches:
         (seen if known.issuperset(batch.digests) else new).append(batch)
@@ -110,7 +110,7 @@ def new_batches(
 
 
 def without_own_repeats(items: Iterable[Imported], earlier: Sequence[Imported]) -> list[Imported]:
-    """Without those of our own trials that were seen before, here or in another export."""
+    """Return the items without the exported kafkabench trials that have been seen before."""
     trials = [item.trial for item in earlier]
     rows: set[Hashable] = {(t.label or t.id, role.role) for t in trials for role in t.roles}
     kept = []

@@ -1,4 +1,4 @@
-"""Tables of results: a row for each trial, or Arm's layout with a column for each candidate."""
+"""Conversion of tables of results to trials, with a row per trial or a column per candidate."""
 
 import re
 from collections import defaultdict
@@ -23,22 +23,22 @@ from kafkabench.store.records import ClusterRecord, Role, RoleName, Trial
 from kafkabench.study.values import MIB
 from kafkabench.tool_output.roles import without_figures
 
-ONE_CLUSTER = "imported"  # with no more knowledge, a candidate's trials are repeats on one cluster
+ONE_CLUSTER = "imported"  # the cluster label of trials whose source names no cluster
 
 
 @dataclass(frozen=True)
 class Imported:
-    """A trial, and the labels of what it belongs to where the source gives them."""
+    """A trial, with its candidate and cluster if the source gives them."""
 
     trial: Trial
     candidate: str | None = None
     cluster: str | None = None
     replicate: str | None = None
     brokers: int | None = None
-    record_bytes: tuple[float, float] | None = None  # the least and most that its figures allow
+    record_bytes: tuple[float, float] | None = None  # the range that its rates allow
 
     def cluster_record(self, candidate: str) -> ClusterRecord:
-        """A new record of the cluster that it ran on."""
+        """Return a new record for the cluster that the trial ran on."""
         label = self.cluster or ONE_CLUSTER
         replicate = self.replicate or label
         return ClusterRecord(candidate=candidate, label=label, replicate=replicate, state="removed")
@@ -65,7 +65,7 @@ def _role(row: Row, usual: RoleName | None) -> Role:
 
 
 def _moment(text: str) -> datetime | None:
-    """The time, if it has its zone. A spreadsheet that rewrites one drops that."""
+    """Return the time, or None if it has no time zone, which spreadsheets often remove."""
     with suppress(ValueError):
         moment = datetime.fromisoformat(re.sub(r" ?(UTC|GMT|z)$", "Z", text))
         return moment if moment.tzinfo else None
@@ -99,7 +99,7 @@ def _trial(row: Row, usual: RoleName | None) -> Trial:
 
 
 def _errors(sheet: Sheet) -> dict[int, str]:
-    """The reason why each row that counts errors has failed, by the row's number."""
+    """Return the failure reason of each row that reports errors, by row number."""
     columns = [] if layouts.is_wide(sheet) else list(unread_columns(sheet))
     if "lost_records" in sheet.names and "status" not in sheet.names:
         columns.append((sheet.names.index("lost_records"), Meaning.ERRORS))
@@ -144,7 +144,7 @@ def _imported(sheet: Sheet, row: Row, usual: RoleName | None, error: str | None)
 
 
 def _wide_rows(sheet: Sheet) -> Iterator[Row]:
-    """A row for each cell of a table that has a column for each candidate."""
+    """Yield a row for each cell of a table that has a column for each candidate."""
     headings = " ".join([*_headings(sheet)[-1:], *sheet.header])
     if re.search(r"[$%€]|latency|percent|dollar|cost", headings, re.IGNORECASE):
         raise InputError(
@@ -166,9 +166,9 @@ def _wide_rows(sheet: Sheet) -> Iterator[Row]:
 
 
 def _with_no_rate_failed(items: Sequence[Imported]) -> Iterator[Imported]:
-    """A row with no rate, among rows that have one, is a trial that gave none.
+    """Yield the trials, marking a trial as failed if it has no rate and similar trials do.
 
-    One that gives a cost in its place, or says what kind of latency it is, never had a rate.
+    A row that gives a cost instead, or states its `latency_kind`, is not expected to have a rate.
     """
     kinds = [(item.trial.workload, item.trial.roles[0].role) for item in items]
     rated = {kind for kind, i in zip(kinds, items, strict=True) if i.trial.roles[0].records_per_s}
@@ -183,7 +183,7 @@ def _with_no_rate_failed(items: Sequence[Imported]) -> Iterator[Imported]:
 
 
 def doubts_of(sheet: Sheet) -> Iterator[str]:
-    """What the user should know of how a table was read."""
+    """Yield warnings about how a table was interpreted."""
     yield from sheet.doubts
     for index, (header, column) in enumerate(zip(sheet.header, sheet.columns, strict=True)):
         cells = (cells[index] for _, cells in sheet.rows if not is_empty(cells[index]))
@@ -217,7 +217,7 @@ def _read_table(sheet: Sheet) -> list[Imported]:
 
 
 def _table_names(sheets: Sequence[Sheet]) -> list[str]:
-    """What sets each table's headings apart from the others', if more than being a repeat."""
+    """Return a name for each table from its distinct headings, except repeats and clusters."""
     headings = [_headings(sheet) for sheet in sheets]
     shared = set.intersection(*map(set, headings))
     return [
@@ -231,9 +231,9 @@ def _table_names(sheets: Sequence[Sheet]) -> list[str]:
 
 
 def read_results(sheets: Sequence[Sheet]) -> list[Imported]:
-    """A trial for each result in a file's tables.
+    """Return a trial for each result in a file's tables.
 
-    Where rows under different headings would pass for repeats, the heading becomes a setting.
+    If rows under different headings would count as repeats, the heading becomes a setting.
     """
     tables = list(zip(_table_names(sheets), map(_read_table, sheets), strict=True))
     places = defaultdict(set)

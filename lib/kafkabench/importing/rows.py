@@ -1,4 +1,4 @@
-"""One row of a table of results or of a manifest, with its numbers read."""
+"""Parsing of one row of a table or manifest into text, numbers, settings and a cost."""
 
 import math
 import re
@@ -24,9 +24,9 @@ NUMBERS = {*REAL_COLUMNS, *_WHOLE, *PRICES}
 
 @dataclass(frozen=True)
 class Row:
-    """The filled cells of a row, by the names of their columns."""
+    """The non-empty cells of a row, by column name."""
 
-    number: int = 0  # in its file
+    number: int = 0  # the row's number in its file
     texts: dict[str, str] = field(default_factory=dict)
     numbers: dict[str, float] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
@@ -34,7 +34,7 @@ class Row:
 
 
 def _record_bytes(size: str, numbers: dict[str, float]) -> str:
-    """A size in bytes, if it is clear how many. Only the row's own rates can tell what a KB is."""
+    """Return a size in bytes if it is unambiguous. The row's rates show whether KB means KiB."""
     spelt = re.sub(r"(?i)\s*bytes?$", "", size)
     try:
         sizes = {parse_bytes(spelt), parse_bytes(re.sub(r"(?i)(?<=[kmg])b$", "ib", spelt))}

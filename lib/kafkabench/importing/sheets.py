@@ -1,4 +1,4 @@
-"""One table: rows under a header, and the numbers in its cells."""
+"""The Sheet class: one table found in a file, and the parsing of the numbers in its cells."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -17,16 +17,16 @@ NumberedRow = tuple[int, list[str]]
 @dataclass
 class Sheet:
     source: str
-    title: str  # whatever stands above the header
-    headings: Sequence[str]  # of the page or worksheet that it is in, the nearest last
+    title: str  # any text above the header
+    headings: Sequence[str]  # of its document or worksheet, the nearest last
     header: list[str]  # as written
     columns: list[Column]  # as understood
     rows: list[NumberedRow]
     default_mark: str | None  # the decimal mark that the kind of file implies
-    mark: str | None = None  # the one that the user stated
+    mark: str | None = None  # the decimal mark that the user stated
     in_prose: bool = False
-    short_row: int | None = None  # the last, if it alone lacks figures at its end
-    skipped: list[str] = field(default_factory=list)  # these two: sentences for the user
+    short_row: int | None = None  # the last row's number, if only that row lacks its last cells
+    skipped: list[str] = field(default_factory=list)  # messages for the user, as are `doubts`
     doubts: list[str] = field(default_factory=list)
     _marks: dict[int, str | None] = field(default_factory=dict)
 
@@ -43,7 +43,7 @@ class Sheet:
         return [units.figure_and_unit(cells[n])[0] for _, cells in self.rows for n in columns]
 
     def _mark_of(self, column: int) -> str | None:
-        """Judged from the column, and then from the table's other columns of numbers."""
+        """Return a column's decimal mark, inferred from it or else from the other columns."""
         if column not in self._marks:
             own = self._figures(column)
             others = [n for n, name in enumerate(self.names) if name in _MEASURES]
@@ -56,7 +56,7 @@ class Sheet:
         return self._marks[column]
 
     def _usual_mark(self, column: int, figures: list[str]) -> str | None:
-        """For a column such as 48,200 and 81,500. Who writes a rate in prose, gives no decimals."""
+        """Return the mark to assume if no cell shows it. In prose, 48,200 is a whole rate."""
         grouped = [figure for figure in figures if "," in figure]
         if grouped and self.in_prose and self.names[column] == "records_per_s":
             said = f'"{grouped[0]}" is read with a comma between thousands'
@@ -67,14 +67,14 @@ class Sheet:
     def number(
         self, row: int, cells: list[str], column: int, *, whole: bool = False, name: str = ""
     ) -> float | None:
-        """The number in a cell, or None if it is empty, in the unit of its column or of `name`."""
+        """Return a cell's number in the unit of its column (or `name`), or None if it is empty."""
         text, name = cells[column], name or self.names[column]
         if is_empty(text):
             return None
         figure, unit = units.figure_and_unit(text)
         own_scale = units.scale(name, unit) if unit else None
         if unit and not own_scale:
-            figure = text  # a currency, a multiple such as 50M, or nothing that fits
+            figure = text  # the suffix is a currency, a multiple such as 50M, or invalid
         usual = self.columns[column].unit
         scale = own_scale or (units.scale(name, usual) if usual else None) or 1
         try:

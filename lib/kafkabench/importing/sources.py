@@ -1,4 +1,4 @@
-"""The files that someone brings to be imported."""
+"""Listing and reading of the files that the user asks to import."""
 
 import csv
 import hashlib
@@ -28,10 +28,10 @@ def _lines_of(path: Path) -> Iterator[str]:
 
 @dataclass(frozen=True)
 class Source:
-    """A file to import, with what the user said of its tables."""
+    """A file to import, with the user's options for reading its tables."""
 
     path: Path
-    columns: Mapping[str, str]  # their name for a column, and ours
+    columns: Mapping[str, str]  # the user's column names, mapped to kafkabench's
     decimal: str | None
 
     @cached_property
@@ -50,21 +50,21 @@ class Source:
             raise InputError(f"Cannot read {self.path}: {error.strerror}.") from None
 
     def stderr(self) -> Path | None:
-        """The file of a tool's errors, if they were saved beside its output."""
+        """Return the file with the tool's stderr, if it was saved beside the tool's output."""
         if self.path.suffix not in STDERR_OF:
             return None
         sibling = self.path.with_suffix(STDERR_OF[self.path.suffix])
         return sibling if sibling.is_file() else None
 
     def lines(self) -> Iterator[str]:
-        """The lines of its errors and then its own, as they are read: a log may outgrow memory."""
+        """Yield the lines of the stderr file and then of this file, without loading either."""
         for path in filter(None, [self.stderr(), self.path]):
             yield from _lines_of(path)
 
     @cached_property
     def opening(self) -> str:
-        """Enough of its text to recognise the file by."""
-        if self.digest and zipfile.is_zipfile(self.path):  # the digest refuses what cannot be read
+        """Return the first lines of the file, which are enough to recognise its format."""
+        if self.digest and zipfile.is_zipfile(self.path):  # `digest` raises if unreadable
             return ""
         return "".join(islice(_lines_of(self.path), 60)).lstrip("\ufeff")
 
@@ -74,7 +74,7 @@ class Source:
 
     @cached_property
     def sheets(self) -> list[Sheet]:
-        """Its tables: none, if it is not a table."""
+        """Return the tables in the file, if there are any."""
         finder = SheetFinder(self.columns, self.decimal)
         try:
             return [] if self.is_json else finder.of_file(self.path, self.opening)
@@ -84,15 +84,15 @@ class Source:
 
 @dataclass(frozen=True)
 class Placing:
-    """What a file's place says of it, unless more is known."""
+    """The default candidate and cluster of a file, taken from its path."""
 
     candidate: str
     cluster: str | None = None
-    is_named: bool = False  # by the user, and not just found in a folder
+    is_named: bool = False  # whether the user named the file, and not only its folder
 
 
 def _placing(file: Path, top: Path) -> Placing:
-    """A folder for each repeat or cluster makes no further candidate."""
+    """Return a file's labels. Folders such as `run-1` or `cluster-2` do not name a candidate."""
     parts = file.parent.relative_to(top).parts or top.resolve().parts[-1:]
     cluster = next(filter(names_a_cluster, parts), None)
 
@@ -104,7 +104,7 @@ def _placing(file: Path, top: Path) -> Placing:
 
 
 def _files_in(folder: Path, most: int) -> list[Path]:
-    """All but hidden files, and the locks that Office leaves."""
+    """Return the files under a folder, except hidden files and Office's lock files."""
     files = (
         file
         for file in folder.rglob("*")
@@ -120,7 +120,7 @@ def _files_in(folder: Path, most: int) -> list[Path]:
 
 
 def find_files(paths: Iterable[Path]) -> dict[Path, Placing]:
-    """Each file. Its candidate is its folder's name, or its own if it was named itself."""
+    """Return each file, labelled by its folder, or by its own name if it was given directly."""
     found = {}
     for path in paths:
         if not path.exists():

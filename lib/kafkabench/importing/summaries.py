@@ -1,4 +1,4 @@
-"""Rows and columns that were worked out from the others, and so are no trials."""
+"""Removal of summary rows and columns, such as means and totals, which are not trials."""
 
 import math
 import re
@@ -23,7 +23,7 @@ _SURE = (
     rf"{_CENTRAL}|(?:grand |sub ?)?totals?|sum|summary|summe|gesamt|variance"
     r"|(?:std?|standard) ?(?:dev|deviation|err|error)(?: ?[ps])?|coefficient of variation"
 )
-# A candidate may well be called one of these.
+# These words may also be the name of a candidate.
 _LIKELY = (
     r"max(?:imum)?|min(?:imum)?|best|worst|highest|lowest|peak|range|spread|std?|sd|\u03c3|sem?"
     r"|cv|cov|rsd|var|all|overall|count|n|p\d\d+|q[13]|iqr|(?:95 )?ci(?: ?95)?|delta"
@@ -39,7 +39,7 @@ _FORMULAS: list[Callable[[list[float]], float]] = [
     lambda values: max(values) - min(values),
     lambda values: 100 * statistics.stdev(values) / (statistics.fmean(values) or math.inf),
 ]
-_MOST_CHECKED = 200  # labels that only arithmetic can tell from a name
+_MOST_CHECKED = 200  # the most labelled rows that are checked by recomputing their statistic
 
 
 def _plain(text: str) -> str:
@@ -48,12 +48,12 @@ def _plain(text: str) -> str:
 
 @dataclass(frozen=True)
 class _Label:
-    """A cell with a word for a statistic in it."""
+    """A cell that contains the name of a statistic."""
 
     column: int
     text: str
-    is_sure: bool  # of the word
-    rest: str  # the cell without it
+    is_sure: bool  # whether the word can only be a statistic
+    rest: str  # the cell's text without that word
 
 
 class _Table:
@@ -89,7 +89,7 @@ class _Table:
 
     @cached_property
     def always_counted(self) -> list[int]:
-        """The columns in which each plain row has the number of its cluster or trial."""
+        """Return the columns in which every unlabelled row has a cluster or trial number."""
         rows = self.unlabelled
         return [n for n in self.counting if rows and all(re.search(r"\d", c[n]) for _, c in rows)]
 
@@ -107,7 +107,7 @@ class _Table:
         return {number: rate for number, rate in rates.items() if rate is not None}
 
     def _groups(self, row: NumberedRow, label: _Label) -> Iterator[list[int]]:
-        """The rows that it could sum up: all, those of its candidate, or those just above."""
+        """Yield the rows that a row may summarise: all, its candidate's, or those just above."""
         yield list(self.rates)
         names = {label.rest, _plain(self.candidate_of(row[1]))}
         yield [n for n, cells in self.unlabelled if _plain(self.candidate_of(cells)) in names]
@@ -140,7 +140,7 @@ class _Table:
 
 
 def _sole_results(table: _Table, summaries: Sequence[NumberedRow]) -> set[int]:
-    """The averages of candidates that have no other row, which are all that is known of them."""
+    """Return the numbers of the average rows that are their candidate's only result."""
     dropped = {number for number, _ in summaries}
     measured = {table.candidate_of(c) for number, c in table.sheet.rows if number not in dropped}
     averages = [
@@ -164,7 +164,7 @@ def _drop_columns(sheet: Sheet) -> None:
 
 
 def drop_summaries(sheet: Sheet) -> None:
-    """Take them out of the table, and say so there."""
+    """Remove the summary rows and columns from a table, and list them in `sheet.skipped`."""
     if layouts.is_manifest(sheet):
         return
     if layouts.is_wide(sheet):

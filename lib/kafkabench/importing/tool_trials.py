@@ -1,4 +1,4 @@
-"""Tools' output as trials, with whatever a manifest says of them."""
+"""Conversion of tool output to trials, with the labels and settings from a manifest."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Found:
 
 
 def _status(runs: Sequence[ToolRun], about: Row) -> tuple[Status, str]:
-    """The worst of the runs' verdicts, and its reason. A manifest can only make it worse."""
+    """Return the worst status of the runs, with its reason. A manifest can only worsen it."""
     verdicts = [run.verdict() for run in runs]
     stated = about.texts.get("status", "ok").lower()
     if stated != "ok":
@@ -38,7 +38,7 @@ def _usual_workload(run: ToolRun) -> str:
 
 
 def _shown(reading: Reading) -> dict[str, str]:
-    """The settings that the output itself shows. Those of the first tool stand."""
+    """Return the settings that the output shows. The first tool's values take precedence."""
     settings = dict(reading.settings)
     for run in reversed(reading.runs):
         settings |= run.settings | (run.command.settings if run.command else {})
@@ -67,7 +67,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 
 def trial_of(reading: Reading, about: Row) -> Found:
-    """One trial from tools that ran at the same time. `about` is its row of a manifest."""
+    """Return one trial from the output of tools that ran at the same time."""
     runs = list(map(evidence.weighed, reading.runs))
     status, reason = _status(runs, about)
     roles, windows = [], []

@@ -1,4 +1,4 @@
-"""Units, in a table's headers and cells."""
+"""Parsing and conversion of the units in a table's headers and cells."""
 
 import re
 
@@ -14,13 +14,13 @@ _RECORDS = re.compile(
 )
 _BYTES = re.compile(rf"(?i)([kmg])i?(bits?|bytes?|b)({_EACH_SECOND})")
 _MULTIPLES = {"": 1, "k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "g": 1e9}
-# A remark after a figure, such as its spread, is not the figure.
+# Annotations around a number, such as ~ or ± 3%, are ignored.
 _REMARK = re.compile(r"^[~≈]|(?:±|\+/-)\s*[\d.,]+%?|\(\W?\d.*\)$")
 _FIGURE_AND_UNIT = re.compile(r"(.*\d)\s*(\D*)")
 
 
 def _to_mib_per_s(unit: str) -> float | None:
-    """Kafka's tools, and so those who quote them, mean MiB by MB. Bits are decimal."""
+    """Return the factor to MiB/s. MB means MiB, as in Kafka's tools, but bits are decimal."""
     match = _BYTES.fullmatch(unit)
     if not match:
         return None
@@ -31,7 +31,7 @@ def _to_mib_per_s(unit: str) -> float | None:
 
 
 def scale(column: str, unit: str) -> float | None:
-    """What turns a figure in this unit into one of this column, if the unit fits it."""
+    """Return the factor from this unit to the column's unit, or None if they are incompatible."""
     if column.endswith("_ms"):
         return _TO_MS.get(unit.lower())
     if column.endswith("mib_per_s"):
@@ -45,7 +45,7 @@ def scale(column: str, unit: str) -> float | None:
 
 
 def figure_and_unit(cell: str) -> tuple[str, str]:
-    """`1.8 s` gives `1.8` and `s`."""
+    """Split a cell into its number and its unit: `1.8 s` gives `1.8` and `s`."""
     if cell.isdigit():
         return cell, ""
     bare = _REMARK.sub("", cell[:200]).strip()

@@ -1,4 +1,4 @@
-"""Keeping the rows of a table apart, where they would pass for repeats of one another."""
+"""Checks that rows of different configurations are not counted as repeats of one another."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _IDENTITY = ("candidate", "workload", "point", "role", "purpose")
 
 
 def _of_its_cluster(row: Row) -> dict[str, str]:
-    """What cannot be changed on a running cluster, each as part of a candidate's name."""
+    """Return the values that are fixed for a cluster, each as a part of a candidate's name."""
     named = {name: row.settings.get(name) for name in ("kafka", "jdk")}
     named["brokers"] = f"{row.numbers['brokers']:g}" if "brokers" in row.numbers else None
     parts = {name: f"{name}={value}" if value else "" for name, value in named.items()}
@@ -22,7 +22,7 @@ def _of_its_cluster(row: Row) -> dict[str, str]:
 
 
 def _as_candidates(rows: Sequence[Row]) -> list[Row]:
-    """Rows of other machines or software are other candidates, whose clusters are not shared."""
+    """Return the rows with a separate candidate for each kind of machine and software."""
     values = defaultdict[tuple[str, str], set[str]](set)
     for row in rows:
         for name, part in _of_its_cluster(row).items():
@@ -62,7 +62,7 @@ def _require_alike(sheet: Sheet, rows: Sequence[Row]) -> None:
 
 
 def distinct_rows(sheet: Sheet, rows: Sequence[Row]) -> list[Row]:
-    """Return the rows with their candidates told apart. Raise if an unread column may do so."""
+    """Return the rows with distinct candidates. Raise if repeats differ in an unknown column."""
     named = _as_candidates(rows)
     _require_alike(sheet, named)
     return named

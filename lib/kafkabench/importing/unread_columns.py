@@ -1,4 +1,4 @@
-"""What a column that is not imported may still say: of errors, of a repeat, or of a setting."""
+"""Classification of the columns that are not imported: errors, remarks, results or settings."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ class Meaning(Enum):
     REMARK = auto()  # a repeat's number, its time or place, or a note
     LATENCY = auto()
     MEASUREMENT = auto()
-    UNKNOWN = auto()  # which may be a setting
+    UNKNOWN = auto()  # may be a setting
 
 
 def _words(pattern: str) -> re.Pattern[str]:
@@ -46,7 +46,7 @@ _OF_NAMES = {
 }
 
 
-# These outweigh the words above, as in total_partitions or failed_brokers.
+# These words take precedence over those above, as in total_partitions or failed_brokers.
 _OF_SETTINGS = _words(
     "brokers?|partitions|replicas|threads|clients|producers|consumers|limit|offered|target|share"
     "|version|release|kafka|jdk|(?:message|msg|record|payload)_size|total_(?:memory|ram|heap)"
@@ -67,7 +67,7 @@ def _meaning(name: str, cells: list[str]) -> Meaning:
             needs_figures = meaning in (Meaning.LATENCY, Meaning.MEASUREMENT)
             is_text = not any(map(_A_FIGURE.match, cells))  # such as G1 and ZGC under gc
             return Meaning.UNKNOWN if needs_figures and is_text else meaning
-    # Nobody sets something to 63.27, but 0.5 and 3.9 may be a setting or a version.
+    # A value such as 63.27 is a measurement, but 0.5 and 3.9 may be a setting or a version.
     measured = any(re.fullmatch(r"\d+[.,]\d{2,}|\d\d+[.,]\d|[\d.,]+ ?%", cell) for cell in cells)
     return Meaning.MEASUREMENT if measured else Meaning.UNKNOWN
 
@@ -80,7 +80,7 @@ def unread_columns(sheet: Sheet) -> Iterator[tuple[int, Meaning]]:
 
 
 def shows_errors(meaning: Meaning, cell: str) -> bool:
-    """Whether a cell, in a column of this meaning, says that some requests failed."""
+    """Return whether a cell, in a column with this meaning, shows that requests failed."""
     if is_empty(cell):
         return False
     if meaning is Meaning.SUCCESS_PCT:

@@ -1,4 +1,4 @@
-"""A table of results as a run that is held in memory, and never stored."""
+"""Building of a run in memory from imported trials, without writing a run folder."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,9 +16,9 @@ def _digest(found: Sequence[Imported]) -> str:
 
 
 def unstored_run(found: Sequence[Imported], record: RunRecord, *, keep_ids: bool = False) -> Run:
-    """The run that importing these trials would make.
+    """Return the run that importing these trials would create.
 
-    Unless they are kept, its ids follow from its content, and so are the same at each opening.
+    Unless `keep_ids` is set, ids are derived from the content, so they are the same every time.
     """
     digest = "kept" if keep_ids else _digest(found)
     names = [item.candidate or record.name for item in found]

@@ -1,1 +1,1 @@
-"""The run folder: its records, its format version, and the tidy tables read from it."""
+"""The run folder: its records, its format version, and the tables that are read from it."""

@@ -1,4 +1,4 @@
-"""Which baseline allowances a trial ran above."""
+"""Detection of trials that exceeded a machine's baseline network or disk bandwidth."""
 
 import math
 from collections.abc import Iterator
@@ -11,10 +11,10 @@ Allowance = Literal["network", "ebs", "volume"]
 
 
 def above_baseline(trial: Trial, share: float, managed_type: str | None) -> Iterator[Allowance]:
-    """Those of which it used more than this share.
+    """Yield each baseline allowance of which the trial used more than `share`.
 
-    Brokers that cannot be sampled are taken for the EC2 type that `managed_type` names, if any.
-    Writes count as the clients made them too, since the page cache holds them back for a while.
+    Managed brokers cannot be sampled, so they get the limits of the EC2 type `managed_type`. The
+    clients' write rate counts as disk traffic too, because the page cache delays writes.
     """
     written = trial.each_broker_mib_per_s or 0
     for host in trial.usage:

@@ -1,4 +1,4 @@
-"""The run that a workspace's notebooks follow, so that it is named once."""
+"""The run that is selected for a workspace's notebooks, so that the user names it only once."""
 
 from pathlib import Path
 
@@ -13,11 +13,11 @@ _FILE = "data/runs/chosen.json"
 
 
 class Chosen(Record):
-    """Paths from the top of the workspace."""
+    """The selected runs, as paths relative to the workspace."""
 
-    run: str = FIRST_RUN  # of the phase notebooks
-    runs: list[str] = [FIRST_RUN]  # of the analysis notebooks
-    earlier: list[str] = [FIRST_RUN]  # every run that the phase notebooks have had, newest first
+    run: str = FIRST_RUN  # for the phase notebooks
+    runs: list[str] = [FIRST_RUN]  # for the analysis notebooks
+    earlier: list[str] = [FIRST_RUN]  # every run that the phase notebooks used, newest first
 
 
 def chosen() -> Chosen:
@@ -33,7 +33,7 @@ def _from_the_top(path: Path) -> str:
 
 
 def choose(*, run: Path | None = None, runs: list[Path]) -> None:
-    """Have the analysis notebooks follow these `runs`, and the phase notebooks this `run`."""
+    """Select `runs` for the analysis notebooks, and `run` for the phase notebooks."""
     measuring = _from_the_top(run) if run else chosen().run
     earlier = list(dict.fromkeys([measuring, chosen().run, *chosen().earlier]))
     choice = Chosen(run=measuring, runs=list(map(_from_the_top, runs)), earlier=earlier)

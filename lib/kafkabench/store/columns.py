@@ -1,4 +1,4 @@
-"""The columns of the results table: their order, their types, and the record that holds each."""
+"""The columns of the results table: their order, their types, and the record that stores each."""
 
 from collections.abc import Iterable, Mapping
 from typing import get_args
@@ -46,7 +46,7 @@ REAL_COLUMNS = list(dict.fromkeys([*_holding(float), "usd_per_hour", *METRICS]))
 
 
 def typed_table(rows: Iterable[Mapping[str, object]]) -> pd.DataFrame:
-    """Rows as a results table: with every column, each of its type, and formulas worked out.
+    """Return the rows as a results table, with every column, its dtype, and derived metrics.
 
     Priced metrics are in each row's own `currency`.
     """
@@ -61,20 +61,20 @@ def typed_table(rows: Iterable[Mapping[str, object]]) -> pd.DataFrame:
 
 
 def price_currency(trials: pd.DataFrame) -> pd.Series:
-    """The currency of each row's priced metrics. A cost that a source reported is in dollars."""
+    """Return the currency of each row's priced metrics. A reported cost is in dollars."""
     measured = (trials["cost_per_hour"] > 0) & trials["records_per_s"].notna()
     reported = trials["reported_usd_per_billion_records"] > 0
     return trials["currency"].astype(object).mask(reported & ~measured, "USD")
 
 
 def in_dollars_only(trials: pd.DataFrame) -> pd.DataFrame:
-    """The table with priced metrics left empty where the price is in another currency."""
+    """Return the table with priced metrics left empty where the price is not in dollars."""
     foreign = price_currency(trials) != "USD"
     return trials.assign(**{name: trials[name].mask(foreign) for name in PRICED_METRICS})
 
 
 def each_trial_once(trials: pd.DataFrame) -> pd.DataFrame:
-    """One row for each trial, however many roles it has."""
-    # Imported tables may number their trials afresh at each point.
+    """Return one row for each trial, even if the trial has several roles."""
+    # Imported tables may restart their trial numbers at each point.
     identity = ["candidate", "cluster", "workload", "point", "purpose", "trial", "status"]
     return trials.drop_duplicates(identity)

@@ -1,4 +1,4 @@
-"""Whether the CSV files beside a trial's record are whole."""
+"""Checks that a trial's CSV files (windows, latencies and samples) are complete."""
 
 import csv
 from collections import Counter
@@ -48,7 +48,7 @@ def _has_all_latencies(trial: Trial, lines: list[str]) -> bool:
 
 
 def _agrees(trial: Trial, name: str, content: bytes | None) -> bool:
-    """For a trial that does not say how many lines its files have: as far as its figures tell."""
+    """Return whether a file agrees with the totals of a trial that stores no line counts."""
     checked = _is_own(trial) and trial.status != "failed"
     if content is None:
         expected = {
@@ -69,7 +69,7 @@ def _agrees(trial: Trial, name: str, content: bytes | None) -> bool:
 
 
 def broken_series(folder: Path, trial: Trial) -> Iterator[str]:
-    """The names of a trial's files that are missing, cut or empty."""
+    """Yield the names of a trial's files that are missing, truncated or empty."""
     if trial.lines is None:
         yield from (name for name in SERIES if not _agrees(trial, name, _content(folder / name)))
         return

@@ -1,4 +1,4 @@
-"""Files of a run folder that are missing or cannot be read. Only what rests on one is left out."""
+"""Tracking of missing and unreadable files in a run folder, so that the rest can still be read."""
 
 import warnings
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from kafkabench.errors import DamageWarning
 
 
 class Loss(StrEnum):
-    """What rests on a file, as the end of a sentence."""
+    """The consequence of a damaged file, worded as the end of a sentence."""
 
     CLUSTER = "its cluster's trials are left out"
     TRIAL = "its trial is left out"
@@ -28,7 +28,7 @@ class Damaged:
 
 
 class Damage:
-    """What has been found in one run so far. Each file is warned of once."""
+    """The damaged files found in one run so far. Each file causes one warning."""
 
     def __init__(self) -> None:
         self.found: dict[Path, Damaged] = {}

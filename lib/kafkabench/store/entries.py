@@ -1,4 +1,4 @@
-"""A run read into memory: each trial together with its cluster, candidate and run."""
+"""Reading of a run into memory, with each trial joined to its cluster, candidate and run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,14 +15,14 @@ from kafkabench.study.values import MIB
 
 @dataclass(frozen=True)
 class Entry:
-    """A finished trial with all that stands above it."""
+    """A finished trial, with its cluster, candidate and run."""
 
     run: RunRecord
     candidate: CandidateRecord
     cluster: ClusterRecord
     trial: Trial
-    folder: Path | None = None  # of its windows, samples and histogram
-    broken: Sequence[str] = ()  # those of them that are missing, cut or empty
+    folder: Path | None = None  # holds the trial's windows, samples and histogram
+    broken: Sequence[str] = ()  # the names of those files that are missing, truncated or empty
 
     @property
     def trial_name(self) -> str:
@@ -33,10 +33,7 @@ class Entry:
         return self.cluster.label or self.cluster.id
 
     def cost(self) -> Cost:
-        """The whole cluster's hourly price during the trial, traffic included.
-
-        No price, or a price of nothing, gives an empty one.
-        """
+        """Return the cluster's hourly price, including traffic, or an empty Cost if it has none."""
         if self.trial.cost:
             return self.trial.cost
         items = in_one_currency(self.candidate.price, self.run.exchange_rates)
@@ -55,7 +52,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Run:
-    """All of a run that analysis reads. A table that was never stored has no path."""
+    """The data of a run that analysis needs. `path` is None for a run that is only in memory."""
 
     record: RunRecord
     clusters: list[ClusterRecord]
@@ -65,7 +62,7 @@ class Run:
 
 
 def read_entries(run: RunFolder, folder: ClusterFolder) -> list[Entry]:
-    """The finished trials of one cluster, in their order."""
+    """Return the finished trials of one cluster, in the order that they ran."""
     cluster, entries = folder.record, []
     unlisted = set(run.record.unlisted)
     for trial in (trial for trial in folder.trials() if trial.id not in unlisted):
@@ -98,7 +95,7 @@ def _masked(run: Run) -> Run:
 
 
 def read_run(run: RunFolder) -> Run:
-    """Return all that analysis needs of a run, with any secret that it stores hidden."""
+    """Return the data of a run that analysis needs, with any stored secrets hidden."""
     folders = run.clusters()
     entries = [entry for folder in folders for entry in read_entries(run, folder)]
     clusters = [folder.record for folder in folders]

@@ -1,4 +1,4 @@
-"""Reading and writing a run folder. Every file is written whole and renamed into place."""
+"""Reading and writing of run folders and their cluster folders. Every write is atomic."""
 
 import json
 import os
@@ -77,12 +77,12 @@ class ClusterFolder:
 
     @property
     def lost_ledger(self) -> bool:
-        """Whether things may have been made that the ledger no longer lists."""
+        """Return whether resources may exist that the ledger no longer lists."""
         was_needed = self.record.machines or (self.path / "ledger.json").exists()
         return bool(was_needed) and not self.ledger()
 
     def note(self, *resources: Resource) -> None:
-        """Add lines to the ledger, or replace those of the same kind and name."""
+        """Add resources to the ledger, replacing any of the same kind and name."""
         with self.lock():
             lines = {(line.kind, line.name): line for line in [*self.ledger(), *resources]}
             write_whole(
@@ -100,7 +100,7 @@ class ClusterFolder:
             return None
 
     def trials(self) -> list[Trial]:
-        """The finished trials that can be read, in their order."""
+        """Return the finished trials that can be read, in the order that they ran."""
         # A trial that is being saved gets its trial.json before it loses its begun.json.
         found = (
             self._trial(folder / "trial.json")
@@ -115,12 +115,12 @@ class ClusterFolder:
         return list(filter(None, found))
 
     def _move_in(self, folder: Path, trial: Trial) -> None:
-        """A trial's folder appears with its record, so one that has none has lost it."""
+        """Move a trial's folder into place with its record, so a missing record means damage."""
         (self.path / "trials").mkdir(exist_ok=True)
         shutil.move(folder, self.trial_path(trial.id))
 
     def begin_trial(self, **fields: Any) -> Trial:
-        """Give a trial its place in the order, and leave a trace in case it never ends."""
+        """Return a new trial with the next sequence number, and record that it has begun."""
         with self.lock():
             trial = Trial(sequence=len(list(self.path.glob("trials/*"))) + 1, **fields)
             aside = self.path / f".{trial.id}"
@@ -133,12 +133,12 @@ class ClusterFolder:
             write_whole(self.trial_path(trial.id) / WINDOWS, csv_text(Window._fields, windows))
 
     def adopt(self, trial: Trial, folder: Path) -> None:
-        """Save a trial whose other files, if it has any, were written to this folder."""
+        """Save a trial whose other files, if it has any, are already in `folder`."""
         _seal(folder, trial)
         self._move_in(folder, trial)
 
     def save_trial(self, trial: Trial, windows: Sequence[Window] = ()) -> None:
-        """Store a trial. It exists once its trial.json does, so that comes last, and only once."""
+        """Save a trial, once. Its trial.json marks it as finished, so that is written last."""
         folder = self.trial_path(trial.id)
         with self.lock():
             if (folder / "trial.json").exists():
@@ -198,12 +198,12 @@ class RunFolder:
         return Study.model_validate(self.record.study)
 
     def clusters(self) -> list[ClusterFolder]:
-        """The run's clusters whose records can be read, oldest first."""
+        """Return the run's clusters whose records can be read, oldest first."""
         made = {}
         for path in self.path.glob("clusters/[!.]*/"):
             folder = ClusterFolder(path, self.damage)
             if not any(path.glob("[!.]*")):
-                continue  # its first file is on its way
+                continue  # its first file is still being written
             try:
                 made[folder] = folder.record.created_at
             except (InputError, FileNotFoundError):
@@ -222,7 +222,7 @@ class RunFolder:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        """Be this run's one runner. The system lets go of the lock if the process dies."""
+        """Lock the run against other runners. The lock is released if the process dies."""
         lock = FileLock(self.path / ".runner.lock")
         try:
             lock.acquire(timeout=1)

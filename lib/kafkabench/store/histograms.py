@@ -1,7 +1,4 @@
-"""Latency histograms as counts by microsecond bucket.
-
-All come from one bucket layout, so they merge by adding.
-"""
+"""Latency histograms, stored as counts in microsecond buckets that all trials share."""
 
 import math
 from bisect import bisect_left
@@ -9,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
-LEAST_BEYOND = 10  # samples above a percentile, for it to be shown
+LEAST_BEYOND = 10  # a percentile is shown only if this many samples lie above it
 
 
 def merged(lines: Iterable[str]) -> dict[str, Counter[int]]:
-    """A histogram for each role, from `role,microseconds,count` lines."""
+    """Return a histogram for each role, summed from `role,microseconds,count` lines."""
     roles: dict[str, Counter[int]] = {}
     for role, microseconds, count in (line.split(",") for line in lines):
         roles.setdefault(role, Counter())[int(microseconds)] += int(count)
@@ -21,7 +18,7 @@ def merged(lines: Iterable[str]) -> dict[str, Counter[int]]:
 
 
 def percentile_ms(counts: Mapping[int, int], pct: float) -> float | None:
-    """A percentile by nearest rank, or None where there are too few samples to say."""
+    """Return a nearest-rank percentile, or None if there are too few samples."""
     total = sum(counts.values())
     if round(total * (100 - pct) / 100, 6) < LEAST_BEYOND:
         return None
@@ -34,5 +31,5 @@ def percentile_ms(counts: Mapping[int, int], pct: float) -> float | None:
 def percentiles_ms(
     counts: Mapping[int, int], wanted: Mapping[str, float]
 ) -> dict[str, float | None]:
-    """Each of the `wanted` percentiles, under its name."""
+    """Return each of the `wanted` percentiles, by name."""
     return {name: percentile_ms(counts, pct) for name, pct in wanted.items()}

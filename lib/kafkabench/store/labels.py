@@ -1,4 +1,4 @@
-"""The labels of candidates, workloads and points, such that unlike things never share one."""
+"""Unique labels for candidates, workloads and points, so that different ones are never pooled."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -10,11 +10,11 @@ from kafkabench.study.point_labels import point_label, swept
 from kafkabench.study.spellings import meaning
 from kafkabench.study.workloads import topic_label
 
-Identity = tuple[str, str | None]  # a name, and the fingerprint of what it stands for
+Identity = tuple[str, str | None]  # a name, and the fingerprint of its configuration
 
 
 class Spellings:
-    """Gives all spellings of a producer setting's value the one that was met first."""
+    """Maps equivalent values of a producer setting, such as acks -1 and all, to the first seen."""
 
     def __init__(self) -> None:
         self._first: dict[tuple[str, str | None], str | None] = {}
@@ -24,7 +24,7 @@ class Spellings:
 
 
 def _told_apart(identities: Sequence[Identity]) -> dict[Identity, str]:
-    """A label for each: its name, with a suffix where unlike things share that name."""
+    """Return each identity's name, with a suffix if different identities share that name."""
     digests = defaultdict(set)
     for name, digest in identities:
         digests[name].add(digest)
@@ -35,10 +35,9 @@ def _told_apart(identities: Sequence[Identity]) -> dict[Identity, str]:
 
 
 def _workloads(entries: Iterable[Entry]) -> dict[tuple[str, str], str]:
-    """A label for each run's id and workload's name.
+    """Return a label for each pair of run id and workload name.
 
-    Two runs' workloads are one only if they agree in their messages, and in every setting that
-    neither sweeps.
+    Workloads of two runs share a label only if their messages and unswept settings are equal.
     """
     identities: dict[tuple[str, str], Identity] = {}
     for entry in entries:
@@ -58,10 +57,10 @@ def _workloads(entries: Iterable[Entry]) -> dict[tuple[str, str], str]:
 
 
 def _imported_points(entries: Sequence[Entry]) -> dict[str, str]:
-    """A point for the id of each imported trial that has none.
+    """Return a point label for each imported trial that has none, by trial id.
 
-    It names the settings that vary within any one candidate's workload, in whatever file. A log
-    that does not show a setting is no sign that it varied.
+    The label lists the settings that vary within any candidate's workload, across all files. A
+    setting that a log merely does not show is not counted as varying.
     """
     unnamed = [e for e in entries if e.trial.source and not e.trial.point and not e.trial.driver]
     names = list(dict.fromkeys(name for entry in unnamed for name in entry.trial.settings))
@@ -83,7 +82,7 @@ def _imported_points(entries: Sequence[Entry]) -> dict[str, str]:
 
 
 def _series_of(entry: Entry) -> str | None:
-    """What a trial was shuffled in with, unless that is the study's own plan."""
+    """Return an id for the trials that a trial was interleaved with, or None if it is planned."""
     trial = entry.trial
     if trial.repeat:
         return fingerprint(sorted(map(fingerprint, trial.repeat.choices)))
@@ -92,9 +91,9 @@ def _series_of(entry: Entry) -> str | None:
 
 
 def _kept_apart(entries: Iterable[Entry], workloads: Iterable[str]) -> dict[str, str]:
-    """A workload's label for the id of each trial that `repeat` planned.
+    """Return a workload label for each trial that `repeat` planned, by trial id.
 
-    Trials that were not interleaved differ in warm-up too, so each series is a workload of its own.
+    Trials that were not interleaved also differ in warm-up, so each series is its own workload.
     """
     series = defaultdict[str, dict[str | None, int]](dict)
     rows = list(zip(entries, workloads, strict=True))
@@ -112,7 +111,7 @@ def _kept_apart(entries: Iterable[Entry], workloads: Iterable[str]) -> dict[str,
 
 
 class Labels:
-    """What the results of these runs, opened together, call each thing."""
+    """The labels of candidates, workloads and points in runs that are opened together."""
 
     def __init__(self, runs: Sequence[RunRecord], entries: Sequence[Entry]) -> None:
         candidates = [(item.name, item.fingerprint) for run in runs for item in run.candidates]
@@ -126,7 +125,7 @@ class Labels:
 
     @property
     def candidates(self) -> list[str]:
-        """All candidates, in the order that the studies list them."""
+        """Return all candidates' labels, in the order that the studies list them."""
         return list(self._candidates.values())
 
     def candidate(self, candidate: CandidateRecord) -> str:

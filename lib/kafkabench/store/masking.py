@@ -1,4 +1,4 @@
-"""Hiding secrets: in logs, and in runs that an earlier version stored with secrets written out."""
+"""Masking of secrets in logs, and in runs that an earlier version stored with literal secrets."""
 
 import json
 import re
@@ -19,7 +19,7 @@ Stored = TypeVar("Stored", bound=Record)
 
 
 def _escaped_forms(value: str) -> Iterator[str]:
-    """A value as it may stand in a log, in JSON, in YAML or in a properties file."""
+    """Yield a value as it may appear in a log, in JSON, in YAML and in a properties file."""
     for part in dict.fromkeys([value, *map(str.strip, value.splitlines())]):
         escaped = javaproperties.dumps({"k": part}, timestamp=False).strip().removeprefix("k=")
         yield from (part, json.dumps(part)[1:-1], part.replace("'", "''"), escaped)
@@ -36,7 +36,7 @@ def hidden_in(data: bytes, secrets: Iterable[str]) -> bytes:
 
 @cache
 def _words_in_setting_names() -> frozenset[str]:
-    """Passwords such as "kafka". Hiding each occurrence would damage a file and reveal them."""
+    """Return words such as "kafka". Masking one everywhere would reveal it as the password."""
     names = (name for kind in definitions().values() for name in kind)
     return frozenset(["kafka", *(word for name in names for word in name.split("."))])
 
@@ -49,7 +49,7 @@ def stored_secrets(run: RunRecord, trials: Iterable[Trial]) -> list[Secret]:
 
 
 class Mask:
-    """Replaces one run's secrets. Several values of one setting stay distinct, by a number."""
+    """Replaces one run's secrets. Different secrets get different numbers, to stay distinct."""
 
     def __init__(self, secrets: Iterable[Secret]) -> None:
         self.secrets = sorted({each._replace(path=()): 0 for each in secrets}, key=_longest_first)
@@ -58,7 +58,7 @@ class Mask:
         self._labels = numbered if len(values) > 1 else dict.fromkeys(values, HIDDEN)
 
     def _after_names(self, text: str) -> str:
-        """A password may be an ordinary word, so in a record it counts only after its name."""
+        """Hide each secret only where it follows its name, since it may be an ordinary word."""
         for name, value, _ in self.secrets:
             before = re.escape(name.rpartition(".")[2]) + r"""["']?\s*\\?[:=]\s*\\?["']?"""
             for form in (
@@ -74,7 +74,7 @@ class Mask:
         return hidden_in(data, self._labels.keys() - _words_in_setting_names()).decode()
 
     def tree(self, tree: Any, name: str = "", *, is_text: bool = False) -> Any:
-        """Return the JSON of a record with the secrets hidden, and all else as it was."""
+        """Return a record's JSON data with the secrets hidden and everything else unchanged."""
         if isinstance(tree, dict):
             return {
                 self._after_names(key): self.tree(part, key, is_text=is_text or key in _FREE_TEXT)

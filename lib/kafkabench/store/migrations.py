@@ -1,10 +1,10 @@
-"""Corrections to trials that earlier versions stored. They are made in memory, never on disk."""
+"""In-memory corrections to trials that earlier versions stored. The files are never changed."""
 
 from kafkabench.store.records import RatioBasis, Role, Trial
 
 
 def _with_stored_ratio(role: Role) -> Role:
-    """A ratio with no basis came from the producer's compression-rate-avg, or from a table."""
+    """Return the role with a `ratio_basis`, and its ratio from network bytes if possible."""
     if role.compression_ratio is None or role.ratio_basis:
         return role
     if role.mib_per_s and role.network_mib_per_s:

@@ -1,4 +1,4 @@
-"""Keeping a run to one set of the user's own messages, so that unlike trials are never pooled."""
+"""Checks that a run always sends the same message files, so that its trials are comparable."""
 
 from collections.abc import Iterable
 
@@ -9,7 +9,7 @@ from kafkabench.study.messages import MessageSample, MessageSource, sample_of
 
 
 def _mismatch(run: RunRecord, source: MessageSource) -> str | None:
-    """Return how a source differs from what the run has recorded of it, if it does."""
+    """Return how a source differs from the run's record of it, or None if it does not."""
     now = sample_of(source)
     pinned = next((each for each in run.messages if each.path == source.path), None)
     if not isinstance(now, MessageSample):
@@ -27,7 +27,7 @@ def has_same_messages(run: RunRecord) -> bool:
 
 
 def pin_messages(run: RunFolder, sources: Iterable[MessageSource]) -> None:
-    """Record what these sources hold, or raise if the run has recorded something else."""
+    """Record each source's contents in the run. Raise if they differ from an earlier record."""
     for source in sources:
         if why := _mismatch(run.record, source):
             raise InputError(

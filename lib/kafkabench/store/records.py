@@ -1,6 +1,6 @@
-"""The records of a run folder.
+"""The records that a run folder stores.
 
-Stored runs must open for ever: add optional fields, and never change a meaning.
+Every later version must open a stored run: add only optional fields, and never change a meaning.
 """
 
 import secrets
@@ -21,11 +21,11 @@ FORMAT = 1
 Purpose = Literal["warmup", "prefill", "probe", "measure", "explore"]
 Status = Literal["ok", "suspect", "failed"]
 RoleName = Literal["producer", "consumer"]
-Heat = dict[str, list[str]]  # for each candidate of a further round, the keys of its points
+Heat = dict[str, list[str]]  # an extra round: the keys of the points that each candidate runs
 
 
 def new_id(kind: str) -> str:
-    """An id that is unique across runs, safe as a folder's name, and no number to a spreadsheet."""
+    """Return a unique id that is a valid folder name, and that no spreadsheet reads as a number."""
     return f"{kind[0]}-{secrets.token_hex(6)}"
 
 
@@ -74,21 +74,18 @@ class RunRecord(Record):
     rehearsal: bool = False
     exchange_rates: dict[str, float] = {}
     race: Race | None = None
-    heats: dict[int, Heat] = {}  # further rounds, by number: a race's, or added by hand
+    heats: dict[int, Heat] = {}  # extra rounds by number, from a race or added manually
     authors: list[str] = []
     display_names: dict[str, str] = {}
-    messages: list[MessageSample] = []  # each file or folder of the user's own that it sends
-    unlisted: list[str] = []  # trials that an import is moving in or out, which do not count
+    messages: list[MessageSample] = []  # each file or folder of messages that the run sends
+    unlisted: list[str] = []  # trials to ignore, because an import is adding or removing them
 
     def candidate(self, name: str) -> CandidateRecord:
         return next(candidate for candidate in self.candidates if candidate.name == name)
 
 
 class Resource(Record):
-    """A line of the ledger.
-
-    It is written before the thing is made, so `id` may still be unknown.
-    """
+    """A ledger entry. It is written before the resource is created, so `id` may be None."""
 
     kind: str
     name: str
@@ -113,16 +110,16 @@ class Machine(Record):
     instance_type: str | None = None
     zone: str | None = None
     zone_id: str | None = None  # the same in every account, unlike the letter
-    access: dict[str, str] = {}  # the provider's own notes on how to reach it; never a secret
+    access: dict[str, str] = {}  # the provider's details of how to connect; never a secret
     disks: dict[str, list[str]] = {}  # for each volume, the serials or the model of its disks
     limits: dict[str, float] = {}  # MiB/s: network, network_baseline, ebs, ebs_baseline
     facts: Facts = Facts()
     is_public: bool = False  # whether `address` may be reachable from the internet
-    is_behind_nat: bool = False  # whether it is so although `address` is private
+    is_behind_nat: bool = False  # whether the internet may reach it despite a private `address`
 
     @property
     def roles(self) -> list[str]:
-        """The role of each slot."""
+        """Return the role of each slot."""
         return [slot.split("-")[0] for slot in self.slots]
 
 
@@ -174,7 +171,7 @@ class ClusterRecord(Record):
     label: str | None = None  # what an imported table called it
     candidate: str
     round: int = 1  # which of the study's `clusters` this is
-    replicate: str  # shared with the deployments whose interrupted work it finishes
+    replicate: str  # shared with any interrupted cluster whose trials this one finishes
     state: Literal["planned", "provisioned", "running", "removed"] = "planned"
     error: str | None = None
     created_at: datetime = Field(default_factory=now)
@@ -189,9 +186,9 @@ class ClusterRecord(Record):
     software: list[Software] = []
     nodes: list[Node] = []
     down: list[str] = []  # the brokers that an event took down
-    frozen: list[str] = []  # those of them whose processes are only suspended
-    reserved_usd: float | None = None  # the estimate of the trial that is running, under a cap
-    disturbed: bool = False  # from an event until the cluster is whole and balanced again
+    frozen: list[str] = []  # the brokers in `down` whose processes are only suspended
+    reserved_usd: float | None = None  # the running trial's estimated cost, under a cost cap
+    disturbed: bool = False  # true from an event until the cluster has recovered and rebalanced
 
 
 class Latency(Record):
@@ -214,27 +211,22 @@ class Client(Record):
 
 
 class RatioBasis(StrEnum):
-    """Where the stored bytes behind a `compression_ratio` came from."""
+    """The source of the stored-bytes figure in a `compression_ratio`."""
 
     LOG_SIZE = "log size"
     BATCHES_SENT = "batches sent"
-    NETWORK = "network bytes"  # these include the headers of requests
-    PRODUCER_METRIC = "compression-rate-avg"  # which can be twice the real ratio, or half of it
+    NETWORK = "network bytes"  # includes request headers
+    PRODUCER_METRIC = "compression-rate-avg"  # can be twice the real ratio, or half of it
 
 
 class Role(Record):
-    """What all producers, or all consumers, of a trial did.
-
-    Each field is a column of the results.
-    """
+    """The results of all producers, or all consumers, in a trial. Each field is a column."""
 
     role: RoleName
     records: int | None = None
     records_per_s: float | None = None
     mib_per_s: float | None = None
-    rate_basis: str | None = (
-        None  # "summed": each client's own rate, added; "overlap": while all ran
-    )
+    rate_basis: str | None = None  # "summed" over clients, or "overlap": while all clients ran
     summed_records_per_s: float | None = None
     offered_per_s: float | None = None
     latency_kind: str | None = None  # "send to ack", "schedule to ack", "end to end", "request"
@@ -251,20 +243,20 @@ class Role(Record):
     throttle_ms: float | None = None  # on average, for each request
     lost_records: int | None = None
     duplicate_records: int | None = None
-    reported_usd_per_billion_records: float | None = (
-        None  # for a source that gives its cost but no rate
-    )
+    reported_usd_per_billion_records: float | None = None  # from a source with a cost but no rate
     own_rack_pct: float | None = None  # of the bytes that consumers fetched
-    waiting_pct: float | None = None  # of the time, that unthrottled clients waited for the brokers
-    longest_stall_s: float | None = None  # of any one partition, with a record waiting for it
-    recovery_s: float | None = None  # from the last event, until latency and replicas were back
-    p99_before_ms: float | None = None  # these three: around a fault, or the drain of a backlog
+    waiting_pct: float | None = (
+        None  # share of time that unthrottled clients waited for the brokers
+    )
+    longest_stall_s: float | None = None  # the longest that a record waited for any one partition
+    recovery_s: float | None = None  # from the last event until latency and replicas recovered
+    p99_before_ms: float | None = None  # before, during and after a fault or a backlog's drain
     p99_during_ms: float | None = None
     p99_after_ms: float | None = None
-    drained: bool | None = None  # whether a backlog was, while the producers went on
+    drained: bool | None = None  # whether the backlog was drained while the producers ran
     drain_s: float | None = None
     catch_up_per_s: float | None = None
-    disk_read_pct: float | None = None  # of a backlog
+    disk_read_pct: float | None = None  # the share of a backlog that was read from disk
     busiest_partition_pct: float | None = None
     commit_p50_ms: float | None = None
     commit_p99_ms: float | None = None
@@ -276,20 +268,17 @@ class Role(Record):
 
     @property
     def mean_bytes(self) -> float:
-        """The payload of a record, or 0 where that is not known."""
+        """Return the mean payload size of a record, or 0 if it is not known."""
         return (self.mib_per_s or 0) * MIB / self.records_per_s if self.records_per_s else 0
 
     @property
     def billed_mib_per_s(self) -> float:
-        """The rate that traffic is paid on: the network's, or if unknown the payload's."""
+        """Return the billable traffic rate: the network rate if known, or else the payload rate."""
         return self.network_mib_per_s or self.mib_per_s or 0
 
 
 class Cost(Record):
-    """The price of a trial's whole cluster.
-
-    Stored only by imports: otherwise it follows from the price items.
-    """
+    """The price of a trial's whole cluster. Only imports store it; other runs use price items."""
 
     cost_per_hour: float | None = None
     broker_cost_per_hour: float | None = None
@@ -297,41 +286,39 @@ class Cost(Record):
 
 
 class Usage(Record):
-    """A machine's, or with no roles a broker's, samples in brief."""
+    """A summary of the samples from one machine, or from one broker if `roles` is empty."""
 
     host: str
     roles: list[str] = []
     cores: int | None = None
-    limits: dict[
-        str, float
-    ] = {}  # as in Machine.limits, with any link speed or shaping that was found
+    limits: dict[str, float] = {}  # as in Machine.limits, plus any detected link speed or shaping
     typical: dict[str, float] = {}
 
     @property
     def network_mib_per_s(self) -> float:
-        """In the busier direction."""
+        """Return the network rate in the busier direction."""
         return max(self.typical.get(f"net_{way}_mib_per_s", 0) for way in ("in", "out"))
 
     @property
     def disk_mib_per_s(self) -> float:
-        """Reads and writes together."""
+        """Return the sum of the disk's read and write rates."""
         return sum(self.typical.get(f"disk_{way}_mib_per_s", 0) for way in ("read", "write"))
 
 
 class Happening(Record):
-    """Something that was done during a trial, or came about."""
+    """An action or a change of state during a trial, such as a broker being killed."""
 
     at_s: float
     action: Literal["freeze", "kill", "stop", "start", "in sync", "resume", "drained"]
     brokers: list[str] = []
-    active_controller: bool = False  # whether it was one of those
+    active_controller: bool = False  # whether `brokers` includes the active controller
 
     def __str__(self) -> str:
         return " ".join([self.action, *self.brokers])
 
 
 class Repeat(Record):
-    """A trial's place in a comparison that was planned by hand, and all that it takes to go on."""
+    """A trial's position in a manually planned comparison, with the data to resume that plan."""
 
     id: str  # also the seed of its order
     phase: str
@@ -349,7 +336,7 @@ class Trial(Record):
     phase: str | None = None
     purpose: Purpose
     block: int | None = None  # which of the study's `repeats`
-    sequence: int  # its place in its cluster's order
+    sequence: int  # its position among its cluster's trials
     started_at: datetime | None = None
     duration_s: float | None = None
     driver: str | None = None
@@ -364,24 +351,24 @@ class Trial(Record):
     start_spread_ms: float | None = None  # from the first client's start to the last one's
     page_cache: str | None = None  # "passed", "not passed" or "memory"
     device_share_pct: float | None = None
-    held: bool | None = None  # whether a fixed rate was kept up
+    held: bool | None = None  # whether a fixed rate was sustained
     search: str | None = None  # "rate" or "clients", for the trials of a search
     search_low: int | None = None
     search_high: int | None = None
     search_limit: str | None = None  # the probe that failed at search_high
-    looks: int | None = None  # in a race: how many times, at most, its trials are judged
+    looks: int | None = None  # in a race, the maximum number of interim analyses
     repeat: Repeat | None = None
-    topic: str | None = None  # its name, among several that were measured at once
-    follows: bool = False  # whether it is not the first of those
-    each_broker_mib_per_s: float | None = None  # written, going by the clients and the replicas
-    above_baseline: str | None = None  # which, for a probe that had to stay within them
+    topic: str | None = None  # the topic's name, if several topics were measured at once
+    follows: bool = False  # whether the topic is not the first of those topics
+    each_broker_mib_per_s: float | None = None  # the write rate, from client rates and replicas
+    above_baseline: str | None = None  # the allowances exceeded by a `within_baseline` probe
     happenings: list[Happening] = []
-    fault: str | None = None  # those in words
-    hit_controller: bool | None = None  # whether the active one was taken down
-    down: str | None = None  # "broker" or "zone", if one was down for most of it and at its end
+    fault: str | None = None  # `happenings` as text
+    hit_controller: bool | None = None  # whether the active controller was taken down
+    down: str | None = None  # "broker" or "zone", if down for most of the trial and at its end
     brokers_down: int | None = None
     usage: list[Usage] = []
-    # Only imports store these five. Otherwise they follow from `usage` when the run is opened.
+    # Only imports store the next five fields. Otherwise they are computed from `usage`.
     bottleneck: str | None = None
     link_of: str | None = None  # "broker" or "load": whose link, where the network was the limit
     evidence: str | None = None
@@ -389,26 +376,23 @@ class Trial(Record):
     broker_cpu_s_per_gib: float | None = None
     cost: Cost | None = None
     source: str | None = None  # digest of the imported file
-    table: str | None = None  # a digest of the path of the table that it was a row of
+    table: str | None = None  # a digest of the path of the table that it was imported from
     shown: list[str] = []  # the settings that were read from a tool's output
-    commanded: bool = False  # whether its command was seen, so that what it lacks was the default
-    lines: dict[str, int] | None = None  # of each CSV file beside it; older runs do not say
+    commanded: bool = False  # whether the log shows the command, so unset values are defaults
+    lines: dict[str, int] | None = None  # the line count of each CSV file; None in older runs
     roles: list[Role] = []
 
     @model_validator(mode="before")
     @classmethod
     def _link_of_the_first_release(cls, fields: Any) -> Any:
-        """Its exported tables, and so runs imported from them, say this only in a sentence."""
+        """Set `link_of` for the first release's exports, which state it only in `evidence`."""
         if isinstance(fields, dict) and "of load host" in (fields.get("evidence") or ""):
             return {"link_of": "load"} | fields
         return fields
 
     @property
     def fills_plan(self) -> bool:
-        """Whether it is one of the study's planned trials, run to its end.
-
-        One that failed is not run again.
-        """
+        """Return whether this is a planned trial that ran to its end, even if it failed."""
         planned = bool(self.block) and self.purpose == "measure" and not self.follows
         return planned and not self.interrupted
 

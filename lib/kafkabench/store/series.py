@@ -1,4 +1,4 @@
-"""The files that trials keep beside their records, as tables: windows, samples and histograms."""
+"""Loading of trials' windows, samples and latency histograms into DataFrames."""
 
 import csv
 import io
@@ -20,7 +20,7 @@ def _row_count(body: bytes) -> int:
 
 
 def _read_as_one(paths: Mapping[str, Path], labels: Sequence[str]) -> pd.DataFrame:
-    """Files with one header. Pandas takes longer to begin on a small file than to read it."""
+    """Return one table from files with the same header. One read_csv is faster than many."""
     rows, counts = io.BytesIO(), list[int]()
     for path in paths.values():
         header, line_end, body = path.read_bytes().partition(b"\n")
@@ -41,7 +41,7 @@ def _header(path: Path) -> bytes:
 def _stacked(
     entries: Iterable[Entry], name: str, columns: Sequence[str], labels: Sequence[str]
 ) -> pd.DataFrame:
-    """The file of this name from each trial that has it whole, in one table."""
+    """Return one table of the named file from every trial whose copy is complete."""
     by_header = defaultdict[bytes, dict[str, Path]](dict)
     for entry in entries:
         if entry.folder and name not in entry.broken and (path := entry.folder / name).exists():
@@ -66,6 +66,6 @@ def latency_table(entries: Iterable[Entry]) -> pd.DataFrame:
 
 
 def histogram(entries: Iterable[Entry], role: str) -> dict[int, int]:
-    """How many records of a role, over all these trials, took each number of microseconds."""
+    """Return the count of a role's records at each latency in microseconds, over these trials."""
     table = latency_table(entries)
     return dict(table[table["role"] == role].groupby("latency_us")["count"].sum().items())

@@ -1,4 +1,4 @@
-"""The results table: one row for each trial and role."""
+"""Building of the results table, which has one row for each trial and role."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ from kafkabench.store.series import histogram
 
 
 def _further_percentiles(entry: Entry, role: Role) -> dict[str, float | None]:
-    """The percentiles that have no field: as stored, else from the histogram or the only client."""
+    """Return the percentiles that have no field: stored, or from the histogram or sole client."""
     if not role.latency_kind or FURTHER_PERCENTILES.keys() <= role.percentiles_ms.keys():
         return role.percentiles_ms
     counts = histogram([entry], role.role) if entry.trial.driver else {}
@@ -52,7 +52,7 @@ def _rows(entry: Entry, labels: Labels) -> list[dict[str, object]]:
 
 
 def _settings(entries: Sequence[Entry]) -> pd.DataFrame:
-    """A column for each setting that varies, or that a comparison names."""
+    """Return a column for each setting that varies, or that a comparison names."""
     rows = [e.candidate.factors | e.trial.settings for e in entries for _ in e.trial.roles]
     values = pd.DataFrame(rows, dtype=object)
     runs = {entry.run.id: entry.run for entry in entries}.values()
@@ -63,6 +63,6 @@ def _settings(entries: Sequence[Entry]) -> pd.DataFrame:
 
 
 def trial_table(entries: Sequence[Entry], labels: Labels) -> pd.DataFrame:
-    """One row for each role of each of these trials, in their order."""
+    """Return a table with one row for each role of each trial, in the order given."""
     table = typed_table([row for entry in entries for row in _rows(entry, labels)])
     return table.join(_settings(entries))

@@ -19,7 +19,7 @@ Version = tuple[int, ...]
 
 
 def version_of(kafka: str) -> Version | None:
-    """The version that a study's `kafka` names, or None for a folder or tarball."""
+    """Return the version in a study's `kafka` value, or None for a folder or tarball."""
     return tuple(map(int, kafka.split("."))) if re.fullmatch(r"\d+\.\d+\.\d+", kafka) else None
 
 
@@ -114,7 +114,7 @@ class Volume(Model):
 
     @property
     def is_disk(self) -> bool:
-        """Whether it is whole disks, to be formatted and mounted."""
+        """Return whether the volume consists of whole disks, which are formatted and mounted."""
         return self.kind not in ("folder", "tmpfs")
 
 
@@ -194,12 +194,12 @@ class Candidate(Model):
 
     @property
     def is_built(self) -> bool:
-        """Whether kafkabench runs the brokers itself."""
+        """Return whether kafkabench runs the brokers itself."""
         return self.provider.builds_brokers
 
     @property
     def rack_count(self) -> int:
-        """How many racks its brokers stand in: its zones, or else those that the study makes up."""
+        """Return the number of racks: `racks` if it is set, or else the brokers' zones."""
         return self.racks or min(self.provider.zone_count, self.brokers)
 
     @property
@@ -214,7 +214,7 @@ class Candidate(Model):
         return self.metadata == "zookeeper" or version < (3, 3)
 
     def factors(self) -> dict[str, str]:
-        """What can differ between candidates, under the names that comparisons use."""
+        """Return the values that can differ between candidates, named as comparisons name them."""
         plain = {
             "provider": self.provider.kind,
             "instance_type": self.instance_type,
@@ -242,14 +242,12 @@ class Candidate(Model):
 
 
 class LoadGenerators(Model):
-    """The load's machines and software. They are the same for every candidate."""
+    """The machines and software that generate load. They are the same for every candidate."""
 
     count: Annotated[Positive, Field(le=200)] = 1
     instance_type: str | None = None
     colocated: bool = False  # on the first broker's machine
-    provider: MachineProviderSpec | None = (
-        None  # for existing clusters; otherwise load runs beside the brokers
-    )
+    provider: MachineProviderSpec | None = None  # only for existing clusters
     kafka: Kafka = DEFAULT_KAFKA
     jdk: Jdk | None = None
     heap: Heap | None = None
@@ -257,14 +255,14 @@ class LoadGenerators(Model):
     price: Annotated[list[PriceItem], OneOrMany] = []
 
     def heap_of(self, driver: Driver) -> int:
-        """The heap of each of a driver's JVMs, in bytes."""
+        """Return the heap size of each of a driver's JVMs, in bytes."""
         return self.heap or driver.heap_bytes
 
 
 def spec_fingerprint(candidate: Candidate, load: LoadGenerators) -> str:
-    """A digest that is equal only for candidates whose trials may be pooled.
+    """Return a digest that is equal only for candidates whose trials may be pooled.
 
-    Defaults are left out, so that a new key changes nothing.
+    Default values are left out, so that adding a study key does not change existing digests.
     """
     spec = candidate.model_dump(mode="json", exclude={"name", "price"}, exclude_defaults=True)
     return fingerprint(

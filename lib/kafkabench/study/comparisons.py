@@ -1,4 +1,4 @@
-"""The part of a study that says what is compared with what."""
+"""The `comparisons` part of a study, which says what is compared with what."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -17,10 +17,9 @@ Side = Annotated[dict[str, Setting], BeforeValidator(_side), Field(min_length=1)
 
 
 class Comparison(Model):
-    """Each side selects by `candidate`, a candidate's factors or a point's settings.
+    """A subject and a baseline, each selected by `candidate`, factors or a point's settings.
 
-    With no subject, everything that differs from the baseline in what the baseline names is a
-    subject.
+    With no subject, everything that has other values for the baseline's keys is a subject.
     """
 
     subject: Side | None = None

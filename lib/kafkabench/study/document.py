@@ -1,6 +1,6 @@
-"""YAML as a tree of plain text that remembers where each key was written.
+"""Parsing of YAML into a tree of strings that record their file and line.
 
-Scalars stay text, and the schema decides what they mean: YAML's own guesses turn `3.10` into 3.1.
+Scalars stay strings until the schema converts them, because YAML would read `3.10` as 3.1.
 """
 
 import re
@@ -18,15 +18,15 @@ from kafkabench.study.decoding import decode
 MAX_BYTES = 256_000
 MAX_VALUES = 100_000
 MAX_DEPTH = 30
-# Keys under these hold dots of their own.
+# Keys under these keys may contain dots.
 DOTTED = {"settings", "sysctls", "labels", "sweep", "matrix", "tags", "subject", "baseline"}
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+ ?[a-zA-Z/]*")
 
-Tree = dict[str, Any]  # a part of a study as it is typed, before it is checked
+Tree = dict[str, Any]  # a part of a study as the user wrote it, before validation
 
 
 class Text(str):
-    """A key or scalar with its place, such as `study.yml, line 12`."""
+    """A key or scalar with its location, such as `study.yml, line 12`."""
 
     place: str
 
@@ -38,6 +38,7 @@ def placed(text: str, place: str) -> Text:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
+    """Return the decoded text of a file. Raise an InputError if it is unreadable or too large."""
     try:
         if path.stat().st_size > max_bytes:
             raise InputError(f"{path} is larger than the limit of {max_bytes:,} bytes.")
@@ -62,7 +63,7 @@ def _number_split_at_commas(node: Node) -> str | None:
     for run in runs:
         parts = [item.value for item in run]
         number = ",".join(parts)
-        # A whole list such as [100,200,400] has plainly been typed without spaces.
+        # An ascending list such as [100,200,400] is a list that was typed without spaces.
         is_series = len(runs) == 1 and len(parts[0]) == 3 and parts == sorted(parts)
         if len(run) > 1 and _THOUSANDS.fullmatch(number) and not is_series:
             return number
@@ -75,7 +76,7 @@ def _number_split_at_commas(node: Node) -> str | None:
 
 
 def parse(text: str, source: str, *, numbered: bool = True) -> Any:
-    """The tree of one YAML document."""
+    """Return the tree of one YAML document."""
     values = 0
 
     def place(line: int) -> str:
@@ -116,7 +117,7 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
                 inherited = parent | inherited
         return {key: value for key, value in inherited.items() if key not in own} | own
 
-    # The scanner would take seconds to find this out.
+    # The YAML scanner would take seconds to reject such deep nesting.
     too_deep = re.search(rf"(?:[\[{{]\s*){{{MAX_DEPTH}}}", text)
     if too_deep:
         line = text.count("\n", 0, too_deep.start())
@@ -143,7 +144,7 @@ def _cause(error: YAMLError, *, numbered: bool) -> str:
 
 
 def locate(tree: Any, path: Iterable[str | int], default: str) -> str:
-    """The place of the deepest key on `path` that was written down."""
+    """Return the location of the deepest key on `path` that is present in the tree."""
     place = default
     for part in path:
         if isinstance(tree, dict) and part in tree:
@@ -158,10 +159,7 @@ def locate(tree: Any, path: Iterable[str | int], default: str) -> str:
 
 
 def merged(base: Any, changes: Any) -> Any:
-    """`changes` laid over `base`, key by key.
-
-    Lists, prices and things of another `kind` are replaced whole.
-    """
+    """Return `changes` merged into `base`. A list, a price or a new `kind` is replaced whole."""
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
     if "amount" in changes or changes.get("kind", base.get("kind")) != base.get("kind"):
@@ -171,7 +169,7 @@ def merged(base: Any, changes: Any) -> Any:
 
 
 def split_path(path: str) -> list[str]:
-    """`cluster.settings.num.io.threads` has three parts."""
+    """Split a dotted key into its parts: `cluster.settings.num.io.threads` has three."""
     parts = path.split(".")
     for index, part in enumerate(parts[:-1]):
         if part in DOTTED:
@@ -180,10 +178,7 @@ def split_path(path: str) -> list[str]:
 
 
 def with_value(tree: Any, path: Sequence[str], value: Any, place: str) -> Any:
-    """A copy of `tree` with one value changed.
-
-    An item of a list is picked by its name or its index.
-    """
+    """Return a copy of `tree` with one value changed. A list item is selected by name or index."""
     if not path:
         return value
     head, *rest = path

@@ -1,4 +1,4 @@
-"""The drivers, and what each can do. All other code asks a `Driver`, and never goes by its name.
+"""The capabilities of each load driver. Other code checks a `Driver`'s fields, never its name.
 
 A setting that a driver would ignore is refused, since the trial would measure something else.
 """
@@ -25,19 +25,17 @@ _OFF_IN_WIRE = {"enable.idempotence", "check.crcs"}
 
 @dataclass(frozen=True)
 class Driver:
-    """One way to make load."""
+    """The capabilities of one program that generates load."""
 
-    module: str  # of load/drivers, whose `run` drives a trial
-    # Raises a Problem for what the driver cannot honour.
+    module: str  # the module in load/drivers whose `run` function runs a trial
+    # Raises a Problem if the driver does not support a load.
     check: Callable[["Load"], None] = lambda _: None
-    stays_warm: bool = (
-        True  # one JVM on each host serves all trials; else a new one for each client
-    )
-    heap_bytes: int = GIB  # of each JVM, unless the study says
-    least_unthrottled_s: float = 0  # the shortest duration that it can keep to, with no rate
-    like_an_application: bool = True  # else its rate is the broker's own limit, timed by request
-    real_payloads: bool = True  # else they compress unlike any real data
-    any_client_version: bool = True  # else it needs the default Kafka's inner classes
+    stays_warm: bool = True  # one JVM per host serves all trials; if not, each client starts one
+    heap_bytes: int = GIB  # the heap of each JVM, unless the study sets one
+    least_unthrottled_s: float = 0  # the shortest duration that it supports without a rate
+    like_an_application: bool = True  # if not, it finds the broker's limit and times requests
+    real_payloads: bool = True  # if not, its payloads compress unlike any real data
+    any_client_version: bool = True  # if not, it needs the default Kafka's internal classes
 
 
 def _refuse(load: "Load", what: str, *at: str) -> Problem:
@@ -45,7 +43,7 @@ def _refuse(load: "Load", what: str, *at: str) -> Problem:
 
 
 def _require_defaults(load: "Load", keys: Iterable[str]) -> None:
-    """Refuse these keys of the producers, and all else that only `client` can do."""
+    """Refuse these producer keys, and every other feature that only the `client` driver has."""
     for key in keys:
         if getattr(load.producers, key) != type(load.producers).model_fields[key].default:
             raise _refuse(load, key, "producers", key)
@@ -102,7 +100,7 @@ DRIVERS = {
         "stock",
         _check_stock,
         stays_warm=False,
-        heap_bytes=512 * MIB,  # what Kafka's scripts give it
+        heap_bytes=512 * MIB,  # the default of Kafka's scripts
         least_unthrottled_s=STOCK_LEAST_S,
         real_payloads=False,
     ),
@@ -112,5 +110,5 @@ DEFAULT_DRIVER = "client"
 
 
 def driver_of(name: str | None) -> Driver:
-    """The driver of a stored trial. Imported ones, with none or another, count as the default."""
+    """Return a stored trial's driver. An absent or unknown name gives the default driver."""
     return DRIVERS.get(name or "", DRIVERS[DEFAULT_DRIVER])

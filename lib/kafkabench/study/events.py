@@ -1,4 +1,4 @@
-"""What is done to the brokers while a trial runs, and to which of them."""
+"""Fault events, such as killing a broker during a trial, and the choice of brokers they act on."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ def _all_brokers(value: Any) -> Any:
 
 
 class Event(Model):
-    """One action, so long after the load starts. At 0s, it comes before the load."""
+    """One action, at a time after the load starts. An action at 0s comes before the load."""
 
     at: Annotated[float, BeforeValidator(parse_seconds), PlainSerializer(seconds_text), Field(ge=0)]
     freeze: Whom | None = None
@@ -57,15 +57,15 @@ class Event(Model):
 class Broker:
     name: str
     rack: str | None
-    votes: bool  # in the controllers' quorum
-    is_active: bool = False  # as the controller
+    votes: bool  # whether it is a voter in the controller quorum
+    is_active: bool = False  # whether it is the active controller
 
 
 class Roster:
-    """Which brokers are down as a trial's events go by. It never lets the quorum be lost."""
+    """Tracks which brokers are down during a trial, and refuses to lose the controller quorum."""
 
     def __init__(self) -> None:
-        self.losses: list[list[str]] = []  # those that have not been started again
+        self.losses: list[list[str]] = []  # the groups of brokers that have not been restarted
 
     @property
     def down(self) -> set[str]:
@@ -77,7 +77,7 @@ class Roster:
         return bool(left) and (not voters or 2 * sum(each.votes for each in left) > voters)
 
     def _groups(self, whom: str, brokers: Sequence[Broker]) -> Iterator[list[Broker]]:
-        """What `whom` could stand for, the active controller last unless it is asked for."""
+        """Yield the groups of brokers that `whom` may mean, with the active controller's last."""
         up = [each for each in brokers if each.name not in self.down]
         if whom == "zone":
             if not all(each.rack for each in brokers):
@@ -91,7 +91,7 @@ class Roster:
         yield from sorted(groups, key=lambda group: any(each.is_active for each in group))
 
     def take(self, event: Event, brokers: Sequence[Broker]) -> list[str]:
-        """The brokers that an event acts on. It raises a Problem if it cannot be done."""
+        """Apply an event and return the brokers that it acts on, or raise a Problem."""
         if event.start:
             if not self.losses:
                 raise Problem(f"nothing is down to {event}")

@@ -1,4 +1,4 @@
-"""The EC2 instance types that ship with the package: dated prices, and bandwidth allowances."""
+"""The bundled table of EC2 instance types, with dated prices and bandwidth allowances."""
 
 import csv
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class InstanceType:
 
 @cache
 def instance_types() -> dict[str, InstanceType]:
-    """Every type in the table, by its name."""
+    """Return every instance type in the table, by name."""
     with bundled("data/published/ec2-instances.csv").open() as file:
         return {
             row["instance_type"]: InstanceType(

@@ -1,6 +1,6 @@
-"""The JSON Schema of a study as it is typed, for editors. To renew the one that ships:
+"""Generation of the JSON Schema that editors use to check study files.
 
-python -m kafkabench.study.json_schema > params/study.schema.json
+To regenerate it: python -m kafkabench.study.json_schema > params/study.schema.json
 """
 
 import json
@@ -12,11 +12,7 @@ _SCALAR = {"$ref": "#/$defs/Value"}
 
 
 def _as_typed(node: Any) -> Any:
-    """A node of the schema, loosened to what may be typed.
-
-    Editors are to check keys and offer choices. Any number may be spelt (50M), and any list be one
-    item.
-    """
+    """Return a schema node that also accepts shorthands, such as 50M or one item for a list."""
     if "$ref" in node:
         return {"anyOf": [{"$ref": node["$ref"]}, _SCALAR]}
     if choices := node.get("anyOf") or node.get("oneOf"):

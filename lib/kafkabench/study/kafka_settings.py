@@ -1,7 +1,4 @@
-"""Kafka's own setting names.
-
-Kafka ignores a misspelt setting, which would measure something else in silence.
-"""
+"""Validation of Kafka setting names, because Kafka silently ignores a misspelt setting."""
 
 import json
 import tomllib
@@ -54,13 +51,13 @@ _CHOICES = {
 
 @cache
 def known(kind: str) -> frozenset[str]:
-    """The names of the broker, topic, producer or consumer settings."""
+    """Return the names of Kafka's broker, topic, producer or consumer settings."""
     return frozenset(tomllib.loads(Path(__file__).with_suffix(".toml").read_text())[kind].split())
 
 
 @cache
 def definitions() -> dict[str, dict[str, list[list[str]]]]:
-    """For each kind and name, each type and range that some version of Kafka gives it."""
+    """Return the types and ranges that Kafka's versions give each setting, by kind and name."""
     found: dict[str, dict[str, list[list[str]]]] = json.loads(
         Path(__file__).with_name("kafka_types.json").read_text()
     )
@@ -77,7 +74,7 @@ def _check_name(kind: str, key: str) -> None:
         raise Problem(f'"{key}" is set by kafkabench itself', key)
     if key in known(kind):
         return
-    # A name far from all of Kafka's may belong to a plug-in or to a later version.
+    # A name that resembles none of Kafka's may belong to a plug-in or a later version.
     for close in get_close_matches(key.lower().replace("_", "."), known(kind), n=1, cutoff=0.88):
         raise Problem(f'unknown {kind} setting "{key}". Did you mean "{close}"?', key)
     for other in _SET_BY_KAFKABENCH:

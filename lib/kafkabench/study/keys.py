@@ -1,4 +1,4 @@
-"""The names by which sweeps, comparisons and `set.` columns refer to the values of a load."""
+"""The short names that sweeps, comparisons and `set.` columns use for a load's values."""
 
 from kafkabench.errors import suggest
 from kafkabench.study.document import split_path
@@ -36,10 +36,7 @@ SETTING_OWNERS = {"producers": "producer", "consumers": "consumer", "topic": "to
 
 
 def path_of(key: str) -> list[str]:
-    """Where a sweep key leads in a workload.
-
-    A bare Kafka setting is the producer's, consumer's or topic's.
-    """
+    """Return a sweep key's path in a workload. The key may be a client or topic setting."""
     if key in PATHS or key in PATHS.values():
         return PATHS.get(key, key).split(".")
     for part, kind in SETTING_OWNERS.items():

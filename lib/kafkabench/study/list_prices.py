@@ -1,6 +1,6 @@
-"""What AWS lists for storage, traffic and MSK: dollars in us-east-1, and the limits of EBS.
+"""AWS list prices for storage, traffic and MSK, in dollars for us-east-1, and the limits of EBS.
 
-None is checked against AWS's own list, so each is labelled as assumed wherever it is used.
+The prices are not checked against AWS's price list, so they are always labelled as assumed.
 """
 
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kafkabench.study.candidates import Volume
 from kafkabench.study.values import GIB
 
-BETWEEN_ZONES_GIB = 0.02  # a cent out and a cent in
+BETWEEN_ZONES_GIB = 0.02  # $0.01 out of one zone plus $0.01 into the other
 TO_INTERNET_GIB = 0.09
 EBS_GIB_MONTH = {"gp2": 0.10, "gp3": 0.08, "io1": 0.125, "io2": 0.125, "st1": 0.045, "sc1": 0.015}
 _IOPS_MONTH = {"gp3": 0.005, "io1": 0.065, "io2": 0.065}
@@ -20,11 +20,11 @@ MSK_SIZES = ["large", "xlarge", "2xlarge", "4xlarge", "8xlarge", "12xlarge", "16
 MSK_LARGE_HOUR = 0.204  # larger sizes cost in proportion to their cores
 MSK_GIB_MONTH = 0.10
 MSK_MOST_GIB = 16_384
-MSK_MIB_PER_S = 250  # of a broker's storage, with no more throughput bought
+MSK_MIB_PER_S = 250  # a broker's storage throughput, without provisioned throughput
 
 
 class EbsLimits(NamedTuple):
-    """The least and most that EC2 takes for one volume."""
+    """The minimum and maximum size and IOPS of one EBS volume."""
 
     gib: tuple[int, int]
     iops: tuple[int, int] = (0, 0)
@@ -40,23 +40,23 @@ EBS_LIMITS = {
     "sc1": EbsLimits((125, 16_384)),
 }
 GP3_MIB_PER_S = (125, 2000)
-BURSTING_VOLUMES = ("gp2", "st1", "sc1")  # which run above their baseline, on credit
+BURSTING_VOLUMES = ("gp2", "st1", "sc1")  # these use credits to exceed their baseline
 
 
 def ebs_extras_month(volume: Volume) -> float:
-    """What one EBS volume's IOPS and throughput cost a month, beyond what its size includes."""
+    """Return the monthly cost of one EBS volume's provisioned IOPS and throughput."""
     free_iops = _GP3_INCLUDED_IOPS if volume.type == "gp3" else 0
     iops = max((volume.iops or 0) - free_iops, 0) * _IOPS_MONTH.get(volume.type, 0)
     return iops + max((volume.mib_per_s or 0) - _GP3_INCLUDED_MIB_PER_S, 0) * _GP3_MIB_PER_S_MONTH
 
 
 def ebs_most_gib(volume: Volume) -> int:
-    """The largest that one EBS volume of this type can be."""
+    """Return the maximum size of one EBS volume of this type."""
     return EBS_LIMITS[volume.type].gib[1]
 
 
 def ebs_mib_per_s(volume: Volume) -> float:
-    """The baseline throughput of one EBS volume, at the size that the study gives it."""
+    """Return the baseline throughput of one EBS volume, at its size in the study."""
     gib = (volume.size or 0) / GIB
     of_iops = (volume.iops or 0) / 4  # an operation moves up to 256 KiB
     return {

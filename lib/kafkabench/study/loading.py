@@ -1,4 +1,4 @@
-"""A study file read into a Study, or into a message with file, line and cause."""
+"""Loading of a study file, with errors that give the file, the line and the cause."""
 
 import json
 import math
@@ -29,7 +29,7 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
     """Read and check a study. `overrides` maps dotted keys to values, or to their YAML text."""
     typed = read_tree(path)
     tree = _with_overrides(typed, overrides or {})
-    for each in (typed, tree):  # the file is copied as it was typed
+    for each in (typed, tree):  # the original file is copied into the run, so check it too
         for secret in literal_secrets(each):
             raise InputError(f"{locate(each, secret.path, str(path))}: {refusal(secret)}")
     for key in tree:
@@ -46,7 +46,7 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
         tree.get("candidates"), shared, tree["name"], locate(tree, ["candidates"], "")
     )
     tree.pop("cluster", None)
-    # With the user's own Kafka, nothing need be downloaded for the load generators either.
+    # If the brokers use a local Kafka, so do the load generators, to avoid a download.
     if isinstance(shared.get("kafka"), str) and not shared["kafka"].replace(".", "").isdecimal():
         tree["load_generators"] = merged(
             {"kafka": shared["kafka"]}, tree.get("load_generators") or {}
@@ -55,7 +55,7 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
 
 
 def changed_target(target: Target | None, changes: Mapping[str, Any]) -> Target:
-    """A target with some keys changed, to values or YAML text. One rate replaces the other."""
+    """Return a target with keys set to values or YAML text. A new rate replaces the old one."""
     changes = {key.removeprefix("target."): value for key, value in changes.items()}
     if not (target or changes.keys() & RATES):
         raise InputError(
@@ -135,7 +135,7 @@ def _candidates(given: Any, shared: Tree, study_name: Any, place: str) -> list[A
 
 
 def _words(value: Any) -> str:
-    """A matrix value as part of a candidate's name."""
+    """Return a matrix value as part of a candidate's name."""
     if isinstance(value, dict):
         return _words(value.get("name") or list(value.values()))
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""What one trial is to do: its topic, producers, consumers and search."""
+"""The load of one trial: its topic, producers, consumers and search."""
 
 import json
 import math
@@ -46,7 +46,7 @@ _BYTE_RATE = re.compile(r"(?i)(.*\d ?(?:[kmgt]i?)?b)(?:/s(?:ec)?)?")
 
 
 def _partitions(value: object) -> int | str:
-    if str(value).lower() == "brokers":  # one for each
+    if str(value).lower() == "brokers":  # one partition for each broker
         return "brokers"
     count = parse_count(value)
     if not 1 <= count <= 100_000:
@@ -67,7 +67,7 @@ class Topic(Model):
     settings: TopicSettings = {}
 
     def shape(self, brokers: int) -> TopicShape:
-        """Its partitions and replicas on a cluster of this size."""
+        """Return the topic's partition and replica counts on a cluster of this size."""
         partitions = brokers if self.partitions == "brokers" else self.partitions
         return TopicShape(partitions, self.replicas or min(brokers, 3))
 
@@ -83,8 +83,8 @@ class Producers(Model):
     keys: Positive | None = None
     synchronous: bool = False
     rate: Positive | None = None  # records/s, of all producers together
-    rate_bytes: Bytes | None = None  # a second: what a `rate` such as 200MiB stands for
-    skew: Annotated[float, Field(gt=0, le=10)] | None = None  # of the keys: Zipf's exponent
+    rate_bytes: Bytes | None = None  # bytes/s, from a `rate` such as 200MiB
+    skew: Annotated[float, Field(gt=0, le=10)] | None = None  # the Zipf exponent of the keys
     transaction_records: Positive | None = None
     settings: ProducerSettings = {}
 
@@ -111,7 +111,7 @@ class Producers(Model):
 
     @property
     def in_effect(self) -> dict[str, str]:
-        """The producer settings. Lingering is pointless when each record is waited for."""
+        """Return the producer settings. linger.ms defaults to 0 for synchronous producers."""
         return ({"linger.ms": "0"} if self.synchronous else {}) | self.settings
 
     @property
@@ -128,7 +128,7 @@ class Producers(Model):
 
     @property
     def sample(self) -> MessageSample | None:
-        """What `files` holds. A stored study must open without them, so a fault gives None."""
+        """Return a summary of `files`, or None if unreadable, so that stored studies still open."""
         found = sample_of(self.source) if self.source else None
         return found if isinstance(found, MessageSample) else None
 
@@ -144,7 +144,7 @@ class Producers(Model):
 
 
 class Search(Model):
-    """Probes of the workload's `duration`, and then one longer trial, which is the result."""
+    """A search for the highest rate or client count: short probes, then one measured trial."""
 
     find: Annotated[Literal["rate", "clients"], AnyCase] = "rate"
     start: Positive | None = None
@@ -153,7 +153,7 @@ class Search(Model):
     precision_pct: Annotated[Percent, Field(ge=1)] = 5
     hold: Seconds | None = None
     time_limit: Seconds | None = None
-    within_baseline: bool | None = None  # a rate above a baseline allowance then counts as not held
+    within_baseline: bool | None = None  # if true, a probe above a baseline allowance fails
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
@@ -179,8 +179,8 @@ class Consumers(Model):
     group: Annotated[Literal["each", "shared"], AnyCase] = "each"
     reads: Annotated[Literal["filled", "live"], AnyCase] = "filled"
     timeout: Seconds = 60
-    follower_fetch: bool | None = None  # unset, and not False, so that older points keep their keys
-    backlog: Bytes | None = None  # they pause until this much payload waits for them
+    follower_fetch: bool | None = None  # None by default, so that stored points keep their keys
+    backlog: Bytes | None = None  # consumers pause until this much payload is waiting
     settings: ConsumerSettings = {}
 
     @classmethod
@@ -194,7 +194,7 @@ class Consumers(Model):
 
 
 class Stream(Model):
-    """One of several topics at once. What it leaves unsaid is as its workload has it."""
+    """One of several concurrent topics. Keys that it omits are inherited from its workload."""
 
     name: Name
     topic: Topic | None = None
@@ -206,7 +206,7 @@ class Stream(Model):
 
 
 class Load(Model):
-    """All that one trial needs to know."""
+    """The complete specification of one trial's load."""
 
     driver: Annotated[DriverName, AnyCase] = DEFAULT_DRIVER
     records: Positive | None = None
@@ -225,7 +225,7 @@ class Load(Model):
     ) = None
 
     def per_topic(self) -> list["Load"]:
-        """A load for each of its `topics`, or itself if it has only one."""
+        """Return a load for each of `topics`, or only this load if it has a single topic."""
         if not self.topics:
             return [self]
         shared = self.model_dump(mode="json", include=set(Load.model_fields) - {"topics"})
@@ -247,13 +247,13 @@ class Load(Model):
 
     @property
     def pause_s(self) -> float:
-        """How long its consumers wait for their backlog to build up."""
+        """Return how long the consumers wait for their backlog to build up."""
         if not (self.consumers and self.consumers.backlog and self.producers.rate):
             return 0
         return self.consumers.backlog / (self.producers.rate * self.producers.mean_bytes)
 
     def undisturbed(self) -> "Load":
-        """The same with no events and no backlog."""
+        """Return a copy of this load with no events and no backlog."""
 
         def live(part: Any) -> Any:
             backlog = part.consumers and part.consumers.backlog
@@ -266,42 +266,42 @@ class Load(Model):
 
     @property
     def is_live(self) -> bool:
-        """Whether consumers read while producers write."""
+        """Return whether consumers read while producers write."""
         return bool(self.consumers and self.consumers.reads == "live")
 
     @property
     def reads_followers(self) -> bool:
-        """Whether each consumer reads from the replica in its own rack."""
+        """Return whether each consumer reads from the replica in its own rack."""
         return bool(self.consumers and self.consumers.follower_fetch)
 
     @property
     def groups(self) -> int:
-        """How many consumer groups each read the whole topic."""
+        """Return the number of consumer groups, each of which reads the whole topic."""
         if not self.consumers:
             return 0
         return self.consumers.count if self.consumers.group == "each" else 1
 
     @property
     def records_each(self) -> int | None:
-        """What each producer sends, where that is known beforehand."""
+        """Return the number of records that each producer sends, if it is known in advance."""
         if self.duration and self.producers.rate:
             return math.ceil(self.duration * self.producers.rate / self.producers.count)
         return self.records
 
     @property
     def traits(self) -> Driver:
-        """What its driver can do."""
+        """Return the capabilities of this load's driver."""
         return DRIVERS[self.driver]
 
     @property
     def clients_at_once(self) -> int:
-        """How many producers and consumers run at one time."""
+        """Return the number of producers and consumers that run at the same time."""
         if self.consumers and self.is_live:
             return self.producers.count + self.consumers.count
         return max(self.producers.count, self.consumers.count if self.consumers else 0)
 
     def changed(self, changes: Mapping[str, Any]) -> "Load":
-        """This load with sweep keys set, and checked as a whole."""
+        """Return a validated copy of this load with these sweep keys set."""
         tree = self.model_dump(include=set(Load.model_fields))
         for key, value in changes.items():
             if key in ("records", "duration"):
@@ -309,7 +309,7 @@ class Load(Model):
             if path_of(key) == ["producers", "rate"]:
                 tree["producers"] = tree["producers"] | {"rate_bytes": None}
             tree = with_value(tree, path_of(key), value, key)
-        for part in filter(tree.get, SETTING_OWNERS):  # None leaves a Kafka setting to Kafka
+        for part in filter(tree.get, SETTING_OWNERS):  # None selects Kafka's default for a setting
             given = tree[part].get("settings", {})
             tree[part] = tree[part] | {
                 "settings": {name: value for name, value in given.items() if value is not None}
@@ -367,7 +367,7 @@ class Load(Model):
         self.traits.check(self)
 
     def settings(self) -> dict[str, str]:
-        """Every value that is set, by its short name."""
+        """Return every value that is set, by its short name."""
         tree = self.model_dump(include=set(Load.model_fields))
         tree["events"] = "; ".join(map(str, self.events or [])) or None
         flat = {"topics": json.dumps(tree["topics"], sort_keys=True)} if self.topics else {}

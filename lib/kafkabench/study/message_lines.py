@@ -1,4 +1,4 @@
-"""The lines of a file of messages. A file whose lines are not whole messages is refused."""
+"""Splitting of a message file into lines, with checks that each line is one whole message."""
 
 import codecs
 import json
@@ -23,7 +23,7 @@ _SIGNATURES = {
     (b"PK\x03\x04",): f"is a zip archive. {_UNPACK} unzip",
     (b"Obj\x01",): f"is an Avro container file. Extract its records, {ONE_FILE_EACH}",
 }
-# Text has none of these. It may have SOH and the separators, as FIX does, and ESC for colours.
+# These bytes mean binary data. Text may contain SOH and separators (FIX), and ESC (colours).
 CONTROL_BYTES = re.compile(rb"[\x00\x02-\x08\x0b\x0e-\x1a]")
 _LINES_INSPECTED = 1000
 _ONLY_BRACKETS = re.compile(rb"\s*[\[\]{}]+,?\s*")
@@ -111,7 +111,7 @@ def _fault(data: bytes, lines: list[bytes], separator: bytes) -> str | None:
 
 
 def require_one_message(file: Path) -> None:
-    """Raise a Problem if this file of a folder is named as an archive or a list of messages."""
+    """Raise a Problem if a file's suffix shows that it is an archive or a list of messages."""
     if file.suffix.lower() in _MANY_IN_ONE:
         why = (
             f"{file} would be sent as one message, as every file in a folder is. Unpack and join "

@@ -1,4 +1,4 @@
-"""The user's own messages: a folder of files, or lines of text, of JSON, or from kcat or rpk."""
+"""Reading of the user's own messages from a folder, a file of lines, or kcat or rpk output."""
 
 import hashlib
 import json
@@ -28,7 +28,7 @@ class Message(NamedTuple):
 
 
 class MessageSource(NamedTuple):
-    """The keys of a study's `producers` that say what to read."""
+    """The keys of a study's `producers` that specify which messages to read."""
 
     path: str
     key_field: str | None
@@ -36,7 +36,7 @@ class MessageSource(NamedTuple):
 
 
 class MessageSample(Model):
-    """What was read from a source. A run stores this, and never the messages."""
+    """A summary of a source's messages. A run stores this, and never the messages."""
 
     path: str
     key_field: str | None = None
@@ -83,7 +83,7 @@ def _bytes_of(value: Any) -> bytes | None:
 
 
 def _key_in(value: bytes, field: str) -> bytes | None:
-    """A field of a JSON object, by its own name or by a path with dots."""
+    """Return a field of a JSON message as bytes. `field` is a name or a dotted path."""
     found = _parsed(value)
     for name in [field] if isinstance(found, dict) and field in found else field.split("."):
         found = found.get(name) if isinstance(found, dict) else None
@@ -91,14 +91,14 @@ def _key_in(value: bytes, field: str) -> bytes | None:
 
 
 def _is_envelope(parsed: Any) -> bool:
-    """Whether a line is a record as kcat -J or rpk topic consume prints it."""
+    """Return whether a parsed line is a record as `kcat -J` or `rpk topic consume` prints it."""
     if not (isinstance(parsed, dict) and parsed.keys() >= _PLACE):
         return False
     return "payload" in parsed or parsed.keys() <= _RPK_FIELDS
 
 
 def _headers(given: Any) -> Iterable[tuple[Any, Any]]:
-    """kcat prints an object, or a list of names and values in turn; rpk a list of objects."""
+    """Return name-value pairs from kcat's object or flat list, or from rpk's list of objects."""
     if isinstance(given, dict):
         return given.items()
     if not isinstance(given, list):
@@ -123,7 +123,7 @@ def _from_envelope(line: bytes, path: Path) -> Message:
 
 
 def read_messages(source: MessageSource) -> list[Message]:
-    """Return the messages of a file in their order, less empty lines and tombstones."""
+    """Return the messages of a file in order, without empty lines and tombstones."""
     path, separator, field = Path(source.path), source.key_separator, source.key_field
     lines = read_lines(path, separator)
     if separator:
@@ -147,7 +147,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _sha256(path: Path) -> str:
-    """That of a file, as sha256sum prints it; of a folder, that of its files' digests in order."""
+    """Return a file's SHA-256, or for a folder the SHA-256 of its files' digests in order."""
     if not path.is_file():
         return hashlib.sha256("".join(map(_sha256, _files(path))).encode()).hexdigest()
     with path.open("rb") as file:
@@ -186,7 +186,7 @@ def _cached_sample(source: MessageSource, _version: object) -> MessageSample | P
 
 
 def sample_of(source: MessageSource) -> MessageSample | Problem:
-    """Return what a source holds now, or the Problem for which it cannot be sent."""
+    """Return a summary of a source's current contents, or the Problem that prevents sending it."""
     try:
         stats = (file.stat() for file in _files(Path(source.path)))
         return _cached_sample(source, hash(tuple((s.st_ctime_ns, s.st_size) for s in stats)))

@@ -1,4 +1,4 @@
-"""The base of every part of a study: frozen, and strict about its keys."""
+"""The base class of every part of a study, which is frozen and rejects unknown keys."""
 
 import hashlib
 import json
@@ -11,7 +11,7 @@ from kafkabench.errors import suggest
 
 
 class Problem(ValueError):
-    """A fault in a study, with the keys that lead to it from the part being checked."""
+    """An error in a study. `at` is the path of keys to it from the part being validated."""
 
     def __init__(self, message: str, *at: str | int) -> None:
         super().__init__(message)
@@ -25,7 +25,7 @@ class Model(BaseModel):
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:
-        """The keys that a bare value stands for."""
+        """Return the mapping that a single value is short for."""
         return value
 
     @model_validator(mode="before")
@@ -44,7 +44,7 @@ class Model(BaseModel):
 
 
 def beside_study(text: str, info: ValidationInfo) -> str:
-    """An absolute path, for one written from the study file's folder."""
+    """Return the absolute form of a path that is relative to the study file's folder."""
     folder = (info.context or {}).get("folder", Path.cwd())
     return str(folder / Path(text).expanduser())
 
@@ -53,5 +53,5 @@ LocalPath = Annotated[str, AfterValidator(beside_study)]
 
 
 def fingerprint(value: Any) -> str:
-    """A short, stable digest of plain data."""
+    """Return a short, stable digest of JSON data."""
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:12]

@@ -1,4 +1,4 @@
-"""What a cluster costs, as a list of items."""
+"""The price of a cluster, as a list of items charged by time or by traffic."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -43,7 +43,7 @@ class PriceItem(Model):
 
     @property
     def name(self) -> str:
-        """What it is for, spelt one way: `Brokers` and `broker` are the same item."""
+        """Return the item's normalised name: `Brokers` and `broker` are the same item."""
         word = self.what.lower()
         return word[:-1] if word in ("brokers", "controllers", "volumes") else word
 
@@ -56,13 +56,13 @@ class PriceItem(Model):
         return self.name == "broker" and not self.is_traffic
 
     def units(self, brokers: int | None) -> float:
-        """How many are paid for. A broker item counts every broker unless it says otherwise."""
+        """Return the number of units charged. A broker item defaults to one for each broker."""
         if self.count is not None:
             return self.count
         return brokers if self.is_broker and brokers else 1
 
     def unit_price(self, use: Use) -> float:
-        """What one unit costs for this use, after the discount."""
+        """Return the cost of one unit for this usage, after the discount."""
         if self.is_traffic:
             moved = use.produced_bytes if self.traffic == "produced" else use.consumed_bytes
             used = moved / _UNIT_BYTES[self.per]
@@ -71,17 +71,17 @@ class PriceItem(Model):
         return self.amount * (1 - self.discount_pct / 100) * used
 
     def charge(self, use: Use, brokers: int | None) -> float:
-        """What all its units cost for this use, on a cluster of so many brokers."""
+        """Return the cost of all units for this usage, on a cluster with this many brokers."""
         return self.unit_price(use) * self.units(brokers)
 
 
 def followers_in_other_zones(replicas: int, zones: int) -> int:
-    """How many copies of each record leave their leader's zone, and so are paid for as traffic."""
+    """Return how many replicas are outside the leader's zone, and so incur traffic charges."""
     return replicas - math.ceil(replicas / zones)
 
 
 def in_one_currency(items: Sequence[PriceItem], usd_per: Mapping[str, float]) -> list[PriceItem]:
-    """The items in dollars where the user gave a rate, and as they are where not."""
+    """Return the items, converted to dollars wherever the user gave an exchange rate."""
     return [
         item.model_copy(update={"amount": item.amount * usd_per[item.currency], "currency": "USD"})
         if item.currency in usd_per and item.currency != "USD"

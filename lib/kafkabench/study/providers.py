@@ -1,4 +1,4 @@
-"""The `provider` part of a study: where machines come from, and what each provider asks of it."""
+"""The `provider` part of a study: where machines come from, and what each provider requires."""
 
 from ipaddress import IPv4Network
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self, get_args
@@ -11,30 +11,31 @@ from kafkabench.study.values import GIB, MIB, Bytes, OneOrMany, Positive
 if TYPE_CHECKING:
     from kafkabench.study.candidates import Candidate, LoadGenerators
 
-Destination = Annotated[
-    str, Field(pattern=r"^([\w.-]+@)?[\w][\w.-]*(:\d{1,5})?$")
-]  # user@host:port
+# user@host:port
+Destination = Annotated[str, Field(pattern=r"^([\w.-]+@)?[\w][\w.-]*(:\d{1,5})?$")]
 Words = Annotated[list[str], OneOrMany]
 OWN_LOAD_HOSTS = "an existing cluster needs load hosts of their own"
 
 
 class Spec(Model):
-    """A provider's keys. The rest of a study asks this, and never which provider it is."""
+    """The base class of providers' keys. Other code calls its methods, and never checks `kind`."""
 
     builds_brokers: ClassVar[bool] = True
-    disk_kinds: ClassVar[tuple[str, ...]] = ()  # of volume, beside folders and tmpfs
+    disk_kinds: ClassVar[
+        tuple[str, ...]
+    ] = ()  # the supported volume kinds, besides folder and tmpfs
 
     def check(self, candidate: "Candidate") -> None:
-        """Raise a Problem if it cannot give this candidate."""
+        """Raise a Problem if the provider cannot supply this candidate."""
 
     def check_load_hosts(self, load: "LoadGenerators", *, beside_brokers: bool) -> None:
-        """Raise a Problem if it cannot give these load generators."""
+        """Raise a Problem if the provider cannot supply these load generators."""
 
     def check_reachable(self, *at: str | int) -> None:
-        """Raise a Problem if its machines would be paid for, and surely never reached."""
+        """Raise a Problem if the provider would create machines that cannot be reached."""
 
     def load_hosts(self, load: "LoadGenerators") -> "MachineSpec":
-        """Where the load generators come from. Those who build brokers supply them too."""
+        """Return the provider of the load generators, which by default is this provider."""
         return self  # type: ignore[return-value]
 
     def uses_tls(self, candidate: "Candidate") -> bool:
@@ -42,17 +43,17 @@ class Spec(Model):
 
     @property
     def bound_bytes(self) -> int | None:
-        """The most that a trial may keep on brokers that are someone else's."""
+        """Return the most bytes that a trial may store on an existing cluster."""
         return None
 
     @property
     def zone_count(self) -> int:
-        """Over how many zones it spreads brokers."""
+        """Return the number of zones that the brokers are spread over."""
         return 1
 
     @property
     def price_region(self) -> str | None:
-        """The AWS region whose prices apply, if the study names one."""
+        """Return the AWS region whose prices apply, if the study names one."""
         return None
 
 
@@ -62,9 +63,7 @@ class Local(Spec):
 
 class SshMachine(Model):
     host: Destination
-    address: Annotated[str, Field(pattern=r"^[\w.-]+$")] | None = (
-        None  # at which the other machines reach it
-    )
+    address: Annotated[str, Field(pattern=r"^[\w.-]+$")] | None = None  # used by other machines
     zone: str | None = None
 
     @classmethod
@@ -205,7 +204,7 @@ class Existing(Spec):
     properties: LocalPath | None = None
     jars: Annotated[list[LocalPath], OneOrMany] = []
     load_provider: MachineProviderSpec | None = None  # for a service on a cloud of its own
-    most_kept: Annotated[Bytes, Field(ge=16 * MIB)] = 10 * GIB  # by a trial, with all replicas
+    most_kept: Annotated[Bytes, Field(ge=16 * MIB)] = 10 * GIB  # stored per trial, with replicas
 
     @property
     def bound_bytes(self) -> int:
@@ -220,7 +219,7 @@ class Existing(Spec):
         return self.load_provider or load.provider or Local()
 
     def uses_tls(self, candidate: "Candidate") -> bool:
-        """Managed clusters, which need client properties, are reached over TLS."""
+        """Return whether client properties are given, which implies a managed cluster with TLS."""
         return bool(self.properties)
 
 

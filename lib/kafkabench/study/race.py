@@ -1,4 +1,4 @@
-"""A race, which a study's `clusters` can ask for in place of a number."""
+"""The settings of a race, which a study's `clusters` can give instead of a fixed number."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -7,11 +7,11 @@ from pydantic import BeforeValidator, Field, TypeAdapter, model_validator
 from kafkabench.study.model import Model, Problem
 from kafkabench.study.values import AnyCase, OneOrMany, Percent, Positive
 
-_FEW_CANDIDATES = 3  # they have too little variance to lend for two clusters to tell anything
+_FEW_CANDIDATES = 3  # with so few, the variance pooled from two clusters each is unreliable
 
 
 class Race(Model):
-    """Further clusters go to the sides that are still in, until the question is decided."""
+    """Adds clusters for the remaining candidates or points until the comparison is decided."""
 
     until: Annotated[Literal["decided", "gate"], AnyCase] = "decided"
     most: Annotated[Positive, Field(ge=2, le=50)] = 10  # clusters of each candidate
@@ -27,12 +27,12 @@ class Race(Model):
         return self
 
     def first(self, candidates: int) -> int:
-        """The clusters that each of so many candidates gets before any is judged."""
+        """Return the number of clusters that each candidate gets before the first analysis."""
         return min(3 if candidates <= _FEW_CANDIDATES else 2, self.most)
 
 
 def _number_or_race(value: Any) -> int | Race:
-    """Left to a union, a mistake would be reported once for each of the two forms."""
+    """Return a number or a Race. A pydantic union would report each mistake twice."""
     if isinstance(value, dict | Race):
         return Race.model_validate(value)
     return TypeAdapter(Positive).validate_python(value)

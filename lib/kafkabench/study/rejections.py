@@ -1,6 +1,6 @@
-"""What Kafka or EC2 would reject, or quietly not apply, found before anything is paid for.
+"""Early checks for settings that Kafka or EC2 would reject or silently ignore.
 
-These checks are for a study as it is typed. A stored run is never held to them.
+The checks apply when a study file is loaded, and never to the study in a stored run.
 """
 
 import math
@@ -23,7 +23,7 @@ MOST_EBS_DISKS = 21
 _BITS = {"SHORT": 16, "INT": 32, "LONG": 64}
 _RANGE = re.compile(r"\[(?:(-?[\d.E]+),)?\.\.\.(?:,(-?[\d.E]+))?\]")
 _CHOICES = re.compile(r"(\(case insensitive\) )?\[([\w.-]+(?:, [\w.-]+)*)\]")
-_BATCH_OVERHEAD_BYTES = 70  # the least that a batch of one record adds to its value
+_BATCH_OVERHEAD_BYTES = 70  # the minimum overhead of a batch with one record
 _PRODUCER_LIMITS = {"max.request.size": 2**20, "buffer.memory": 32 * 2**20}
 _BATCH_LIMIT = 2**20 + 12
 
@@ -39,7 +39,7 @@ def _number(kind: str, text: str) -> float | None:
 
 
 def _objection(kind: str, valid: str, text: str) -> str | None:
-    """What one definition wants in place of this text, if it does not take it."""
+    """Return what a setting's definition requires, or None if this text satisfies it."""
     if kind == "BOOLEAN":
         return None if text.lower() in ("true", "false") else "true or false"
     if kind in (*_BITS, "DOUBLE"):
@@ -53,7 +53,7 @@ def _objection(kind: str, valid: str, text: str) -> str | None:
             )
         return None
     choices = _CHOICES.fullmatch(valid)
-    if not choices or "${" in text:  # which a config provider fills in
+    if not choices or "${" in text:  # a config provider will replace the reference
         return None
     given = [part.strip() for part in text.split(",") if part] if kind == "LIST" else [text]
     names = choices[2].split(", ")
@@ -63,7 +63,7 @@ def _objection(kind: str, valid: str, text: str) -> str | None:
 
 
 def check_values(kind: str, settings: Mapping[str, str], *at: str | int) -> None:
-    """Refuse a value that no version of Kafka takes."""
+    """Raise a Problem for a value that no version of Kafka accepts."""
     for name, value in settings.items():
         known = definitions()[kind].get(name, [])
         objections = [_objection(its_type, valid, value.strip()) for its_type, valid in known]
@@ -180,7 +180,7 @@ def _check_ebs(volume: Volume, *at: str | int) -> None:
 
 
 def check_candidate(candidate: Candidate, load: LoadGenerators, *at: str | int) -> None:
-    """Raise a Problem for what Kafka or the provider would refuse of this cluster."""
+    """Raise a Problem if Kafka or the provider would refuse this cluster."""
     check_values("broker", candidate.settings, *at)
     check_values("broker", candidate.controllers.settings, *at, "controllers")
     ebs = [(n, volume) for n, volume in enumerate(candidate.volumes) if volume.kind == "ebs"]
@@ -193,7 +193,7 @@ def check_candidate(candidate: Candidate, load: LoadGenerators, *at: str | int) 
 
 
 def check_load(load: Load, candidate: Candidate) -> None:
-    """Raise a Problem, with its keys within the workload, if this load cannot run as it says."""
+    """Raise a Problem, located within the workload, if this load cannot run as specified."""
     if load.events:
         _check_events(load, candidate)
     for each in load.per_topic():

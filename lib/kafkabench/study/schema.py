@@ -1,4 +1,4 @@
-"""A whole study, and the checks that span its parts."""
+"""The Study model, and the checks that involve several parts of a study."""
 
 import math
 from collections import Counter
@@ -38,14 +38,14 @@ MAX_TRIALS = 100_000
 
 
 class Planning(Model):
-    """What `plan` assumes."""
+    """The assumptions that `plan` makes."""
 
     mib_per_s: Annotated[float, Field(gt=0)] = 100
     noise_pct: Annotated[Percent, Field(gt=0)] = 3
 
 
 def _check_racks(candidate: Candidate, replicas: int, *at: str | int) -> None:
-    """Reading from followers takes several racks, and a replica in each."""
+    """Raise a Problem unless there are several racks with a replica each, for follower_fetch."""
     racks, at = candidate.rack_count, (*at, "consumers", "follower_fetch")
     if not candidate.is_built:
         raise Problem("on an existing cluster, set client.rack in place of follower_fetch", *at)
@@ -57,7 +57,7 @@ def _check_racks(candidate: Candidate, replicas: int, *at: str | int) -> None:
 
 
 def _trials_of(workload: Any, repeats: int) -> int:
-    """On one cluster, going by a workload that has not been checked yet."""
+    """Return the number of trials on one cluster, for a workload that is not yet validated."""
     typed = workload if isinstance(workload, dict) else {}
     sweep = typed.get("sweep")
     values = sweep.values() if isinstance(sweep, dict) else []
@@ -96,18 +96,18 @@ class Study(Model):
 
     @property
     def first_clusters(self) -> int:
-        """The clusters that every candidate gets."""
+        """Return the number of clusters that every candidate gets."""
         each = self.clusters
         return each.first(len(self.candidates)) if isinstance(each, Race) else each
 
     @property
     def most_clusters(self) -> int:
-        """The clusters that a candidate gets if it stays in a race to the end."""
+        """Return the number of clusters that a candidate gets if it stays in a race to the end."""
         return self.clusters.most if isinstance(self.clusters, Race) else self.clusters
 
     @property
     def looks(self) -> int | None:
-        """How many times a race may be judged."""
+        """Return the maximum number of interim analyses in a race, or None if there is no race."""
         return self.most_clusters - self.first_clusters + 1 if self.race else None
 
     def candidate(self, name: str) -> Candidate:
@@ -117,7 +117,7 @@ class Study(Model):
         return by_name[name]
 
     def points(self, candidate: Candidate) -> Iterator[tuple[Workload, list[Point]]]:
-        """Each workload that this candidate runs, with its points."""
+        """Yield each workload that this candidate runs, with its points."""
         for workload in self.workloads:
             if workload.candidates and candidate.name not in workload.candidates:
                 continue
@@ -131,7 +131,7 @@ class Study(Model):
         return [point for _, points in self.points(candidate) for point in points]
 
     def environment_variables(self) -> set[str]:
-        """The variables that its settings and JVM options refer to, as `${env:NAME}`."""
+        """Return the variables that settings and JVM options refer to as `${env:NAME}`."""
         parts = {"candidates", "load_generators", "workloads"}
         return variables_in(self.model_dump(mode="json", include=parts))
 
@@ -140,12 +140,12 @@ class Study(Model):
             from_environment(name)
 
     def message_sources(self) -> list[MessageSource]:
-        """Each file or folder of the user's own messages that a workload sends, once."""
+        """Return each distinct file or folder of messages that a workload sends."""
         points = (point for workload in self.workloads for point in workload.swept_points)
         return list(dict.fromkeys(each for point in points for each in point.load.message_sources))
 
     def declared_comparisons(self) -> list[Comparison]:
-        """The comparisons, with names and values spelt as the results spell them."""
+        """Return the comparisons, with names and values spelt as in the results."""
         if not (self.comparisons or self.baseline):
             return []
         cases = [
@@ -168,7 +168,7 @@ class Study(Model):
     @field_validator("workloads", mode="before")
     @classmethod
     def _not_too_many(cls, workloads: Any, info: ValidationInfo) -> Any:
-        """By counting: to expand a study of this size would take minutes."""
+        """Refuse a study with too many trials before expanding it, which could take minutes."""
         listed = workloads if isinstance(workloads, list) else [workloads]
         each = sum(_trials_of(workload, info.data.get("repeats", 1)) for workload in listed)
         clusters = info.data.get("clusters", 1)
@@ -236,7 +236,7 @@ class Study(Model):
         self.declared_comparisons()
         if self.race:
             self._check_race()
-        if info.context:  # which a stored study does not have
+        if info.context:  # a stored study is validated without a context
             self._check_as_typed()
         return self
 

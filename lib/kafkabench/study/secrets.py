@@ -1,4 +1,4 @@
-"""Finding secrets in a study, and filling in the `${env:NAME}` references that stand for them."""
+"""Detection of secrets in a study, and substitution of `${env:NAME}` references."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _SECRET_WORDS = re.compile(
     |\w*(access|account|api|encryption|license|master|private|secret|shared|signing)\ ?key)\b""",
     re.VERBOSE,
 )
-# A name that ends so describes a secret, or says where one is kept.
+# A name with one of these endings describes a secret or its location, and is not itself secret.
 _ABOUT_A_SECRET = {
     *("file", "location", "path", "dir", "url", "urls", "uri", "endpoint", "arn", "region"),
     *("class", "provider", "source", "type", "algorithm", "name", "mode", "level", "prefix"),
@@ -38,7 +38,7 @@ _COMMENTED = re.compile(r"""(?<![\w.-])([\w.-]+)["']?\s*[:=]\s*(?=\S)""")
 
 
 class Secret(NamedTuple):
-    """A secret that was written out. `path` leads to it within the study."""
+    """A secret that was written literally. `path` is its location in the study."""
 
     name: str
     value: str
@@ -47,7 +47,7 @@ class Secret(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
-    """Kafka's own settings go by their type, also after a prefix. Others go by their words."""
+    """Return whether a name is a secret's, by its type in Kafka or else by the words in it."""
     parts = name.split(".")
     for own in (".".join(parts[start:]) for start in range(max(len(parts) - 1, 1))):
         types = [each[0] for kind in definitions().values() for each in kind.get(own, [])]
@@ -93,7 +93,7 @@ def literal_secrets(tree: Any, path: tuple[str | int, ...] = ()) -> Iterator[Sec
 
 
 def refusal(secret: Secret) -> str:
-    """Return what to tell the user, which never includes the value."""
+    """Return the error message for a literal secret. The message never includes the value."""
     what = f'"{secret.name}" is a secret' if is_secret_name(secret.name) else "this has a password"
     return (
         f"{what}, and a study is copied into its results. In settings and jvm_options, write "
@@ -115,7 +115,7 @@ def without_commented_secrets(text: str) -> str:
 
 
 def _left_to_kafka(settings: Mapping[str, object]) -> bool:
-    """With its own provider named env, Kafka fills these references in on its own host."""
+    """Return whether Kafka's own `env` config provider will substitute the references."""
     return "env" in re.split(r"\s*,\s*", str(settings.get("config.providers", "")))
 
 

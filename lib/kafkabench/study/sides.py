@@ -1,4 +1,4 @@
-"""The sides of comparisons as they were typed, put in the spelling of the results."""
+"""Matching of a comparison's subject and baseline to the names and values in the results."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -9,7 +9,7 @@ from kafkabench.study.keys import path_of, short_name
 from kafkabench.study.model import Problem
 from kafkabench.study.values import same_value
 
-Cases = Sequence[Mapping[str, str]]  # all that each can be selected by
+Cases = Sequence[Mapping[str, str]]  # for each case, the names and values that can select it
 
 
 def _name(typed: str, names: Collection[str], *at: str | int) -> str:
@@ -32,7 +32,7 @@ def _value(name: str, typed: str, values: Collection[str], *at: str | int) -> st
 
 
 def resolve_side(side: Side, cases: Cases, *at: str | int) -> Side:
-    """A side in the spelling of these cases. One that selects none of them is a mistake."""
+    """Return a side spelt as in these cases. Raise a Problem if it selects none of them."""
     names = {name for case in cases for name in case}
     resolved = {}
     for typed_name, typed in side.items():

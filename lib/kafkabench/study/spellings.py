@@ -1,4 +1,4 @@
-"""Spellings of a Kafka setting that mean the same, such as acks=all, acks=-1 and no acks at all."""
+"""Detection of equivalent Kafka setting values, such as acks=all, acks=-1 and an unset acks."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,7 @@ from kafkabench.study.model import Problem, fingerprint
 from kafkabench.study.workloads import Point
 
 VERSIONS = [(2, 6, 0), (3, 4, 0), (3, 9, 1), (4, 1, 1), (4, 4, 0)]  # of kafka_defaults.json
-# kafkabench may give these another default than Kafka's.
+# kafkabench may override Kafka's default for these settings.
 _OWN_DEFAULTS = {
     *("auto.offset.reset", "isolation.level", "check.crcs", "metrics.sample.window.ms"),
     *("receive.buffer.bytes", "security.protocol", "auto.create.topics.enable"),
@@ -42,7 +42,7 @@ def _plain(name: str, value: str) -> str:
 
 
 def _is_default(kind: str, name: str, value: str, version: Version | None) -> bool:
-    """Between two known versions, both must agree. With no version, all of them must."""
+    """Return whether a value is the default in the nearest known versions (all, if `None`)."""
     by_version = dict(zip(VERSIONS, _defaults().get(kind, {}).get(name, []), strict=False))
     if not by_version or name in _OWN_DEFAULTS:
         return False
@@ -54,7 +54,7 @@ def _is_default(kind: str, name: str, value: str, version: Version | None) -> bo
 
 
 def meaning(kind: str, name: str, value: str | None, version: Version | None = None) -> str | None:
-    """Return one text for all spellings of a value, and None for Kafka's default."""
+    """Return the canonical form of a value, or None if the value is Kafka's default."""
     if value is None or _is_default(kind, name, value, version):
         return None
     return _plain(name, value)
@@ -80,7 +80,7 @@ def _twice(one: str, other: str) -> str:
 
 
 def require_distinct_points(points: Iterable[Point], kafka: str) -> None:
-    """Raise a Problem if two points are the same load for clients of this `kafka`."""
+    """Raise a Problem if two points are the same load for clients of this Kafka version."""
     seen: dict[str, Point] = {}
     for point in points:
         first = seen.setdefault(_of_point(point, version_of(kafka)), point)
@@ -89,7 +89,7 @@ def require_distinct_points(points: Iterable[Point], kafka: str) -> None:
 
 
 def require_distinct_candidates(candidates: Iterable[Candidate]) -> None:
-    """The same for broker settings. Candidates that are typed alike are a deliberate A/A test."""
+    """Raise a Problem if two candidates differ only in spelling. Identical ones are an A/A test."""
     seen: dict[str, Candidate] = {}
     for index, candidate in enumerate(candidates):
         in_force = _in_force("broker", candidate.settings, version_of(candidate.kafka))

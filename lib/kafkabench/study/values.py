@@ -1,4 +1,4 @@
-"""Counts, sizes, durations and Kafka setting values, read from the text that people type."""
+"""Parsing of counts, sizes, durations and Kafka setting values, as users write them."""
 
 import re
 from decimal import Decimal
@@ -70,10 +70,7 @@ def seconds_text(seconds: float) -> str:
 
 
 def setting_text(value: object) -> str:
-    """The text that Kafka gets.
-
-    Whole numbers that it could not parse (1e6, 50_000, 64KiB) are spelt out.
-    """
+    """Return a setting's value as text for Kafka, expanding numbers such as 1e6 and 64KiB."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, list):
@@ -87,7 +84,7 @@ def setting_text(value: object) -> str:
 
 
 def same_value(typed: str, resolved: str) -> bool:
-    """Whether what someone typed (50M, 5m, LZ4) names a resolved value (50000000, 300s, lz4)."""
+    """Return whether a typed value (50M, 5m, LZ4) equals a resolved one (50000000, 300s, lz4)."""
     if typed.lower() == resolved.lower():
         return True
     for parse in (parse_count, parse_bytes, parse_seconds):

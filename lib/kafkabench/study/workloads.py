@@ -32,7 +32,7 @@ def topic_label(workload: str, topic: str | None) -> str:
 
 
 def check_has_consumers(load: Load, keys: Collection[str]) -> None:
-    """Refuse to change a consumer's setting where nothing would consume."""
+    """Raise a Problem if a key is a consumer setting and the load has no consumers."""
     paths = {key: path_of(key) for key in keys}
     if load.has_consumers or ["consumers", "count"] in paths.values():
         return
@@ -52,15 +52,12 @@ class Point:
 
     @cached_property
     def key(self) -> str:
-        """A digest of its resolved settings. A point is known by that, and not by its label."""
+        """Return a digest of the resolved settings, which identifies the point."""
         return fingerprint([self.workload, self.load.settings()])
 
     @cached_property
     def label(self) -> str:
-        """The swept settings, as in `acks=1, linger.ms=default`.
-
-        One that is left unset is named too, so that it can be a side of a comparison.
-        """
+        """Return the swept settings, including unset ones, as in `acks=1, linger.ms=default`."""
         settings = self.load.settings()
         named = [
             name for name in self.swept if name in settings or name not in ("records", "duration")
@@ -69,7 +66,7 @@ class Point:
 
     @property
     def result_names(self) -> list[str]:
-        """What the results call its workload: each of several topics has a name of its own."""
+        """Return the workload's names in the results: one for each topic, if it has several."""
         return [topic_label(self.workload, each.name) for each in self.load.topics or []] or [
             self.workload
         ]
@@ -80,7 +77,7 @@ class Point:
 
 
 class Warmup(Model):
-    """Trials of a workload's first point that a fresh cluster gets before any are measured."""
+    """Unmeasured trials of a workload's first point, which run first on each fresh cluster."""
 
     trials: Annotated[Count, Field(le=100)] = 1
     records: Positive | None = None
@@ -158,7 +155,7 @@ class Workload(Load):
         ]
 
     def points(self, volumes: list[str]) -> list[Point]:
-        """The points for a candidate with these volumes. A storage workload visits each of them."""
+        """Return the points for a candidate's volumes. A storage workload runs on each volume."""
         points = self.swept_points
         if self.phase == "storage" and points[0].load.volume is None:
             return [point.changed({"volume": volume}) for point in points for volume in volumes]

@@ -1,4 +1,4 @@
-"""The readers of other tools' output. A new format is one module here, named in `READERS`."""
+"""Readers of other tools' output. To add a format, write a module and list it in `READERS`."""
 
 from collections.abc import Iterator
 
@@ -7,15 +7,15 @@ from kafkabench.importing.readers import logs, omb, omb_console
 from kafkabench.importing.readers.reader import Reading
 from kafkabench.importing.sources import Source
 
-READERS = [omb.READER, omb_console.READER, logs.READER]  # the first that knows a file reads it
+READERS = [omb.READER, omb_console.READER, logs.READER]  # the first match reads the file
 
 
 class NoResults(InputError):
-    """A file holds nothing that any reader knows."""
+    """No reader found any results in a file."""
 
 
 def read_output(source: Source) -> Iterator[Reading]:
-    """Each trial in a file of tool output. A file with none is refused."""
+    """Yield each trial in a file of tool output. Raise NoResults if there is none."""
     reader = next(reader for reader in READERS if reader.knows(source))
     found = False
     for reading in reader.read(source):

@@ -1,4 +1,4 @@
-"""Logs of Kafka's perf tools and of rdkafka_performance, which may hold anything else too."""
+"""The reader for logs of Kafka's perf tools and rdkafka_performance, mixed with any other lines."""
 
 from collections.abc import Iterator
 
@@ -11,5 +11,5 @@ def _read(source: Source) -> Iterator[Reading]:
     return (Reading([run]) for run in read_runs(source.lines()))
 
 
-# Results may stand anywhere in a log, so only reading it all can tell.
+# Results may be anywhere in a log, so this reader accepts every file.
 READER = Reader("Kafka's perf tools, rdkafka_performance", lambda source: True, _read)

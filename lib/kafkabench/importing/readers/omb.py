@@ -1,4 +1,4 @@
-"""A result file of the OpenMessaging Benchmark."""
+"""The reader for JSON result files of the OpenMessaging Benchmark."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from kafkabench.tool_output.tool_run import ToolRun
 Figure = Annotated[float, Field(ge=0, lt=1e15)]
 Signed = Annotated[float, Field(gt=-1e15, lt=1e15)]
 _PAUSED_SHARE = 0.05  # of the producers' rate
-_BEHIND_SHARE = 0.005  # of each sample, by which a wait must grow to count as growing
+_BEHIND_SHARE = 0.005  # the growth per sample, as a share of the sample, that is not noise
 _KEY = re.compile(
     r'(?<!\\)"(?:publishRate|consumeRate|aggregated(?:Publish|EndToEnd)\w+|endToEndLatency\w+)"\s*:'
 )
@@ -38,7 +38,7 @@ _SETTINGS = {
 
 
 def _keeps_growing(values: Sequence[float], least_step: float) -> bool:
-    """Whether they rose, more than by noise, through most of the second half."""
+    """Return whether the values rose by more than noise through most of their second half."""
     late = values[min(len(values) // 2, max(len(values) - 3, 0)) :]
     steps = [after - before for before, after in pairwise(late)]
     if len(steps) < 2:
@@ -47,7 +47,7 @@ def _keeps_growing(values: Sequence[float], least_step: float) -> bool:
 
 
 class OmbResult(BaseModel):
-    """The fields that are read, under the benchmark's own names."""
+    """The fields that kafkabench reads, named as in the benchmark's JSON."""
 
     workload: str | None = None
     driver: str | None = None
@@ -79,17 +79,17 @@ class OmbResult(BaseModel):
 
     @property
     def _paused(self) -> list[bool]:
-        """For each sample, whether the consumers stood still while the producers went on."""
+        """Return, for each sample, whether the consumers were idle while the producers sent."""
         pairs = zip(self.consumeRate, self.publishRate, strict=False)
         return [consumed < _PAUSED_SHARE * published for consumed, published in pairs]
 
     @property
     def _is_backlog_test(self) -> bool:
-        """Such a test pauses its consumers as it begins."""
+        """Return whether the consumers were paused at the start, as in a backlog test."""
         return any(self.consumeRate) and any(self._paused[:2])
 
     def _consuming_rates(self) -> list[float]:
-        """The samples that count: in a backlog test, those in which the backlog falls."""
+        """Return the rates to average. A backlog test counts only samples where it drains."""
         if not self._is_backlog_test:
             return self.consumeRate
         falls = (before - after for before, after in pairwise([0, *self.backlog]))
@@ -134,7 +134,7 @@ class OmbResult(BaseModel):
         latency = Latency(
             p50_ms=self.aggregatedEndToEndLatency50pct, p99_ms=self.aggregatedEndToEndLatency99pct
         )
-        # In a backlog test the totals cover only its end, and fall far short of its samples.
+        # A backlog test's aggregated latency covers only its end, so it is far too low.
         if max(self.endToEndLatencyMax, default=0) > 2 * (self.aggregatedEndToEndLatencyMax or inf):
             latency = Latency()
         run = self._run("consumer", self.consumeRate, self._consuming_rates(), latency)
@@ -159,7 +159,7 @@ class OmbResult(BaseModel):
 
 
 def _knows(source: Source) -> bool:
-    """Any of its own keys will do: a result that is cut short must be refused, not skipped."""
+    """Return whether any result key is present, so a truncated file is refused, not skipped."""
     return source.is_json and any(map(_KEY.search, source.lines()))
 
 

@@ -1,4 +1,4 @@
-"""The console log of the OpenMessaging Benchmark."""
+"""The reader for console logs of the OpenMessaging Benchmark."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def _number(text: str | None) -> float:
 
 @dataclass
 class _Test:
-    """One workload on one driver, as far as the log has shown it."""
+    """The part of one test (a workload on a driver) that has been read so far."""
 
     workload: str | None = None
     driver: str | None = None

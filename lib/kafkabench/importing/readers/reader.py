@@ -1,4 +1,4 @@
-"""What a reader of one tool's output must do."""
+"""The interface that each reader of tool output implements."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from kafkabench.tool_output.tool_run import ToolRun
 
 @dataclass(frozen=True)
 class Reading:
-    """One trial: the tools that ran at the same time."""
+    """The output of the tools that ran at the same time in one trial."""
 
     runs: list[ToolRun]
     workload: str | None = None
@@ -18,6 +18,6 @@ class Reading:
 
 @dataclass(frozen=True)
 class Reader:
-    tools: str  # whose output it reads, for the message about a file that none knows
+    tools: str  # the names of the supported tools, for the error about an unrecognised file
     knows: Callable[[Source], bool]
     read: Callable[[Source], Iterable[Reading]]
