@@ -129,8 +129,8 @@ def test_a_dry_run_writes_nothing(work):
         "  produce: acks=1",
         "  produce: acks=all",
         "Skipped (1):",
-        '  in.csv, row 4: "Total" sums up other rows.',
-        "Doubts (1):",
+        '  in.csv, row 4: "Total" summarises other rows.',
+        "Warnings (1):",
         "  in.csv: failed: it counted no records.",
         "Would import 2 trials (1 failed).",
     ]

@@ -30,7 +30,7 @@ def test_an_index_counts_and_a_number_is_never_taken_for_thousands():
 
 
 def test_what_is_not_understood_is_said():
-    with pytest.warns(UserWarning, match="Left out the columns rack"):
+    with pytest.warns(UserWarning, match="columns rack were not imported"):
         kb.Results.from_table(pd.DataFrame({"records_per_s": [1], "rack": ["r1"]}))
     for frame, message in [
         (

@@ -171,7 +171,7 @@ def test_doubt_is_a_message(work):
     assert picked(imported(doubtful, "--decimal", ","), "records_per_s") == [("12345.0",)]
     assert "row 3" in refusal("candidate,records_per_s\na,1\nb,fast\n")
     assert "more cells than the header" in refusal("candidate,records_per_s\na,1,5\n")
-    assert "EUR under a dollar heading" in refusal("candidate,records_per_s,usd_per_hour\na,1,€2\n")
+    assert "in EUR, not dollars" in refusal("candidate,records_per_s,usd_per_hour\na,1,€2\n")
     assert "--column" in refusal("candidate,speed\na,1\n")
     assert "must hold records per second" in refusal("RPS/$\nRecords,a,b\n50M,1,2\n")
 

@@ -27,7 +27,7 @@ RATES = [("1000.0",), ("1040.0",), ("1100.0",), ("1180.0",)]
 def test_rows_that_sum_up_others_are_skipped_and_named(work, summary):
     text = f"{HEADER}{FOUR}{summary}\n"
     assert picked(imported(text), "records_per_s") == RATES
-    assert account(text).count("sums up other rows.") == summary.count("\n") + 1
+    assert account(text).count("summarises other rows.") == summary.count("\n") + 1
 
 
 def test_only_arithmetic_tells_a_maximum_from_a_candidate_called_max(work):
@@ -51,7 +51,7 @@ def test_summaries_of_a_column_for_each_candidate(work):
 
 def test_a_frame_is_told_what_was_skipped():
     frame = pd.DataFrame({"candidate": ["a", "b", "Total"], "records_per_s": [1, 2, 3]})
-    with pytest.warns(UserWarning, match='"Total" sums up'):
+    with pytest.warns(UserWarning, match='"Total" summarises'):
         assert len(kb.Results.from_table(frame).trials) == 2
 
 
@@ -70,7 +70,7 @@ def test_a_last_row_that_is_cut_is_refused(work, text):
 
 def test_a_last_row_that_may_be_cut_is_doubted(work):
     assert "row 5: the last line has no line end" in account(HEADER + FOUR.strip())
-    assert "Doubts" not in account(HEADER + FOUR)
+    assert "Warnings" not in account(HEADER + FOUR)
     short = "candidate,records_per_s,p99_ms\na,1000,4\nb,10\n"
     assert picked(imported(short), "status") == [("ok",), ("suspect",)]
 
@@ -130,7 +130,7 @@ def test_usual_headers(work, header, cell, column, value):
 
 def test_a_guess_at_a_header_gives_way_and_says_when_it_has_no_unit(work):
     assert picked(imported("rps,P99 latency,p99_ms\n5,1,2\n"), "p99_ms") == [("2.0",)]
-    assert "taken for milliseconds" in account("rps,P99 latency\n5,1\n")
+    assert "read as milliseconds" in account("rps,P99 latency\n5,1\n")
     assert '"4 MB/s" is not a number' in refusal("rps,p99_ms\n5,4 MB/s\n")
 
 
@@ -174,5 +174,5 @@ def test_a_row_with_no_rate_among_others_failed_but_latency_alone_is_a_result(wo
 def test_a_time_keeps_its_zone_or_is_doubted(work):
     text = "records_per_s,started_at\n1,2026-03-09 14:05:00-05:00\n2,2026-03-09 14:05\n"
     assert picked(imported(text), "started_at") == [("2026-03-09T14:05:00.000-05:00",), ("",)]
-    assert "no zone" in quickly("import", "file.txt", "--out", "other").stderr
+    assert "without a time zone" in quickly("import", "file.txt", "--out", "other").stderr
     assert len(rows_of("results", "other")) == 2

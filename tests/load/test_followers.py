@@ -18,7 +18,7 @@ STUDY = """
     ("changes", "cause"),
     [
         ({"cluster.racks": None}, "has neither"),
-        ({"cluster.racks": 4}, "as many brokers"),
+        ({"cluster.racks": 4}, "at least 4 brokers"),
         ({"workloads.topic.replicas": 2}, "a replica in each of the 3 racks"),
         ({"workloads.driver": "wire"}, "cannot honour follower_fetch"),
         ({"workloads.driver": "stock"}, "cannot honour follower_fetch"),

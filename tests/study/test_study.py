@@ -89,7 +89,7 @@ def test_encodings_and_line_ends(work, encoding):
             f"{LOAD}cluster:\n  kafka: 4.1.1\n  metadata: zookeeper\n",
             "line 4: Kafka 4 has no ZooKeeper",
         ),
-        (f"{LOAD}cluster:\n  heap: 4\n", "line 3: heap: 4 bytes is under the least"),
+        (f"{LOAD}cluster:\n  heap: 4\n", "line 3: heap: 4 bytes is below the minimum"),
         (
             f"{LOAD}cluster:\n  settings:\n    num.io.thread: 4\n",
             'line 4: unknown broker setting "num.io.thread"',

@@ -41,7 +41,7 @@ def _told(account: "Account", most: int | None) -> Iterator[str]:
     yield from _under("Candidates", candidates, most)
     yield from _under("Workloads and points", points, most)
     yield from _under("Skipped", account.skipped, most)
-    yield from _under("Doubts", account.doubts, most)
+    yield from _under("Warnings", account.doubts, most)
 
 
 def _tally(account: "Account") -> str:
@@ -60,19 +60,21 @@ def import_(
         Path | None, Option(metavar="RUN", help="The run folder to make or add to.")
     ] = None,
     candidate: Annotated[
-        str | None, Option(metavar="NAME", help="For files that do not name one.")
+        str | None, Option(metavar="NAME", help="The candidate, for files that name none.")
     ] = None,
     price: Annotated[
-        float | None, Option(metavar="USD_PER_HOUR", min=0, max=1e9, help="Of the whole cluster.")
+        float | None,
+        Option(metavar="USD_PER_HOUR", min=0, max=1e9, help="The whole cluster's price."),
     ] = None,
     column: Annotated[
-        list[str] | None, Option(metavar="THEIRS=OURS", help="What a table's column means.")
+        list[str] | None,
+        Option(metavar="THEIRS=OURS", help="Map a column, as in Speed=records_per_s."),
     ] = None,
     decimal: Annotated[
-        str | None, Option(metavar=".|,", help="The decimal mark, where a table leaves doubt.")
+        str | None, Option(metavar=".|,", help="The decimal mark, if a table is ambiguous.")
     ] = None,
     replace: Annotated[
-        bool, Option("--replace", help="Swap the trials that came from these files before.")
+        bool, Option("--replace", help="Replace trials imported from these files before.")
     ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Say what would be imported, and write nothing.")
@@ -83,7 +85,7 @@ def import_(
     from kafkabench.importing.importer import import_files
 
     if decimal not in (None, ".", ","):
-        raise InputError('--decimal is "." or ",".')
+        raise InputError('--decimal must be "." or ",".')
     if out is None and not dry_run:
         raise InputError("Missing option '--out': the run folder to make or add to.")
     options = Options(candidate, price, pairs(column, "--column"), decimal, replace, dry_run)

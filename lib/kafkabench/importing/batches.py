@@ -64,8 +64,8 @@ def _doubts(sheet: Sheet) -> list[str]:
     doubts = list(result_tables.doubts_of(sheet))
     if ignored := ", ".join(layouts.ignored_columns(sheet)):
         doubts.append(
-            f"{sheet.source}: left out the columns {ignored}. "
-            "If one tells rows apart, keep it with --column NAME=set.NAME."
+            f"{sheet.source}: the columns {ignored} were not imported. "
+            "If one of them is a setting, keep it with --column NAME=set.NAME."
         )
     return doubts
 
@@ -91,7 +91,7 @@ class Batches:
         for ours in set(self.columns.values()) - {headers.IGNORE}:
             if not headers.is_understood(headers.columns_of([ours], [], {ours: ours})[0].name):
                 hint = suggest(ours, sorted(headers.UNDERSTOOD))
-                raise InputError(f'--column: there is no "{ours}". {hint}')
+                raise InputError(f'--column: kafkabench has no column "{ours}". {hint}')
         self.listed: set[Path] = set()  # the files that a manifest lists
         self.found: list[Batch] = []
         self.skipped: list[str] = []

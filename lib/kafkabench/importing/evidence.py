@@ -62,14 +62,14 @@ def _added_up(run: ToolRun) -> Client | None:
 
 def _failures(run: ToolRun) -> Iterator[str]:
     if errors := run.metrics.get("record-error-total"):
-        yield f"its metrics count {errors:,.0f} records that failed"
+        yield f"the producer's metrics count {errors:,.0f} records that failed"
     elif run.metrics.get("record-error-rate"):
-        yield "its metrics count records that failed"
+        yield "the producer's metrics count records that failed"
     wanted = run.command.records if run.command else None
     if wanted and run.totals and run.totals is not run.steady:
         counted = run.totals.records or 0
         if counted < wanted:
-            yield f"it counted {counted:,} of the {wanted:,} records that its command asks for"
+            yield f"the tool counted {counted:,} of the {wanted:,} records in its command"
 
 
 def _doubts(run: ToolRun) -> Iterator[str]:
@@ -77,24 +77,24 @@ def _doubts(run: ToolRun) -> Iterator[str]:
         return
     rate, records = run.totals.records_per_s, run.totals.records or 0
     if not is_held(run):
-        yield f"it kept up {rate:,.0f} of the {offered_per_s(run):,} records/s that it offered"
+        yield f"the tool sustained {rate:,.0f} of its target of {offered_per_s(run):,} records/s"
     if throttle_ms(run):
-        yield f"the brokers throttled it by {throttle_ms(run):g} ms a request: its rate is a quota"
+        yield f"a quota limited the rate: each request was throttled by {throttle_ms(run):g} ms"
     if (_batch_shrinkage(run) or 1) > MOST_HONEST_COMPRESSION:
-        yield f"its records shrank {_batch_shrinkage(run):.0f} times, as one repeated payload does"
+        yield f"the records compressed {_batch_shrinkage(run):.0f}-fold, like a repeated payload"
     if run.warms_up and not run.steady:
-        yield "its steady-state line is missing, so its figures include its warm-up"
+        yield "the steady-state line is missing, so the results include the warm-up"
     seconds = records / rate
     if run.join_s > seconds / 2:
         fetch_rate = records / max(seconds - run.join_s, 0.001)
         yield (
-            f"joining the group took {run.join_s:.3g} of its {seconds:.3g} s, "
-            f"and it then fetched {fetch_rate:,.0f} records/s"
+            f"joining the group took {run.join_s:.3g} of the {seconds:.3g} s, "
+            f"and the consumer then fetched {fetch_rate:,.0f} records/s"
         )
     idle_s = sum(window.length_s for window in run.windows if not window.records)
     whole_s = sum(window.length_s for window in run.windows)
     if run.role == "consumer" and records and idle_s > whole_s / 2:
-        yield f"it sat idle for {idle_s:.0f} of its {whole_s:.0f} s"
+        yield f"the consumer was idle for {idle_s:.0f} of its {whole_s:.0f} s"
 
 
 def weighed(run: ToolRun) -> ToolRun:
@@ -103,6 +103,6 @@ def weighed(run: ToolRun) -> ToolRun:
     doubts = [run.warning] if run.warning else []
     totals = run.steady or run.totals
     if totals is None and (totals := _added_up(run)):
-        doubts.append("it printed no total, so this adds up its rows, and lacks what came after")
+        doubts.append("the tool printed no total, so this sum of its rows may be incomplete")
     run = replace(run, totals=totals, error=error)
     return replace(run, warning="; ".join([*doubts, *_doubts(run)]) or None)

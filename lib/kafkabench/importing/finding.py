@@ -125,7 +125,7 @@ class SheetFinder:
             elif _filled(cells[width:]):
                 raise InputError(
                     f"{page.source}, row {page.first_row + at}: more cells than the header has. "
-                    "Is a comma in need of quotes?"
+                    "If a value contains a comma, put it in quotes."
                 )
             else:
                 if above:  # a subheading within one table

@@ -26,8 +26,8 @@ def run_of_frame(frame: pd.DataFrame) -> Run:
         raise InputError(f"{_NAME} has no records_per_s among {columns}. Rename that column.")
     ignored = ", ".join(layouts.ignored_columns(sheets[0]))
     if ignored:
-        advice = "If one tells rows apart, name it set.NAME."
-        warnings.warn(f"Left out the columns {ignored}. {advice}", stacklevel=3)
+        advice = "If one of them is a setting, name it set.NAME."
+        warnings.warn(f"The columns {ignored} were not imported. {advice}", stacklevel=3)
     for sheet in sheets:
         for said in (*sheet.skipped, *result_tables.doubts_of(sheet)):
             warnings.warn(said, stacklevel=3)

@@ -65,6 +65,6 @@ def open_runs(paths: Sequence[str | Path]) -> list[Run]:
     rehearsals = [run.path for run in runs if run.record.rehearsal]
     if 0 < len(rehearsals) < len(runs):
         raise InputError(
-            f"{rehearsals[0]} is a rehearsal, which cannot stand beside real results. Leave it out."
+            f"{rehearsals[0]} is a rehearsal, which cannot be mixed with real runs. Leave it out."
         )
     return runs

@@ -85,8 +85,8 @@ def _refuse_changed_tables(batches: Sequence[Batch], earlier: Sequence[Imported]
         for table in (table for table in stored if table.is_earlier_form_of(batch, new.rows)):
             raise InputError(
                 f"{batch.paths[0]} has changed, and still holds rows that are in the run: they "
-                f"would count twice. To swap the {len(table.items):,} trials that came from it for "
-                f"its {len(batch.items):,}, add --replace."
+                f"would count twice. To replace its {len(table.items):,} earlier trials with the "
+                f"{len(batch.items):,} that it has now, add --replace."
             )
         for other, table in beside:
             if table.is_earlier_form_of(batch, new.rows):

@@ -104,7 +104,7 @@ def _errors(sheet: Sheet) -> dict[int, str]:
     if "lost_records" in sheet.names and "status" not in sheet.names:
         columns.append((sheet.names.index("lost_records"), Meaning.ERRORS))
     return {
-        number: f'its column "{sheet.header[column].strip()}" says {cells[column]}'
+        number: f'the column "{sheet.header[column].strip()}" says {cells[column]}'
         for number, cells in sheet.rows
         for column, meaning in columns
         if shows_errors(meaning, cells[column])
@@ -132,7 +132,7 @@ def _imported(sheet: Sheet, row: Row, usual: RoleName | None, error: str | None)
             "Give one, remove the row, or set its status to failed."
         )
     if row.number == sheet.short_row and trial.status == "ok":
-        reason = "its row is the last, and shorter than the others: it may be cut"
+        reason = "the last row is shorter than the others, so it may be cut short"
         trial = trial.model_copy(update={"status": "suspect", "reason": reason})
     return Imported(
         trial,
@@ -176,7 +176,7 @@ def _with_no_rate_failed(items: Sequence[Imported]) -> Iterator[Imported]:
         role = item.trial.roles[0]
         has_result = role.records_per_s or role.reported_usd_per_billion_records
         if kind in rated and not (has_result or role.latency_kind or item.trial.status == "failed"):
-            reason = "it has no rate, and the rows beside it have"
+            reason = "the row has no rate, but other rows of its workload do"
             yield item.with_trial(status="failed", reason=reason, roles=[without_figures(role)])
         else:
             yield item
@@ -188,10 +188,10 @@ def doubts_of(sheet: Sheet) -> Iterator[str]:
     for index, (header, column) in enumerate(zip(sheet.header, sheet.columns, strict=True)):
         cells = (cells[index] for _, cells in sheet.rows if not is_empty(cells[index]))
         if column.lacks_unit and not all(units.figure_and_unit(cell)[1] for cell in cells):
-            yield f'{sheet.source}: "{header}" has no unit, and is taken for milliseconds.'
+            yield f'{sheet.source}: "{header}" has no unit, so it is read as milliseconds.'
         if column.name == "started_at" and (odd := [c for c in cells if not _moment(c)]):
             yield (
-                f'{sheet.source}: started_at is left out where it has no zone, as in "{odd[0]}". '
+                f'{sheet.source}: started_at is ignored without a time zone, as in "{odd[0]}". '
                 "Write it as 2026-03-09T14:05:00Z."
             )
 

@@ -87,6 +87,6 @@ class Sheet:
         sign = currency_of(cells[column]) or currency_of(self.header[column])
         if "usd" in self.names[column] and sign not in (None, "USD"):
             raise self.problem(
-                row, column, f"{sign} under a dollar heading. Name the column cost_per_hour"
+                row, column, f"the price is in {sign}, not dollars. Name the column cost_per_hour"
             )
         return "USD" if "usd" in self.names[column] else sign

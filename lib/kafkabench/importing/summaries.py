@@ -160,7 +160,7 @@ def _drop_columns(sheet: Sheet) -> None:
     for index, header in list(enumerate(sheet.header))[1:]:
         if _WORD.fullmatch(_plain(header)):
             sheet.columns[index], sheet.names[index] = Column(""), ""
-            sheet.skipped.append(f'{sheet.source}: the column "{header}" sums up the others.')
+            sheet.skipped.append(f'{sheet.source}: the column "{header}" summarises the others.')
 
 
 def drop_summaries(sheet: Sheet) -> None:
@@ -176,7 +176,9 @@ def drop_summaries(sheet: Sheet) -> None:
     for number, label in table.labels.items():
         place = f'{sheet.source}, row {number}: "{label.text}"'
         if number in dropped:
-            sheet.skipped.append(f"{place} sums up other rows.")
+            sheet.skipped.append(f"{place} summarises other rows.")
         elif table.may_be_summary(label):
-            sheet.doubts.append(f"{place} counts as a trial. If it sums up other rows, remove it.")
+            sheet.doubts.append(
+                f"{place} counts as a trial. If it summarises other rows, remove it."
+            )
     sheet.rows = [row for row in sheet.rows if row[0] not in dropped]

@@ -26,7 +26,7 @@ def _status(runs: Sequence[ToolRun], about: Row) -> tuple[Status, str]:
     verdicts = [run.verdict() for run in runs]
     stated = about.texts.get("status", "ok").lower()
     if stated != "ok":
-        reason = about.texts.get("reason", "the manifest says so")
+        reason = about.texts.get("reason", f"the manifest gives the status {stated}")
         verdicts.append(("suspect" if stated == "suspect" else "failed", reason))
     return min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict[0]))
 

@@ -13,8 +13,8 @@ class Loss(StrEnum):
 
     CLUSTER = "its cluster's trials are left out"
     TRIAL = "its trial is left out"
-    SERIES = "its trial is left out of what is drawn from such files"
-    LEDGER = "what was made for its cluster is not known"
+    SERIES = "its trial is left out of the charts and tables that need this file"
+    LEDGER = "the resources created for its cluster are not known"
 
 
 @dataclass(frozen=True)

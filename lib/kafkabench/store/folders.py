@@ -164,7 +164,7 @@ class RunFolder:
         if version > FORMAT:
             raise InputError(
                 f"{path} has format {version}, and this kafkabench reads up to {FORMAT}. "
-                "Upgrade it."
+                "Upgrade kafkabench."
             )
         self.record = _read(file, RunRecord)
 
@@ -173,7 +173,7 @@ class RunFolder:
         if (path / "run.json").exists():
             raise InputError(
                 f"{path} already holds a run. "
-                "Choose another folder, or carry on with kafkabench resume."
+                "Choose another folder, or continue with kafkabench resume."
             )
         if path.exists() and (not path.is_dir() or {*path.iterdir()} - {path / IMPORT_LOCK}):
             raise InputError(f"{path} exists and is not an empty folder. Choose another.")

@@ -55,7 +55,7 @@ def _at_least(limit: int) -> AfterValidator:
     def check(size: int) -> int:
         if size < limit:
             raise ValueError(
-                f"{size} bytes is under the least, {limit // MIB}MiB. Give a unit, as in 4GiB"
+                f"{size} bytes is below the minimum of {limit // MIB}MiB. Give a unit, as in 4GiB"
             )
         return size
 
@@ -92,8 +92,7 @@ class Volume(Model):
     def _consistent(self) -> Self:
         if (self.kind == "device") != bool(self.erase):
             raise Problem(
-                "a volume of kind device, and no other, "
-                "names under erase the disks that it may format"
+                "kind: device needs erase, the disks that it may format. No other kind takes erase"
             )
         if self.kind == "ebs" and not self.size:
             raise Problem("an EBS volume needs a size")
@@ -172,14 +171,16 @@ class Candidate(Model):
         if len({volume.name for volume in self.volumes}) < len(self.volumes):
             raise Problem("two volumes have the same name", "volumes")
         if sum(volume.kind == "instance_store" for volume in self.volumes) > 1:
-            raise Problem("one instance_store volume takes all of those disks", "volumes")
+            raise Problem(
+                "only one volume can be of kind instance_store: it uses every disk", "volumes"
+            )
         if self.volumes[0].optional:
             raise Problem("the first volume cannot be optional", "volumes")
         if self.racks and self.is_built and self.racks > self.brokers:
-            raise Problem(f"{self.racks} racks need as many brokers", "racks")
+            raise Problem(f"{self.racks} racks need at least {self.racks} brokers", "racks")
         if self.racks and self.provider.zone_count > 1:
             raise Problem(
-                "racks are for brokers with no zones: these take their zone's name", "racks"
+                "remove racks: brokers in several zones use their zone as their rack", "racks"
             )
         self._fits_provider()
         return self

@@ -88,8 +88,8 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
         here = place(node.start_mark.line)
         if values > MAX_VALUES or depth > MAX_DEPTH:
             raise InputError(
-                f"{here}: "
-                f"past the limit of {MAX_VALUES:,} values, {MAX_DEPTH} deep, aliases included."
+                f"{here}: the YAML is past the limit of {MAX_VALUES:,} values "
+                f"or {MAX_DEPTH} levels, with its aliases expanded."
             )
         if getattr(node, "flow_style", False) and (number := _number_split_at_commas(node)):
             raise InputError(
@@ -188,12 +188,14 @@ def with_value(tree: Any, path: Sequence[str], value: Any, place: str) -> Any:
             for i, item in enumerate(tree)
         ]
         if head not in names and not (head.isdecimal() and int(head) < len(tree)):
-            raise InputError(f'{place}: nothing there is named "{head}". {suggest(head, names)}')
+            raise InputError(
+                f'{place}: the list has no item named "{head}". {suggest(head, names)}'
+            )
         index = names.index(head) if head in names else int(head)
         return [*tree[:index], with_value(tree[index], rest, value, place), *tree[index + 1 :]]
     if tree is not None and not isinstance(tree, dict):
         raise InputError(
-            f'{place}: "{head}" cannot go inside the single value "{tree}". Set the whole of it.'
+            f'{place}: "{head}" cannot go inside the single value "{tree}". Replace that value.'
         )
     tree = tree or {}
     changed = with_value(tree.get(head), rest, value, place)

@@ -73,7 +73,7 @@ def _check_stock(load: "Load") -> None:
         raise Problem(why, "producers", "rate")
     if load.duration and not load.producers.rate:
         if load.consumers:
-            why = "the stock consumer must be told a count: give records, or a rate"
+            why = "the stock consumer needs a record count: set records, or a rate"
             raise Problem(why, "duration")
         if load.duration < STOCK_LEAST_S:
             why = "the stock producer reports every 5 s, so an unthrottled duration needs 10s"

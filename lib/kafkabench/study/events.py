@@ -94,7 +94,7 @@ class Roster:
         """Apply an event and return the brokers that it acts on, or raise a Problem."""
         if event.start:
             if not self.losses:
-                raise Problem(f"nothing is down to {event}")
+                raise Problem(f'"{event}" has nothing to start: no broker is down')
             return self.losses.pop(0)
         if event.rolling_restart:
             if self.losses:

@@ -49,7 +49,7 @@ def path_of(key: str) -> list[str]:
             return [part, "settings", key.removeprefix(f"{kind}.")]
     if key.removeprefix("broker.") in known("broker") or key in known("broker"):
         raise ValueError(
-            f'"{key}" is a broker setting, which takes a fresh cluster. '
+            f'"{key}" is a broker setting, which needs a fresh cluster. '
             f"It belongs in candidates, as in candidates: {{matrix: {{{key}: [A, B]}}}}"
         )
     names = [

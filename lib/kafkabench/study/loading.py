@@ -59,7 +59,7 @@ def changed_target(target: Target | None, changes: Mapping[str, Any]) -> Target:
     changes = {key.removeprefix("target."): value for key, value in changes.items()}
     if not (target or changes.keys() & RATES):
         raise InputError(
-            "A bill is for a demand, and there is no target. Give the peak rate, "
+            "A bill needs a target throughput, and there is no target. Give the peak rate, "
             "as in --set target.mib_per_s=50, or add a target to the study."
         )
     replaced = set(RATES) if changes.keys() & RATES else set()
@@ -111,7 +111,7 @@ def _candidates(given: Any, shared: Tree, study_name: Any, place: str) -> list[A
     if not isinstance(matrix, dict) or not matrix:
         raise InputError(
             f"{place}: "
-            'candidates must be a list of named ones, or a "matrix" of keys and their values.'
+            'candidates must be a list of named candidates, or a "matrix" of keys and their values.'
         )
     columns = [values if isinstance(values, list) else [values] for values in matrix.values()]
     if not 0 < math.prod(map(len, columns)) <= MAX_CANDIDATES:

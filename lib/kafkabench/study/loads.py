@@ -322,17 +322,19 @@ class Load(Model):
         if len(set(names)) < len(names):
             raise Problem("two topics have the same name", "topics")
         if not self.duration or self.search:
-            raise Problem("several topics need a duration, and no search", "topics")
+            raise Problem("several topics need a duration, and cannot have a search", "topics")
         self.traits.check(self)
         for index, load in enumerate(self.per_topic()):
             if load.consumers and not load.is_live:
-                raise Problem("beside other topics, consumers need reads: live", "topics", index)
+                raise Problem("with several topics, consumers need reads: live", "topics", index)
             load.check()
 
     def _check_disturbances(self) -> None:
         times = [event.at for event in self.events or []]
         if times and (times != sorted(times) or times[-1] >= (self.duration or 0)):
-            raise Problem("events need a duration, and to come in order before its end", "events")
+            raise Problem(
+                "events need a duration, and must be in order and before its end", "events"
+            )
         if times and self.consumers and not self.is_live:
             raise Problem("events need consumers that read live, or none", "events")
         if self.consumers and self.consumers.backlog:
@@ -362,7 +364,11 @@ class Load(Model):
             if self.consumers and not self.is_live:
                 raise Problem("a search needs consumers that read live, or none", "search")
         if self.consumers and self.reads_followers and "client.rack" in self.consumers.settings:
-            raise Problem("follower_fetch deals out client.rack itself", "consumers", "settings")
+            raise Problem(
+                "remove client.rack: follower_fetch sets it for each consumer",
+                "consumers",
+                "settings",
+            )
         self._check_disturbances()
         self.traits.check(self)
 

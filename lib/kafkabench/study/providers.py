@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 # user@host:port
 Destination = Annotated[str, Field(pattern=r"^([\w.-]+@)?[\w][\w.-]*(:\d{1,5})?$")]
 Words = Annotated[list[str], OneOrMany]
-OWN_LOAD_HOSTS = "an existing cluster needs load hosts of their own"
+OWN_LOAD_HOSTS = "an existing cluster needs separate load hosts"
 
 
 class Spec(Model):
@@ -142,7 +142,7 @@ class Aws(Spec):
         if not self.subnets and (self.security_groups or not self.public_addresses):
             key = "security_groups" if self.security_groups else "public_addresses"
             raise Problem(
-                f"{key} needs subnets: a network made for the run is reached by public address", key
+                f"{key} needs subnets: a network created for the run needs public addresses", key
             )
         if self.placement_group and self.zone_count > 1:
             raise Problem("a placement group lies within one zone", "placement_group")
@@ -163,8 +163,8 @@ class Aws(Spec):
         source = IPv4Network(self.ssh_from) if self.ssh_from and self.public_addresses else None
         if source and any(source.subnet_of(IPv4Network(each)) for each in _NOT_PUBLIC):
             raise Problem(
-                f"ssh_from: {source} is a private range or an example, from which no public "
-                "address is reached. Give the address that the internet sees you at",
+                f"ssh_from: {source} is a private range or an example, so it cannot reach the "
+                "machines' public addresses. Give your own public IP address",
                 *at,
                 "ssh_from",
             )

@@ -102,7 +102,7 @@ def _check_messages(load: Load) -> None:
         why = "key_field and key_separator need files to name one file"
         raise Problem(why, "producers", "files")
     if producers.keys and producers.has_own_keys:
-        raise Problem("these messages have keys of their own", "producers", "keys")
+        raise Problem("remove keys: these messages have keys of their own", "producers", "keys")
     if sample and (sample.keyed or sample.with_headers) and not load.traits.like_an_application:
         why = f"the {load.driver} driver cannot honour the keys or headers of these messages"
         raise Problem(why, "producers", "files")
@@ -141,7 +141,7 @@ def _check_topic(load: Load, candidate: Candidate) -> None:
     if least > replicas:
         raise Problem(
             f'min.insync.replicas: {least} is above replicas: {replicas} on "{candidate.name}", '
-            "and Kafka would lower it in silence, or refuse every write",
+            "and Kafka would silently lower it, or refuse every write",
             *("topic", "settings", "min.insync.replicas"),
         )
 

@@ -224,7 +224,7 @@ class Study(Model):
         ):
             message = (
                 "this provider is only for existing clusters. "
-                "Otherwise the cluster's own supplies the load hosts"
+                "Otherwise the cluster's provider supplies the load hosts"
             )
             raise Problem(message, "load_generators", "provider")
         names = [workload.name for workload in self.workloads]
@@ -243,7 +243,7 @@ class Study(Model):
     def _check_race(self) -> None:
         if not all(candidate.is_built for candidate in self.candidates):
             raise Problem(
-                "a race needs fresh clusters, and an existing one is only one", "clusters"
+                "a race needs fresh clusters, so it cannot use an existing cluster", "clusters"
             )
         sides = Counter(p.workload for each in self.candidates for p in self.all_points(each))
         if max(sides.values()) < 2:

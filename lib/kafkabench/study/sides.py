@@ -18,7 +18,9 @@ def _name(typed: str, names: Collection[str], *at: str | int) -> str:
         with suppress(ValueError):
             name = short_name(path_of(name))
     if name not in names:
-        raise Problem(f'nothing sets "{typed}". {suggest(name, sorted(names))}', *at)
+        raise Problem(
+            f'no candidate or workload sets "{typed}". {suggest(name, sorted(names))}', *at
+        )
     return name
 
 
@@ -40,7 +42,7 @@ def resolve_side(side: Side, cases: Cases, *at: str | int) -> Side:
         values = dict.fromkeys(case[name] for case in cases if name in case)
         resolved[name] = _value(name, typed, values, *at, typed_name)
     if not any(selects(resolved, case) for case in cases):
-        raise Problem("nothing has all of these values together", *at)
+        raise Problem("no candidate and point has all of these values together", *at)
     return resolved
 
 

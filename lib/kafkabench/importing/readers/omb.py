@@ -126,7 +126,7 @@ class OmbResult(BaseModel):
         elif _keeps_growing(delays_us, _BEHIND_SHARE * self.sampleRateMillis * 1000):
             run.warning = (
                 f"the publish delay kept growing, to {delays_us[-1] / 1e6:.3g} s: "
-                "the rate was not held, and the latency leaves out that wait"
+                "the rate was not sustained, and the latency excludes that delay"
             )
         return run
 
