@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from imports import TOOLS, imported, picked
-from kafkabench.importing.sources import Source
+from kafkabench.importing.source_files import Source
 from kafkabench.study.document import read_text
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]

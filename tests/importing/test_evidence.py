@@ -11,7 +11,7 @@ from helpers import FIXTURES, quickly, rows_of, write
 from imports import TOOLS, imported, picked
 from kafkabench.errors import InputError
 from kafkabench.importing.readers import read_output
-from kafkabench.importing.sources import Source
+from kafkabench.importing.source_files import Source
 
 OTHER = FIXTURES / "other-output"
 OVERLOAD = json.loads((OTHER / "omb-overload.json").read_text())

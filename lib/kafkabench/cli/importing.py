@@ -11,7 +11,7 @@ from kafkabench.cli.common import command, pairs, say
 from kafkabench.errors import InputError
 
 if TYPE_CHECKING:
-    from kafkabench.importing.account import Account
+    from kafkabench.importing.import_report import Account
 
 MOST_LISTED = 20
 

@@ -7,16 +7,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kafkabench.errors import InputError, suggest
-from kafkabench.importing import headers, layouts, result_tables
-from kafkabench.importing.grids import as_seen
+from kafkabench.importing import column_headers, result_tables, table_layouts
+from kafkabench.importing.cell_grids import as_seen
+from kafkabench.importing.distinct_rows import distinct_rows
 from kafkabench.importing.readers import NoResults, read_output
-from kafkabench.importing.readers.reader import Reading
+from kafkabench.importing.readers.interface import Reading
 from kafkabench.importing.result_tables import Imported
-from kafkabench.importing.rows import Row, read_row
 from kafkabench.importing.sheets import Sheet
-from kafkabench.importing.sources import Placing, Source
+from kafkabench.importing.source_files import Placing, Source
+from kafkabench.importing.table_rows import Row, read_row
 from kafkabench.importing.tool_trials import Found, trial_of
-from kafkabench.importing.unlike_rows import distinct_rows
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Cost
 from kafkabench.study.model import fingerprint
@@ -62,7 +62,7 @@ def _together(sources: Sequence[Source]) -> Reading:
 
 def _doubts(sheet: Sheet) -> list[str]:
     doubts = list(result_tables.doubts_of(sheet))
-    if ignored := ", ".join(layouts.ignored_columns(sheet)):
+    if ignored := ", ".join(table_layouts.ignored_columns(sheet)):
         doubts.append(
             f"{sheet.source}: the columns {ignored} were not imported. "
             "If one of them is a setting, keep it with --column NAME=set.NAME."
@@ -86,11 +86,13 @@ class Batches:
 
     def __init__(self, staging: ClusterFolder, options: Options) -> None:
         self.staging, self.options = staging, options
-        spelt = headers.column_name
+        spelt = column_headers.column_name
         self.columns = {spelt(theirs): spelt(ours) for theirs, ours in options.columns.items()}
-        for ours in set(self.columns.values()) - {headers.IGNORE}:
-            if not headers.is_understood(headers.columns_of([ours], [], {ours: ours})[0].name):
-                hint = suggest(ours, sorted(headers.UNDERSTOOD))
+        for ours in set(self.columns.values()) - {column_headers.IGNORE}:
+            if not column_headers.is_understood(
+                column_headers.columns_of([ours], [], {ours: ours})[0].name
+            ):
+                hint = suggest(ours, sorted(column_headers.UNDERSTOOD))
                 raise InputError(f'--column: kafkabench has no column "{ours}". {hint}')
         self.listed: set[Path] = set()  # the files that a manifest lists
         self.found: list[Batch] = []
@@ -172,7 +174,7 @@ class Batches:
         """Read the files, starting with manifests, because those describe the other files."""
         others = []
         for source in map(self._source, files):
-            manifests = list(filter(layouts.is_manifest, source.sheets))
+            manifests = list(filter(table_layouts.is_manifest, source.sheets))
             for sheet in manifests:
                 self._add_manifest(sheet, source.path)
             if not manifests:

@@ -5,9 +5,9 @@ import warnings
 import pandas as pd
 
 from kafkabench.errors import InputError
-from kafkabench.importing import layouts, result_tables
-from kafkabench.importing.finding import SheetFinder
-from kafkabench.importing.unstored import unstored_run
+from kafkabench.importing import result_tables, table_layouts
+from kafkabench.importing.in_memory_run import unstored_run
+from kafkabench.importing.sheet_finder import SheetFinder
 from kafkabench.store.entries import Run
 from kafkabench.store.records import RunRecord
 
@@ -21,10 +21,10 @@ def run_of_frame(frame: pd.DataFrame) -> Run:
     frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
     values = frame.astype(object).where(frame.notna(), None).to_numpy().tolist()
     sheets = SheetFinder({}, mark=".").of_values(_NAME, list(frame.columns), values)
-    if not (sheets and all(map(layouts.has_results, sheets))):
+    if not (sheets and all(map(table_layouts.has_results, sheets))):
         columns = ", ".join(map(str, frame.columns))
         raise InputError(f"{_NAME} has no records_per_s among {columns}. Rename that column.")
-    ignored = ", ".join(layouts.ignored_columns(sheets[0]))
+    ignored = ", ".join(table_layouts.ignored_columns(sheets[0]))
     if ignored:
         advice = "If one of them is a setting, name it set.NAME."
         warnings.warn(f"The columns {ignored} were not imported. {advice}", stacklevel=3)

@@ -11,12 +11,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from kafkabench.errors import InputError
-from kafkabench.importing import repeats
-from kafkabench.importing.account import Account, account_of
+from kafkabench.importing import duplicate_imports
 from kafkabench.importing.batches import Batches, Options
+from kafkabench.importing.import_report import Account, account_of
 from kafkabench.importing.record_sizes import with_record_sizes
 from kafkabench.importing.result_tables import ONE_CLUSTER, Imported
-from kafkabench.importing.sources import find_files
+from kafkabench.importing.source_files import find_files
 from kafkabench.store.folders import IMPORT_LOCK, ClusterFolder, RunFolder
 from kafkabench.store.records import CandidateRecord, RunRecord
 
@@ -40,10 +40,12 @@ def _stored(run: RunFolder) -> Iterator[Imported]:
 
 def _change(files: Batches, run: RunFolder | None, options: Options) -> _Change:
     earlier = list(_stored(run)) if run else []
-    removed = repeats.superseded(files.found, earlier) if options.replace else set()
+    removed = duplicate_imports.superseded(files.found, earlier) if options.replace else set()
     kept = [item for item in earlier if item.trial.id not in removed]
-    new, seen = repeats.new_batches(files.found, kept)
-    added = repeats.without_own_repeats((item for batch in new for item in batch.items), kept)
+    new, seen = duplicate_imports.new_batches(files.found, kept)
+    added = duplicate_imports.without_own_repeats(
+        (item for batch in new for item in batch.items), kept
+    )
     added = with_record_sizes(added, kept)
     measured = {each.name for each in run.record.candidates if each.fingerprint} if run else set()
     for name in measured.intersection(item.candidate for item in added):

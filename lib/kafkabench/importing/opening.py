@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from kafkabench.errors import InputError
+from kafkabench.importing.in_memory_run import unstored_run
 from kafkabench.importing.result_tables import read_results
-from kafkabench.importing.sources import Source
-from kafkabench.importing.unstored import unstored_run
+from kafkabench.importing.source_files import Source
 from kafkabench.places import bundled, in_workspace
 from kafkabench.store.entries import Run, read_run
 from kafkabench.store.folders import RunFolder

@@ -10,13 +10,13 @@ from datetime import datetime
 from pydantic import ValidationError
 
 from kafkabench.errors import InputError
-from kafkabench.importing import layouts, units
-from kafkabench.importing.contradictions import require_consistent
-from kafkabench.importing.headings import names_a_cluster, names_a_repeat, role_of
+from kafkabench.importing import table_layouts, units
+from kafkabench.importing.distinct_rows import distinct_rows
 from kafkabench.importing.numbers import is_empty
-from kafkabench.importing.rows import Row, read_row
+from kafkabench.importing.row_consistency import require_consistent
+from kafkabench.importing.section_headings import names_a_cluster, names_a_repeat, role_of
 from kafkabench.importing.sheets import Sheet
-from kafkabench.importing.unlike_rows import distinct_rows
+from kafkabench.importing.table_rows import Row, read_row
 from kafkabench.importing.unread_columns import Meaning, shows_errors, unread_columns
 from kafkabench.store.columns import FURTHER_PERCENTILES, ROLE_COLUMNS, TRIAL_COLUMNS
 from kafkabench.store.records import ClusterRecord, Role, RoleName, Trial
@@ -100,7 +100,7 @@ def _trial(row: Row, usual: RoleName | None) -> Trial:
 
 def _errors(sheet: Sheet) -> dict[int, str]:
     """Return the failure reason of each row that reports errors, by row number."""
-    columns = [] if layouts.is_wide(sheet) else list(unread_columns(sheet))
+    columns = [] if table_layouts.is_wide(sheet) else list(unread_columns(sheet))
     if "lost_records" in sheet.names and "status" not in sheet.names:
         columns.append((sheet.names.index("lost_records"), Meaning.ERRORS))
     return {
@@ -126,7 +126,7 @@ def _imported(sheet: Sheet, row: Row, usual: RoleName | None, error: str | None)
         trial = trial.model_copy(update={"status": "failed", "reason": error, "roles": roles})
     if trial.status != "failed":
         require_consistent(sheet, row)
-    if trial.status != "failed" and not layouts.RESULTS & row.numbers.keys():
+    if trial.status != "failed" and not table_layouts.RESULTS & row.numbers.keys():
         raise InputError(
             f"{place}: there is no records_per_s. "
             "Give one, remove the row, or set its status to failed."
@@ -197,13 +197,13 @@ def doubts_of(sheet: Sheet) -> Iterator[str]:
 
 
 def _read_table(sheet: Sheet) -> list[Imported]:
-    if not layouts.has_results(sheet):
+    if not table_layouts.has_results(sheet):
         columns = ", ".join(header.strip() for header in sheet.header)
         raise InputError(
             f"{sheet.source} has no records_per_s among {columns}. "
             "Use --column THEIRS=records_per_s."
         )
-    if layouts.is_wide(sheet):
+    if table_layouts.is_wide(sheet):
         rows = list(_wide_rows(sheet))
     else:
         rows = distinct_rows(sheet, [read_row(sheet, *each) for each in sheet.rows])

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from kafkabench.errors import InputError
 from kafkabench.importing import units
-from kafkabench.importing.headers import Column
+from kafkabench.importing.column_headers import Column
 from kafkabench.importing.numbers import currency_of, decimal_mark, is_empty, read_number
 from kafkabench.store.columns import REAL_COLUMNS
 

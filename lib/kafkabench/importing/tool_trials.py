@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from kafkabench.importing import evidence
-from kafkabench.importing.readers.reader import Reading
+from kafkabench.importing import tool_run_checks
+from kafkabench.importing.readers.interface import Reading
 from kafkabench.importing.result_tables import Imported
-from kafkabench.importing.rows import Row
+from kafkabench.importing.table_rows import Row
 from kafkabench.store.records import Client, Role, Status, Trial, Window
 from kafkabench.tool_output.roles import summed_role, total, without_figures
 from kafkabench.tool_output.tool_run import ToolRun
@@ -43,7 +43,9 @@ def _shown(reading: Reading) -> dict[str, str]:
     for run in reversed(reading.runs):
         settings |= run.settings | (run.command.settings if run.command else {})
         settings |= {"tool": run.tool} if run.tool else {}
-    offered = total(evidence.offered_per_s(run) for run in reading.runs if run.role == "producer")
+    offered = total(
+        tool_run_checks.offered_per_s(run) for run in reading.runs if run.role == "producer"
+    )
     return settings | ({"rate": f"{offered:.12g}"} if offered else {})
 
 
@@ -54,9 +56,9 @@ def _role(runs: Sequence[ToolRun]) -> Role:
         for number, run in enumerate(runs, 1)
     ]
     further = {
-        "offered_per_s": total(map(evidence.offered_per_s, runs)),
-        "throttle_ms": _mean(map(evidence.throttle_ms, runs)),
-        **evidence.compression(runs),
+        "offered_per_s": total(map(tool_run_checks.offered_per_s, runs)),
+        "throttle_ms": _mean(map(tool_run_checks.throttle_ms, runs)),
+        **tool_run_checks.compression(runs),
     }
     return summed_role(name, clients, latency_kind=runs[0].latency_kind).model_copy(update=further)
 
@@ -68,7 +70,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 def trial_of(reading: Reading, about: Row) -> Found:
     """Return one trial from the output of tools that ran at the same time."""
-    runs = list(map(evidence.weighed, reading.runs))
+    runs = list(map(tool_run_checks.weighed, reading.runs))
     status, reason = _status(runs, about)
     roles, windows = [], []
     for name in dict.fromkeys(run.role for run in runs):
@@ -86,7 +88,7 @@ def trial_of(reading: Reading, about: Row) -> Found:
         sequence=0,
         status=status,
         reason=reason,
-        held=all(map(evidence.is_held, runs)) if paced else None,
+        held=all(map(tool_run_checks.is_held, runs)) if paced else None,
         settings=shown | about.settings,
         shown=[name for name in shown if name not in about.settings],
         commanded=any(run.command for run in runs),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from kafkabench.importing.headers import is_understood
+from kafkabench.importing.column_headers import is_understood
 from kafkabench.importing.numbers import is_empty
 from kafkabench.importing.sheets import Sheet
 

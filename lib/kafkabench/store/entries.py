@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kafkabench.store.completeness import broken_series
-from kafkabench.store.damage import Damaged, Loss
+from kafkabench.store.damaged_files import Damaged, Loss
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.masking import Mask, stored_secrets
 from kafkabench.store.records import CandidateRecord, ClusterRecord, Cost, RunRecord, Trial
+from kafkabench.store.series_checks import broken_series
 from kafkabench.study.prices import Use, in_one_currency
 from kafkabench.study.values import MIB
 

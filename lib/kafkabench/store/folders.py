@@ -12,8 +12,7 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from kafkabench.errors import InputError, KafkabenchError
-from kafkabench.store.completeness import WINDOWS, line_counts
-from kafkabench.store.damage import Damage, Loss
+from kafkabench.store.damaged_files import Damage, Loss
 from kafkabench.store.files import csv_text, write_whole
 from kafkabench.store.migrations import migrated
 from kafkabench.store.records import (
@@ -25,6 +24,7 @@ from kafkabench.store.records import (
     Trial,
     Window,
 )
+from kafkabench.store.series_checks import WINDOWS, line_counts
 from kafkabench.study.schema import Study
 
 Stored = TypeVar("Stored", bound=Record)

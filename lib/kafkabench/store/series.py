@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from kafkabench.store.completeness import LATENCY, SAMPLES, WINDOWS
 from kafkabench.store.entries import Entry
 from kafkabench.store.records import Sample, Window
+from kafkabench.store.series_checks import LATENCY, SAMPLES, WINDOWS
 
 
 def _row_count(body: bytes) -> int:

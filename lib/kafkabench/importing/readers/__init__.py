@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from kafkabench.errors import InputError
-from kafkabench.importing.readers import logs, omb, omb_console
-from kafkabench.importing.readers.reader import Reading
-from kafkabench.importing.sources import Source
+from kafkabench.importing.readers import omb_console, omb_json, perf_logs
+from kafkabench.importing.readers.interface import Reading
+from kafkabench.importing.source_files import Source
 
-READERS = [omb.READER, omb_console.READER, logs.READER]  # the first match reads the file
+READERS = [omb_json.READER, omb_console.READER, perf_logs.READER]  # the first match reads the file
 
 
 class NoResults(InputError):

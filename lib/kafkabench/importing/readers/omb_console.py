@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from kafkabench.importing.readers.omb import OmbResult
-from kafkabench.importing.readers.reader import Reader, Reading
-from kafkabench.importing.sources import Source
+from kafkabench.importing.readers.interface import Reader, Reading
+from kafkabench.importing.readers.omb_json import OmbResult
+from kafkabench.importing.source_files import Source
 from kafkabench.study.values import MIB
 from kafkabench.tool_output.kafka_tools import plain
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from kafkabench.importing.readers.reader import Reader, Reading
-from kafkabench.importing.sources import Source
+from kafkabench.importing.readers.interface import Reader, Reading
+from kafkabench.importing.source_files import Source
 from kafkabench.tool_output.kafka_tools import read_runs
 
 

@@ -10,9 +10,9 @@ from typing import Annotated
 from pydantic import BaseModel, Field, ValidationError
 
 from kafkabench.errors import InputError
-from kafkabench.importing.grids import MAX_TABLE_BYTES
-from kafkabench.importing.readers.reader import Reader, Reading
-from kafkabench.importing.sources import Source
+from kafkabench.importing.cell_grids import MAX_TABLE_BYTES
+from kafkabench.importing.readers.interface import Reader, Reading
+from kafkabench.importing.source_files import Source
 from kafkabench.store.records import Client, Latency, RoleName
 from kafkabench.study.document import read_text
 from kafkabench.study.values import MIB

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kafkabench.importing.batches import Batch
+from kafkabench.importing.in_memory_run import unstored_run
 from kafkabench.importing.result_tables import Imported
-from kafkabench.importing.unstored import unstored_run
 from kafkabench.store.labels import Labels
 from kafkabench.store.records import RunRecord
 

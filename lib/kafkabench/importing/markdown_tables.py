@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from kafkabench.importing.grids import Page
+from kafkabench.importing.cell_grids import Page
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode

@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path
 
 from kafkabench.errors import InputError
-from kafkabench.importing.finding import SheetFinder
-from kafkabench.importing.grids import as_seen
-from kafkabench.importing.headings import names_a_cluster, names_a_repeat
+from kafkabench.importing.cell_grids import as_seen
+from kafkabench.importing.section_headings import names_a_cluster, names_a_repeat
+from kafkabench.importing.sheet_finder import SheetFinder
 from kafkabench.importing.sheets import Sheet
 from kafkabench.study.decoding import encoding_of
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from kafkabench.importing.grids import Grid
-from kafkabench.importing.headers import UNDERSTOOD, is_understood
+from kafkabench.importing.cell_grids import Grid
+from kafkabench.importing.column_headers import UNDERSTOOD, is_understood
 from kafkabench.importing.numbers import read_number
 from kafkabench.importing.sheets import Sheet
 from kafkabench.importing.unread_columns import Meaning, unread_columns

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import combinations
 
-from kafkabench.importing.rows import Row
 from kafkabench.importing.sheets import Sheet
+from kafkabench.importing.table_rows import Row
 from kafkabench.study.values import MIB, parse_bytes
 
 _SIZE_SLACK = 1.25  # for decimal megabytes, and for keys that a tool counts with the values

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from kafkabench.errors import InputError
 from kafkabench.importing.numbers import is_empty
-from kafkabench.importing.rows import Row
 from kafkabench.importing.sheets import Sheet
+from kafkabench.importing.table_rows import Row
 from kafkabench.importing.unread_columns import Meaning, unread_columns
 
 _IDENTITY = ("candidate", "workload", "point", "role", "purpose")

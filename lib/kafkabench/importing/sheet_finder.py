@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kafkabench.errors import InputError
-from kafkabench.importing import grids, layouts, markdown
-from kafkabench.importing.grids import MAX_ROWS, MAX_TABLE_BYTES, Grid, Page, as_seen
-from kafkabench.importing.headers import Column, columns_of, with_unit_of_title
-from kafkabench.importing.headings import role_of
-from kafkabench.importing.rows import NUMBERS
+from kafkabench.importing import cell_grids, markdown_tables, table_layouts
+from kafkabench.importing.cell_grids import MAX_ROWS, MAX_TABLE_BYTES, Grid, Page, as_seen
+from kafkabench.importing.column_headers import Column, columns_of, with_unit_of_title
+from kafkabench.importing.section_headings import role_of
 from kafkabench.importing.sheets import Sheet
-from kafkabench.importing.summaries import drop_summaries
+from kafkabench.importing.summary_rows import drop_summaries
+from kafkabench.importing.table_rows import NUMBERS
 from kafkabench.store.spreadsheets import unguarded
 from kafkabench.study.document import read_text
 
@@ -59,14 +59,14 @@ class SheetFinder:
         return [column.name for column in self._columns(grid, at)]
 
     def _fit(self, grid: Grid, at: int) -> int:
-        return layouts.header_fit(self._names(grid, at), grid[at + 1 : at + 6])
+        return table_layouts.header_fit(self._names(grid, at), grid[at + 1 : at + 6])
 
     def _first_header(self, grid: Grid) -> tuple[int, int]:
         """Return the fit and the index of the row that best fits as the first table's header."""
         best = (0, 0)
         for at, row in enumerate(grid[:HEADER_WITHIN]):
             is_its_row = len(row) == len(grid[best[1]]) and any(map(_FIGURE.fullmatch, row))
-            if best[0] and is_its_row and layouts.RATES & set(self._names(grid, best[1])):
+            if best[0] and is_its_row and table_layouts.RATES & set(self._names(grid, best[1])):
                 break
             fit = self._fit(grid, at)
             best = (fit, at) if fit > best[0] else best
@@ -77,7 +77,9 @@ class SheetFinder:
         if any(map(_FIGURE.fullmatch, map(str.strip, grid[at]))):
             return False
         names = set(self._names(grid, at))
-        return bool(self._fit(grid, at) and (layouts.RESULTS & names or "candidate" not in names))
+        return bool(
+            self._fit(grid, at) and (table_layouts.RESULTS & names or "candidate" not in names)
+        )
 
     def _sheet(self, page: Page, at: int, above: Sequence[str]) -> Sheet:
         columns = self._columns(page.grid, at)
@@ -153,26 +155,32 @@ class SheetFinder:
         self, source: str, header: Sequence[object], rows: Sequence[Sequence[object]]
     ) -> list[Sheet]:
         """Return the table in these values, if the header is recognised. Rows count from 0."""
-        grid = [list(map(grids.cell_text, row)) for row in [header, *rows]]
+        grid = [list(map(cell_grids.cell_text, row)) for row in [header, *rows]]
         page = Page(source, grid, first_row=-1, default_mark=".")
         return self.of_page(page) if self._fit(grid, 0) else []
 
     def _of_markdown(self, path: Path) -> list[Sheet]:
-        pages = markdown.markdown_pages(str(path), read_text(path, MAX_TABLE_BYTES))
+        pages = markdown_tables.markdown_pages(str(path), read_text(path, MAX_TABLE_BYTES))
         sheets = [sheet for page in pages for sheet in self.of_page(page)]
-        return [each for each in sheets if layouts.has_results(each) or layouts.is_manifest(each)]
+        return [
+            each
+            for each in sheets
+            if table_layouts.has_results(each) or table_layouts.is_manifest(each)
+        ]
 
     def of_file(self, path: Path, opening: str) -> list[Sheet]:
         """Return the tables in a file, if there are any. `opening` is the start of its text."""
         if not opening and zipfile.is_zipfile(path):
-            return [sheet for page in grids.workbook_pages(path) for sheet in self.of_page(page)]
-        is_markdown = path.suffix.lower() in markdown.SUFFIXES or (
-            "|" in opening and markdown.RULE.search(opening)
+            return [
+                sheet for page in cell_grids.workbook_pages(path) for sheet in self.of_page(page)
+            ]
+        is_markdown = path.suffix.lower() in markdown_tables.SUFFIXES or (
+            "|" in opening and markdown_tables.RULE.search(opening)
         )
         if is_markdown and (sheets := self._of_markdown(path)):
             return sheets
         fits = {
-            mark: self._first_header(grids.split(opening, mark, HEADER_WITHIN + 5))[0]
+            mark: self._first_header(cell_grids.split(opening, mark, HEADER_WITHIN + 5))[0]
             for mark in ",;\t|"
             if mark == "," or mark in opening
         }
@@ -180,5 +188,5 @@ class SheetFinder:
         if not fits[separator]:
             return []
         text = read_text(path, MAX_TABLE_BYTES)
-        sheets = self.of_page(grids.separated_page(str(path), text, separator))
-        return list(filter(layouts.has_results, sheets)) if is_markdown else sheets
+        sheets = self.of_page(cell_grids.separated_page(str(path), text, separator))
+        return list(filter(table_layouts.has_results, sheets)) if is_markdown else sheets

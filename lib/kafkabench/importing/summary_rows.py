@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from kafkabench.errors import InputError
-from kafkabench.importing import layouts
-from kafkabench.importing.headers import Column
+from kafkabench.importing import table_layouts
+from kafkabench.importing.column_headers import Column
 from kafkabench.importing.numbers import is_empty
-from kafkabench.importing.rows import NUMBERS
 from kafkabench.importing.sheets import NumberedRow, Sheet
+from kafkabench.importing.table_rows import NUMBERS
 
 OWN_TRIAL = re.compile("t-[0-9a-f]{12}")
 _CENTRAL = (
@@ -165,9 +165,9 @@ def _drop_columns(sheet: Sheet) -> None:
 
 def drop_summaries(sheet: Sheet) -> None:
     """Remove the summary rows and columns from a table, and list them in `sheet.skipped`."""
-    if layouts.is_manifest(sheet):
+    if table_layouts.is_manifest(sheet):
         return
-    if layouts.is_wide(sheet):
+    if table_layouts.is_wide(sheet):
         _drop_columns(sheet)
     table = _Table(sheet)
     labelled = [row for row in sheet.rows if row[0] in table.labels]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from kafkabench.errors import InputError
 from kafkabench.importing.batches import Batch
 from kafkabench.importing.result_tables import ONE_CLUSTER, Imported
-from kafkabench.importing.summaries import OWN_TRIAL
+from kafkabench.importing.summary_rows import OWN_TRIAL
 
 
 def _figure(item: Imported) -> Hashable:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from kafkabench.importing.sources import Source
+from kafkabench.importing.source_files import Source
 from kafkabench.tool_output.tool_run import ToolRun
 
 
