@@ -65,7 +65,8 @@ def test_a_run_that_the_first_release_imported_opens_as_it_was_and_knows_its_tab
 
 
 @pytest.mark.parametrize(
-    "step", [(ClusterFolder, "adopt", 3), (RunFolder, "update", 2), (shutil, "move", 7)]
+    "step",
+    [(ClusterFolder, "add_imported_trial", 3), (RunFolder, "update", 2), (shutil, "move", 7)],
 )
 def test_a_replacement_that_dies_leaves_the_old_or_the_new(work, monkeypatch, step):
     quickly("import", write("in.csv", FIRST), "--out", "run")

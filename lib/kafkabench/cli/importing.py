@@ -11,43 +11,43 @@ from kafkabench.cli.common import command, pairs, say
 from kafkabench.errors import InputError
 
 if TYPE_CHECKING:
-    from kafkabench.importing.import_report import Account
+    from kafkabench.importing.import_report import ImportReport
 
-MOST_LISTED = 20
+MAX_LISTED = 20
 
 
-def _under(heading: str, lines: Sequence[str], most: int | None) -> Iterator[str]:
+def _section(heading: str, lines: Sequence[str], limit: int | None) -> Iterator[str]:
     if lines:
         yield f"{heading} ({len(lines):,}):"
-    yield from (f"  {line}" for line in lines[:most])
-    if most and len(lines) > most:
-        yield f"  and {len(lines) - most:,} more, which --dry-run lists"
+    yield from (f"  {line}" for line in lines[:limit])
+    if limit and len(lines) > limit:
+        yield f"  and {len(lines) - limit:,} more, which --dry-run lists"
 
 
 def _plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def _told(account: "Account", most: int | None) -> Iterator[str]:
+def _report_lines(report: "ImportReport", limit: int | None) -> Iterator[str]:
     candidates = [
         f"{each.name}: {_plural(each.trials, 'trial')} on {_plural(each.clusters, 'cluster')}"
-        for each in account.candidates
+        for each in report.candidates
     ]
     points = [
         f"{workload}: {point}" if point else workload
-        for workload, its in account.points.items()
+        for workload, its in report.points.items()
         for point in its
     ]
-    yield from _under("Candidates", candidates, most)
-    yield from _under("Workloads and points", points, most)
-    yield from _under("Skipped", account.skipped, most)
-    yield from _under("Warnings", account.doubts, most)
+    yield from _section("Candidates", candidates, limit)
+    yield from _section("Workloads and points", points, limit)
+    yield from _section("Skipped", report.skipped, limit)
+    yield from _section("Warnings", report.warnings, limit)
 
 
-def _tally(account: "Account") -> str:
-    statuses = account.statuses
+def _trial_counts(report: "ImportReport") -> str:
+    statuses = report.statuses
     suspect = f", {statuses['suspect']} suspect" if statuses["suspect"] else ""
-    replaced = f" in place of {account.replaced}" if account.replaced else ""
+    replaced = f" in place of {report.replaced}" if report.replaced else ""
     return f"{_plural(statuses.total(), 'trial')} ({statuses['failed']} failed{suspect}){replaced}"
 
 
@@ -81,18 +81,18 @@ def import_(
     ] = False,
 ) -> None:
     """Read results that you already have into a run folder."""
-    from kafkabench.importing.batches import Options
+    from kafkabench.importing.batches import ImportOptions
     from kafkabench.importing.importer import import_files
 
     if decimal not in (None, ".", ","):
         raise InputError('--decimal must be "." or ",".')
     if out is None and not dry_run:
         raise InputError("Missing option '--out': the run folder to make or add to.")
-    options = Options(candidate, price, pairs(column, "--column"), decimal, replace, dry_run)
-    account = import_files(files, out or Path(os.devnull), options, say)
+    options = ImportOptions(candidate, price, pairs(column, "--column"), decimal, replace, dry_run)
+    report = import_files(files, out or Path(os.devnull), options, say)
     if dry_run or out is None:
-        print(*_told(account, None), f"Would import {_tally(account)}.", sep="\n")
+        print(*_report_lines(report, None), f"Would import {_trial_counts(report)}.", sep="\n")
         return
-    for line in _told(account, MOST_LISTED):
+    for line in _report_lines(report, MAX_LISTED):
         say(line)
-    say(f"Imported {_tally(account)}. Next: {command('report', out)}")
+    say(f"Imported {_trial_counts(report)}. Next: {command('report', out)}")

@@ -8,22 +8,22 @@ from pathlib import Path
 
 from kafkabench.errors import InputError, suggest
 from kafkabench.importing import column_headers, result_tables, table_layouts
-from kafkabench.importing.cell_grids import as_seen
+from kafkabench.importing.cell_grids import normalize_text
 from kafkabench.importing.distinct_rows import distinct_rows
 from kafkabench.importing.readers import NoResults, read_output
 from kafkabench.importing.readers.interface import Reading
-from kafkabench.importing.result_tables import Imported
+from kafkabench.importing.result_tables import ImportedTrial
 from kafkabench.importing.sheets import Sheet
-from kafkabench.importing.source_files import Placing, Source
+from kafkabench.importing.source_files import PathLabels, Source
 from kafkabench.importing.table_rows import Row, read_row
-from kafkabench.importing.tool_trials import Found, trial_of
+from kafkabench.importing.tool_trials import TrialWithWindows, trial_of
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Cost
 from kafkabench.study.model import fingerprint
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     """The options of the `import` command."""
 
     candidate: str | None = None
@@ -40,14 +40,14 @@ class Batch:
 
     paths: list[Path]
     digests: list[str]
-    items: list[Imported]
+    items: list[ImportedTrial]
     table: str | None = None  # a digest of the path of the table or manifest that lists the trials
     is_table: bool = False
-    skipped: Sequence[str] = ()  # `skipped` and `doubts` are messages for the user
-    doubts: Sequence[str] = ()
+    skipped: Sequence[str] = ()  # `skipped` and `warnings` are messages for the user
+    warnings: Sequence[str] = ()
 
 
-def _together(sources: Sequence[Source]) -> Reading:
+def _combined_reading(sources: Sequence[Source]) -> Reading:
     """Return one trial from the files of tools that ran at the same time."""
     runs = []
     for source in sources:
@@ -60,31 +60,31 @@ def _together(sources: Sequence[Source]) -> Reading:
     return Reading(runs)
 
 
-def _doubts(sheet: Sheet) -> list[str]:
-    doubts = list(result_tables.doubts_of(sheet))
+def _warnings(sheet: Sheet) -> list[str]:
+    warnings = list(result_tables.warnings_of(sheet))
     if ignored := ", ".join(table_layouts.ignored_columns(sheet)):
-        doubts.append(
+        warnings.append(
             f"{sheet.source}: the columns {ignored} were not imported. "
             "If one of them is a setting, keep it with --column NAME=set.NAME."
         )
-    return doubts
+    return warnings
 
 
-def _rates(items: Iterable[Imported]) -> list[float]:
+def _rates(items: Iterable[ImportedTrial]) -> list[float]:
     return [role.records_per_s for i in items for role in i.trial.roles if role.records_per_s]
 
 
-def _quotes(table: Batch, logged: Sequence[float]) -> bool:
+def _repeats_logged_rates(table: Batch, logged: Sequence[float]) -> bool:
     """Return whether most of a table's rates are within 1 record/s of a sorted `logged` rate."""
     rates = _rates(table.items)
     found = sum(bisect_left(logged, rate - 1) < bisect_left(logged, rate + 1) for rate in rates)
     return found > len(rates) / 2
 
 
-class Batches:
+class BatchReader:
     """Reads files into batches. Windows go to `staging`, so a refused file changes no run."""
 
-    def __init__(self, staging: ClusterFolder, options: Options) -> None:
+    def __init__(self, staging: ClusterFolder, options: ImportOptions) -> None:
         self.staging, self.options = staging, options
         spelt = column_headers.column_name
         self.columns = {spelt(theirs): spelt(ours) for theirs, ours in options.columns.items()}
@@ -97,16 +97,16 @@ class Batches:
         self.listed: set[Path] = set()  # the files that a manifest lists
         self.found: list[Batch] = []
         self.skipped: list[str] = []
-        self.doubts: list[str] = []
+        self.warnings: list[str] = []
 
     def _source(self, path: Path) -> Source:
         return Source(path, self.columns, self.options.decimal)
 
     def _batch(
         self,
-        found: Iterable[Found],
+        found: Iterable[TrialWithWindows],
         sources: Sequence[Source],
-        placing: Placing,
+        path_labels: PathLabels,
         table: Path | None,
     ) -> Batch:
         price, items = self.options.usd_per_hour, []
@@ -117,8 +117,8 @@ class Batches:
             cost = each.item.trial.cost or given_cost
             item = each.item.with_trial(cost=cost, source=" ".join(digests), table=listed_in)
             self.staging.save_windows(item.trial, each.windows)
-            name = item.candidate or as_seen(self.options.candidate or placing.candidate)
-            items.append(replace(item, candidate=name, cluster=item.cluster or placing.cluster))
+            name = item.candidate or normalize_text(self.options.candidate or path_labels.candidate)
+            items.append(replace(item, candidate=name, cluster=item.cluster or path_labels.cluster))
         return Batch([source.path for source in sources], digests, items, listed_in)
 
     def _add_manifest(self, sheet: Sheet, manifest: Path) -> None:
@@ -136,41 +136,41 @@ class Batches:
             about.setdefault(key, row)
         for trial, sources in trials.items():
             first, *others = sources
-            readings = [_together(sources)] if others else read_output(first)
+            readings = [_combined_reading(sources)] if others else read_output(first)
             found = (trial_of(reading, about[trial]) for reading in readings)
-            self.found.append(self._batch(found, sources, Placing(first.path.stem), manifest))
-        self.doubts += _doubts(sheet)
+            self.found.append(self._batch(found, sources, PathLabels(first.path.stem), manifest))
+        self.warnings += _warnings(sheet)
 
-    def _read_tables(self, source: Source, placing: Placing) -> Batch:
-        found = map(Found, result_tables.read_results(source.sheets))
+    def _read_tables(self, source: Source, path_labels: PathLabels) -> Batch:
+        found = map(TrialWithWindows, result_tables.read_results(source.sheets))
         return replace(
-            self._batch(found, [source], placing, source.path),
+            self._batch(found, [source], path_labels, source.path),
             is_table=True,
-            skipped=[said for sheet in source.sheets for said in sheet.skipped],
-            doubts=[said for sheet in source.sheets for said in _doubts(sheet)],
+            skipped=[message for sheet in source.sheets for message in sheet.skipped],
+            warnings=[message for sheet in source.sheets for message in _warnings(sheet)],
         )
 
-    def _add_file(self, source: Source, placing: Placing) -> None:
+    def _add_file(self, source: Source, path_labels: PathLabels) -> None:
         if source.sheets:
-            self.found.append(self._read_tables(source, placing))
+            self.found.append(self._read_tables(source, path_labels))
             return
         try:
             found = (trial_of(reading, Row()) for reading in read_output(source))
-            self.found.append(self._batch(found, [source], placing, None))
+            self.found.append(self._batch(found, [source], path_labels, None))
         except NoResults:
-            if placing.is_named:
+            if path_labels.is_named:
                 raise
             self.skipped.append(f"{source.path} holds no results.")
 
-    def _drop_tables_of_the_logs(self, files: Mapping[Path, Placing]) -> None:
+    def _drop_tables_that_repeat_logs(self, files: Mapping[Path, PathLabels]) -> None:
         """Drop each table that summarises the logs in its folder, or they would count twice."""
         logged = sorted(_rates(i for each in self.found if not each.is_table for i in each.items))
         for table in [each for each in self.found if each.is_table]:
-            if not files[table.paths[0]].is_named and _quotes(table, logged):
+            if not files[table.paths[0]].is_named and _repeats_logged_rates(table, logged):
                 self.found.remove(table)
                 self.skipped.append(f"{table.paths[0]} repeats the figures of the logs.")
 
-    def read(self, files: Mapping[Path, Placing]) -> None:
+    def read(self, files: Mapping[Path, PathLabels]) -> None:
         """Read the files, starting with manifests, because those describe the other files."""
         others = []
         for source in map(self._source, files):
@@ -182,6 +182,6 @@ class Batches:
         for source in others:
             if not self.listed or source.path.resolve() not in self.listed:
                 self._add_file(source, files[source.path])
-        self._drop_tables_of_the_logs(files)
+        self._drop_tables_that_repeat_logs(files)
         if others and not self.found:
             list(read_output(others[0]))  # raises an error that lists the supported formats

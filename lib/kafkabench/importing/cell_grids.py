@@ -34,7 +34,7 @@ class Page:
     left_open: bool = False  # whether the last row lacks its closing quote or bar
 
 
-def as_seen(text: str) -> str:
+def normalize_text(text: str) -> str:
     """Return the text in NFC form, without invisible characters or extra spaces."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", _OTHER_SPACE.sub(" ", _INVISIBLE.sub("", text)))
@@ -76,9 +76,9 @@ def workbook_pages(path: Path) -> Iterator[Page]:
         raise InputError(f"{path} is not an xlsx workbook that can be read: {error}.") from None
 
 
-def split(text: str, separator: str, most: int) -> Grid:
+def split(text: str, separator: str, max_rows: int) -> Grid:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    return list(islice(reader, most))
+    return list(islice(reader, max_rows))
 
 
 def separated_page(source: str, text: str, separator: str) -> Page:

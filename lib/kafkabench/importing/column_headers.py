@@ -36,7 +36,7 @@ _ALIASES = _by_synonym(
 )
 _SETTINGS = ["record_bytes", "partitions", "replicas", "volume", "instance_type", "jdk", "kafka"]
 _ALIASES |= {column_name(name): SETTING + name for name in [*_SETTINGS, *known("producer")]}
-_USUAL = _by_synonym(
+_COMMON_HEADERS = _by_synonym(
     {
         "candidate": "config configuration setup set_up scenario variant",
         "set.replicas": "replication_factor replication rf",
@@ -65,7 +65,7 @@ _FILLERS = {"in", "producer", "produce", "publish"}
 _THROUGHPUT = re.compile(r"(?i)(?:avg|average|mean)?\W*(?:throughput|speed|rate)?[\W_]*(.*?)[])]?")
 _A_ROLE = re.compile(r"(?i)(producer|consumer)s?")
 _A_TIME = re.compile(r"(?i)\d+ ?[mµun]?s")  # such as 50 ms, which is a value, not the median
-_LONGEST = 60
+_MAX_HEADER_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -102,19 +102,19 @@ def _throughput(header: str, first_cell: str) -> Column | None:
     return next((Column(name, unit, is_guessed=True) for name in fitting), None)
 
 
-def _column(header: str, first_cell: str, theirs: Mapping[str, str]) -> Column:
+def _column(header: str, first_cell: str, column_names: Mapping[str, str]) -> Column:
     name = column_name(header)
-    if theirs.get(name) == IGNORE:
+    if column_names.get(name) == IGNORE:
         return Column("")
-    if name in theirs:
-        return Column(_ALIASES.get(theirs[name], theirs[name]))
+    if name in column_names:
+        return Column(_ALIASES.get(column_names[name], column_names[name]))
     name = _ALIASES.get(name, name)
-    if is_understood(name) or not 0 < len(name) <= _LONGEST:
+    if is_understood(name) or not 0 < len(name) <= _MAX_HEADER_LENGTH:
         return Column(name)
     if name == "instance" and first_cell.strip().isdecimal():  # a number, and not a type
         return Column(name)
-    if name in _USUAL or _RECORD_SIZE.fullmatch(name):
-        return Column(_USUAL.get(name, "set.record_bytes"), is_guessed=True)
+    if name in _COMMON_HEADERS or _RECORD_SIZE.fullmatch(name):
+        return Column(_COMMON_HEADERS.get(name, "set.record_bytes"), is_guessed=True)
     if (setting := _ALIASES.get(name.removeprefix("producer_"), "")).startswith(SETTING):
         return Column(setting, is_guessed=True)
     if _A_ROLE.fullmatch(first_cell.strip()):
@@ -133,11 +133,11 @@ def with_unit_of_title(columns: Sequence[Column], titles: Sequence[str]) -> list
 
 
 def columns_of(
-    header: Sequence[str], first_row: Sequence[str], theirs: Mapping[str, str]
+    header: Sequence[str], first_row: Sequence[str], column_names: Mapping[str, str]
 ) -> list[Column]:
-    """Return the meaning of each column. `theirs` holds the user's --column options."""
+    """Return the meaning of each column. `column_names` holds the user's --column options."""
     below = [*first_row, *[""] * len(header)]
-    columns = [_column(text, cell, theirs) for text, cell in zip(header, below, strict=False)]
+    columns = [_column(text, cell, column_names) for text, cell in zip(header, below, strict=False)]
     taken = {column.name for column in columns if not column.is_guessed}
     for index, column in enumerate(columns):
         if column.is_guessed and column.name in taken:

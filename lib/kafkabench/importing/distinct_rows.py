@@ -13,7 +13,7 @@ from kafkabench.importing.unread_columns import Meaning, unread_columns
 _IDENTITY = ("candidate", "workload", "point", "role", "purpose")
 
 
-def _of_its_cluster(row: Row) -> dict[str, str]:
+def _cluster_properties(row: Row) -> dict[str, str]:
     """Return the values that are fixed for a cluster, each as a part of a candidate's name."""
     named = {name: row.settings.get(name) for name in ("kafka", "jdk")}
     named["brokers"] = f"{row.numbers['brokers']:g}" if "brokers" in row.numbers else None
@@ -21,16 +21,18 @@ def _of_its_cluster(row: Row) -> dict[str, str]:
     return {"instance_type": row.settings.get("instance_type", "")} | parts
 
 
-def _as_candidates(rows: Sequence[Row]) -> list[Row]:
+def _split_candidates(rows: Sequence[Row]) -> list[Row]:
     """Return the rows with a separate candidate for each kind of machine and software."""
     values = defaultdict[tuple[str, str], set[str]](set)
     for row in rows:
-        for name, part in _of_its_cluster(row).items():
+        for name, part in _cluster_properties(row).items():
             values[row.texts.get("candidate", ""), name].update(filter(None, [part]))
 
     def named(row: Row) -> Row:
         own = row.texts.get("candidate", "")
-        parts = [part for name, part in _of_its_cluster(row).items() if len(values[own, name]) > 1]
+        parts = [
+            part for name, part in _cluster_properties(row).items() if len(values[own, name]) > 1
+        ]
         name = ", ".join(filter(None, [own, *parts]))
         return replace(row, texts=row.texts | {"candidate": name}) if any(parts) else row
 
@@ -41,7 +43,7 @@ def _has_value(cell: str) -> bool:
     return cell.lower() == "none" or not is_empty(cell)  # none may be a codec
 
 
-def _require_alike(sheet: Sheet, rows: Sequence[Row]) -> None:
+def _require_same_unknown_columns(sheet: Sheet, rows: Sequence[Row]) -> None:
     cells = dict(sheet.rows)
     for column in (index for index, meaning in unread_columns(sheet) if meaning is Meaning.UNKNOWN):
         firsts: dict[object, Row] = {}
@@ -63,6 +65,6 @@ def _require_alike(sheet: Sheet, rows: Sequence[Row]) -> None:
 
 def distinct_rows(sheet: Sheet, rows: Sequence[Row]) -> list[Row]:
     """Return the rows with distinct candidates. Raise if repeats differ in an unknown column."""
-    named = _as_candidates(rows)
-    _require_alike(sheet, named)
+    named = _split_candidates(rows)
+    _require_same_unknown_columns(sheet, named)
     return named

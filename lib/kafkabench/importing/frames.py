@@ -6,7 +6,7 @@ import pandas as pd
 
 from kafkabench.errors import InputError
 from kafkabench.importing import result_tables, table_layouts
-from kafkabench.importing.in_memory_run import unstored_run
+from kafkabench.importing.in_memory_run import in_memory_run
 from kafkabench.importing.sheet_finder import SheetFinder
 from kafkabench.store.entries import Run
 from kafkabench.store.records import RunRecord
@@ -29,6 +29,6 @@ def run_of_frame(frame: pd.DataFrame) -> Run:
         advice = "If one of them is a setting, name it set.NAME."
         warnings.warn(f"The columns {ignored} were not imported. {advice}", stacklevel=3)
     for sheet in sheets:
-        for said in (*sheet.skipped, *result_tables.doubts_of(sheet)):
-            warnings.warn(said, stacklevel=3)
-    return unstored_run(result_tables.read_results(sheets), RunRecord(name="table"))
+        for message in (*sheet.skipped, *result_tables.warnings_of(sheet)):
+            warnings.warn(message, stacklevel=3)
+    return in_memory_run(result_tables.read_results(sheets), RunRecord(name="table"))

@@ -5,30 +5,30 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kafkabench.importing.batches import Batch
-from kafkabench.importing.in_memory_run import unstored_run
-from kafkabench.importing.result_tables import Imported
+from kafkabench.importing.in_memory_run import in_memory_run
+from kafkabench.importing.result_tables import ImportedTrial
 from kafkabench.store.labels import Labels
 from kafkabench.store.records import RunRecord
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CandidateCounts:
     name: str
     trials: int
     clusters: int
 
 
 @dataclass(frozen=True)
-class Account:
-    candidates: list[Candidate]
+class ImportReport:
+    candidates: list[CandidateCounts]
     points: dict[str, list[str]]  # by workload
     statuses: Counter[str]
     replaced: int
     skipped: list[str]
-    doubts: list[str]
+    warnings: list[str]
 
 
-def _bad_trials(batches: Sequence[Batch], added: set[str]) -> Iterator[str]:
+def _failed_or_suspect_trials(batches: Sequence[Batch], added: set[str]) -> Iterator[str]:
     for batch in batches:
         trials = (item.trial for item in batch.items if item.trial.id in added)
         reasons = Counter((t.status, t.reason) for t in trials if t.status != "ok")
@@ -37,7 +37,7 @@ def _bad_trials(batches: Sequence[Batch], added: set[str]) -> Iterator[str]:
             yield f"{batch.paths[0]}: {how}{reason and ': '}{reason.rstrip('.')}."
 
 
-def _look_alikes(items: Sequence[Imported]) -> Iterator[str]:
+def _similar_candidate_names(items: Sequence[ImportedTrial]) -> Iterator[str]:
     spellings = defaultdict[str, dict[str, None]](dict)
     for name in (item.candidate or "" for item in items):
         spellings[name.casefold().replace(" ", "")][name] = None
@@ -46,7 +46,7 @@ def _look_alikes(items: Sequence[Imported]) -> Iterator[str]:
             yield f'"{first}" and "{others[0]}" count as two candidates.'
 
 
-def _unlike_loads(items: Sequence[Imported], labels: Sequence[str]) -> Iterator[str]:
+def _differing_loads(items: Sequence[ImportedTrial], labels: Sequence[str]) -> Iterator[str]:
     """Yield a warning wherever candidates are compared at different record sizes or rates."""
     values = defaultdict[tuple[str, str, str], dict[str, str | None]](dict)
     for item, point in zip(items, labels, strict=True):
@@ -58,17 +58,17 @@ def _unlike_loads(items: Sequence[Imported], labels: Sequence[str]) -> Iterator[
             yield f"Candidates are compared, though they differ in {name}: {each}."
 
 
-def account_of(
+def build_report(
     batches: Sequence[Batch],
-    added: Sequence[Imported],
-    kept: Sequence[Imported],
+    added: Sequence[ImportedTrial],
+    kept: Sequence[ImportedTrial],
     *,
     replaced: int,
     skipped: Sequence[str],
-    doubts: Sequence[str],
-) -> Account:
+    warnings: Sequence[str],
+) -> ImportReport:
     """Return the report on `added`, the trials of `batches` that join the run's `kept` trials."""
-    run = unstored_run([*kept, *added], RunRecord(name=""), keep_ids=True)
+    run = in_memory_run([*kept, *added], RunRecord(name=""), keep_ids=True)
     labels, ids = Labels([], run.entries), {item.trial.id for item in added}
     point_of = {entry.trial.id: labels.point(entry) for entry in run.entries}
     points = defaultdict[str, dict[str, None]](dict)
@@ -76,17 +76,20 @@ def account_of(
     for item in added:
         points[item.trial.workload][point_of[item.trial.id]] = None
         clusters[item.candidate or ""].append(item.cluster)
-    return Account(
-        [Candidate(name, len(its), len(set(its))) for name, its in clusters.items()],
-        {workload: list(its) for workload, its in points.items()},
+    return ImportReport(
+        [
+            CandidateCounts(name, len(members), len(set(members)))
+            for name, members in clusters.items()
+        ],
+        {workload: list(members) for workload, members in points.items()},
         Counter(item.trial.status for item in added),
         replaced,
-        skipped=[*skipped, *(said for batch in batches for said in batch.skipped)],
-        doubts=[
-            *doubts,
-            *(said for batch in batches for said in batch.doubts),
-            *_look_alikes([*kept, *added]),
-            *_unlike_loads([*kept, *added], [point_of[i.trial.id] for i in (*kept, *added)]),
-            *_bad_trials(batches, ids),
+        skipped=[*skipped, *(message for batch in batches for message in batch.skipped)],
+        warnings=[
+            *warnings,
+            *(message for batch in batches for message in batch.warnings),
+            *_similar_candidate_names([*kept, *added]),
+            *_differing_loads([*kept, *added], [point_of[i.trial.id] for i in (*kept, *added)]),
+            *_failed_or_suspect_trials(batches, ids),
         ],
     )

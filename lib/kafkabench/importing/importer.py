@@ -12,10 +12,10 @@ from filelock import FileLock, Timeout
 
 from kafkabench.errors import InputError
 from kafkabench.importing import duplicate_imports
-from kafkabench.importing.batches import Batches, Options
-from kafkabench.importing.import_report import Account, account_of
+from kafkabench.importing.batches import BatchReader, ImportOptions
+from kafkabench.importing.import_report import ImportReport, build_report
 from kafkabench.importing.record_sizes import with_record_sizes
-from kafkabench.importing.result_tables import ONE_CLUSTER, Imported
+from kafkabench.importing.result_tables import DEFAULT_CLUSTER, ImportedTrial
 from kafkabench.importing.source_files import find_files
 from kafkabench.store.folders import IMPORT_LOCK, ClusterFolder, RunFolder
 from kafkabench.store.records import CandidateRecord, RunRecord
@@ -23,27 +23,27 @@ from kafkabench.store.records import CandidateRecord, RunRecord
 
 @dataclass(frozen=True)
 class _Change:
-    added: list[Imported]
-    kept: list[Imported]
+    added: list[ImportedTrial]
+    kept: list[ImportedTrial]
     removed: set[str]
-    account: Account
+    report: ImportReport
 
 
-def _stored(run: RunFolder) -> Iterator[Imported]:
+def _stored(run: RunFolder) -> Iterator[ImportedTrial]:
     unlisted = set(run.record.unlisted)
     for folder in run.clusters():
         record = folder.record
         for trial in folder.trials():
             if trial.id not in unlisted:
-                yield Imported(trial, record.candidate, record.label)
+                yield ImportedTrial(trial, record.candidate, record.label)
 
 
-def _change(files: Batches, run: RunFolder | None, options: Options) -> _Change:
+def _change(files: BatchReader, run: RunFolder | None, options: ImportOptions) -> _Change:
     earlier = list(_stored(run)) if run else []
     removed = duplicate_imports.superseded(files.found, earlier) if options.replace else set()
     kept = [item for item in earlier if item.trial.id not in removed]
     new, seen = duplicate_imports.new_batches(files.found, kept)
-    added = duplicate_imports.without_own_repeats(
+    added = duplicate_imports.without_duplicate_exports(
         (item for batch in new for item in batch.items), kept
     )
     added = with_record_sizes(added, kept)
@@ -54,10 +54,10 @@ def _change(files: Batches, run: RunFolder | None, options: Options) -> _Change:
         )
     again = [f"{path} is already in the run." for batch in seen for path in batch.paths]
     skipped = [*files.skipped, *again]
-    account = account_of(
-        new, added, kept, replaced=len(removed), skipped=skipped, doubts=files.doubts
+    report = build_report(
+        new, added, kept, replaced=len(removed), skipped=skipped, warnings=files.warnings
     )
-    return _Change(added, kept, removed, account)
+    return _Change(added, kept, removed, report)
 
 
 def _candidates(run: RunFolder, change: _Change) -> list[CandidateRecord]:
@@ -80,12 +80,12 @@ def _move_in(run: RunFolder, change: _Change, staging: ClusterFolder) -> None:
     by_key = {(each.record.candidate, each.record.label): each for each in run.clusters()}
     clusters = {key: folder for key, folder in by_key.items() if key in places}
     for item in change.added:
-        key = item.candidate or "", item.cluster or ONE_CLUSTER
+        key = item.candidate or "", item.cluster or DEFAULT_CLUSTER
         if key not in clusters:
             clusters[key] = run.add_cluster(item.cluster_record(key[0]))
         places[key] += 1
         trial = item.trial.model_copy(update={"sequence": item.trial.sequence or places[key]})
-        clusters[key].adopt(trial, staging.trial_path(trial.id))
+        clusters[key].add_imported_trial(trial, staging.trial_path(trial.id))
 
 
 def _move_out(run: RunFolder, ids: Collection[str], staging: ClusterFolder) -> None:
@@ -115,7 +115,7 @@ def _is_free_or_a_run(folder: Path) -> bool:
 
 
 @contextmanager
-def _turn(out: Path, say: Callable[[str], None]) -> Iterator[RunFolder]:
+def _locked_run(out: Path, say: Callable[[str], None]) -> Iterator[RunFolder]:
     """Yield the run, creating it if necessary, once no other import is using it."""
     if out.exists() and not (out.is_dir() and _is_free_or_a_run(out)):
         RunFolder.require_free(out)
@@ -137,8 +137,8 @@ def _turn(out: Path, say: Callable[[str], None]) -> Iterator[RunFolder]:
 
 
 def import_files(
-    paths: Sequence[Path], out: Path, options: Options, say: Callable[[str], None] = print
-) -> Account:
+    paths: Sequence[Path], out: Path, options: ImportOptions, say: Callable[[str], None] = print
+) -> ImportReport:
     """Add the results in these files and folders to the run at `out`, which is made if need be."""
     inside = out.resolve()
     found = find_files(paths)
@@ -148,16 +148,16 @@ def import_files(
     place = None if options.dry_run else beside
     with tempfile.TemporaryDirectory(prefix=".kafkabench-", dir=place) as temporary:
         staging = ClusterFolder(Path(temporary))
-        files = Batches(staging, options)
+        files = BatchReader(staging, options)
         files.read(wanted)
         exists = (out / "run.json").exists()
         if options.dry_run:
-            return _change(files, RunFolder(out) if exists else None, options).account
+            return _change(files, RunFolder(out) if exists else None, options).report
         # Check the files first, so that a refused import leaves no empty run behind.
         change = None if exists else _change(files, None, options)
-        with _turn(out, say) as run:
+        with _locked_run(out, say) as run:
             if change is None or run.record.candidates:
                 change = _change(files, run, options)
             if change.added or change.removed:
                 _commit(run, change, staging)
-            return change.account
+            return change.report

@@ -3,19 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from kafkabench.importing.result_tables import ONE_CLUSTER, Imported
+from kafkabench.importing.result_tables import DEFAULT_CLUSTER, ImportedTrial
 from kafkabench.store.entries import Entry, Run
 from kafkabench.store.records import CandidateRecord, ClusterRecord, RunRecord
 from kafkabench.study.model import fingerprint
 
 
-def _digest(found: Sequence[Imported]) -> str:
+def _digest(found: Sequence[ImportedTrial]) -> str:
     return fingerprint(
         [[i.candidate, i.cluster, i.trial.model_dump(mode="json", exclude={"id"})] for i in found]
     )
 
 
-def unstored_run(found: Sequence[Imported], record: RunRecord, *, keep_ids: bool = False) -> Run:
+def in_memory_run(
+    found: Sequence[ImportedTrial], record: RunRecord, *, keep_ids: bool = False
+) -> Run:
     """Return the run that importing these trials would create.
 
     Unless `keep_ids` is set, ids are derived from the content, so they are the same every time.
@@ -31,7 +33,7 @@ def unstored_run(found: Sequence[Imported], record: RunRecord, *, keep_ids: bool
     places = Counter[str]()
     entries = []
     for number, (name, item) in enumerate(zip(names, found, strict=True)):
-        key = name, item.cluster or ONE_CLUSTER
+        key = name, item.cluster or DEFAULT_CLUSTER
         if key not in clusters:
             its_id = f"c-{fingerprint([digest, key])}"
             clusters[key] = item.cluster_record(name).model_copy(update={"id": its_id})

@@ -45,7 +45,7 @@ def currency_of(text: str) -> str | None:
     return SIGNS[match[0].upper()] if (match := _SIGN.search(text)) else None
 
 
-def readings(text: str) -> dict[str, float]:
+def values_by_mark(text: str) -> dict[str, float]:
     """Return the value for each possible decimal mark: two for `1.234`, but one for `0,5`."""
     if text.isascii() and text.isdecimal() and len(text) < 300:  # most cells; Babel is slower
         return dict.fromkeys(_LOCALES, float(text))
@@ -60,12 +60,12 @@ def readings(text: str) -> dict[str, float]:
 
 def decimal_mark(texts: Iterable[str]) -> str | None:
     """Return the decimal mark that some of these numbers require and none contradicts."""
-    proven = {next(iter(found)) for found in map(readings, texts) if len(found) == 1}
+    proven = {next(iter(found)) for found in map(values_by_mark, texts) if len(found) == 1}
     return proven.pop() if len(proven) == 1 else None
 
 
 def read_number(text: str, mark: str | None, *, whole: bool = False) -> float:
-    found = readings(text)
+    found = values_by_mark(text)
     if not found:
         try:  # 50M, 50 million
             return parse_count(re.sub(r"(?i)\s*(m)illions?$", r"\1", text.strip()))

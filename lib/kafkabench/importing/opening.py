@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kafkabench.errors import InputError
-from kafkabench.importing.in_memory_run import unstored_run
+from kafkabench.importing.in_memory_run import in_memory_run
 from kafkabench.importing.result_tables import read_results
 from kafkabench.importing.source_files import Source
 from kafkabench.places import bundled, in_workspace
@@ -51,7 +51,7 @@ def _published(folder: Path) -> Run:
     sheets = Source(folder / "results.csv", {}, None).sheets
     if not sheets:
         raise InputError(f"{folder / 'results.csv'} holds no table of results.")
-    return replace(unstored_run(read_results(sheets), record), path=folder)
+    return replace(in_memory_run(read_results(sheets), record), path=folder)
 
 
 def open_runs(paths: Sequence[str | Path]) -> list[Run]:

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from kafkabench.importing.result_tables import Imported
+from kafkabench.importing.result_tables import ImportedTrial
 
 SizeRange = tuple[float, float]
 _SIZE = "record_bytes"
-_ALIKE = 0.01  # the mean size of real payloads varies a little from run to run
+_TOLERANCE = 0.01  # the mean size of real payloads varies a little from run to run
 
 
 def _roundest(low: float, high: float) -> int:
@@ -21,11 +21,13 @@ def _roundest(low: float, high: float) -> int:
     return binary if binary >= first and len(str(decimal).rstrip("0")) > 1 else decimal
 
 
-def settled_sizes(ranges: Iterable[SizeRange], known: Iterable[int]) -> dict[SizeRange, int]:
+def _infer_sizes(ranges: Iterable[SizeRange], known: Iterable[int]) -> dict[SizeRange, int]:
     """Return a size for each range that is narrow enough, reusing a size wherever it fits."""
     sizes, settled = set(known), {}
     for low, high in sorted(set(ranges), key=lambda pair: (pair[1] - pair[0], pair)):
-        fitting = [size for size in sizes if low * (1 - _ALIKE) <= size <= high * (1 + _ALIKE)]
+        fitting = [
+            size for size in sizes if low * (1 - _TOLERANCE) <= size <= high * (1 + _TOLERANCE)
+        ]
         if fitting:
             settled[low, high] = min(fitting, key=lambda size: abs(size - (low + high) / 2))
         elif 0 < high < 2 * low:
@@ -34,11 +36,13 @@ def settled_sizes(ranges: Iterable[SizeRange], known: Iterable[int]) -> dict[Siz
     return settled
 
 
-def with_record_sizes(items: Sequence[Imported], earlier: Sequence[Imported]) -> list[Imported]:
+def with_record_sizes(
+    items: Sequence[ImportedTrial], earlier: Sequence[ImportedTrial]
+) -> list[ImportedTrial]:
     """Return the trials, with an inferred record size for each trial that states none."""
     stated = (item.trial.settings.get(_SIZE, "") for item in (*earlier, *items))
     ranges = (item.record_bytes for item in items if item.record_bytes)
-    sizes = settled_sizes(ranges, (int(size) for size in stated if size.isdecimal()))
+    sizes = _infer_sizes(ranges, (int(size) for size in stated if size.isdecimal()))
     return [
         item.with_trial(
             settings=item.trial.settings | {_SIZE: str(sizes[item.record_bytes])},

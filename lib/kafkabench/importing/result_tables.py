@@ -23,11 +23,11 @@ from kafkabench.store.records import ClusterRecord, Role, RoleName, Trial
 from kafkabench.study.values import MIB
 from kafkabench.tool_output.roles import without_figures
 
-ONE_CLUSTER = "imported"  # the cluster label of trials whose source names no cluster
+DEFAULT_CLUSTER = "imported"  # the cluster label of trials whose source names no cluster
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedTrial:
     """A trial, with its candidate and cluster if the source gives them."""
 
     trial: Trial
@@ -39,11 +39,11 @@ class Imported:
 
     def cluster_record(self, candidate: str) -> ClusterRecord:
         """Return a new record for the cluster that the trial ran on."""
-        label = self.cluster or ONE_CLUSTER
+        label = self.cluster or DEFAULT_CLUSTER
         replicate = self.replicate or label
         return ClusterRecord(candidate=candidate, label=label, replicate=replicate, state="removed")
 
-    def with_trial(self, **changes: object) -> "Imported":
+    def with_trial(self, **changes: object) -> "ImportedTrial":
         return replace(self, trial=self.trial.model_copy(update=changes))
 
 
@@ -51,9 +51,9 @@ def _headings(sheet: Sheet) -> list[str]:
     return list(filter(None, [*sheet.headings, sheet.title]))
 
 
-def _role(row: Row, usual: RoleName | None) -> Role:
+def _role(row: Row, default_role: RoleName | None) -> Role:
     consumes = "consum" in row.texts.get("workload", "").lower()
-    name = row.texts.get("role", "consumer" if consumes else usual or "producer")
+    name = row.texts.get("role", "consumer" if consumes else default_role or "producer")
     fields = {k: value for k, value in (row.texts | row.numbers).items() if k in ROLE_COLUMNS}
     rate, size = row.numbers.get("records_per_s"), row.settings.get("record_bytes", "")
     if rate is not None and size.isdecimal() and "rate_basis" not in fields:
@@ -64,7 +64,7 @@ def _role(row: Row, usual: RoleName | None) -> Role:
     )
 
 
-def _moment(text: str) -> datetime | None:
+def _parse_time(text: str) -> datetime | None:
     """Return the time, or None if it has no time zone, which spreadsheets often remove."""
     with suppress(ValueError):
         moment = datetime.fromisoformat(re.sub(r" ?(UTC|GMT|z)$", "Z", text))
@@ -72,8 +72,8 @@ def _moment(text: str) -> datetime | None:
     return None
 
 
-def _trial(row: Row, usual: RoleName | None) -> Trial:
-    role = _role(row, usual)
+def _trial(row: Row, default_role: RoleName | None) -> Trial:
+    role = _role(row, default_role)
     given = {k: value for k, value in (row.texts | row.numbers).items() if k in TRIAL_COLUMNS}
     given.pop("verified", None)
     defaults = {
@@ -85,7 +85,7 @@ def _trial(row: Row, usual: RoleName | None) -> Trial:
         "purpose": row.texts.get("purpose", "measure").lower(),
         "status": row.texts.get("status", "ok").lower(),
         "label": row.texts.get("trial"),
-        "started_at": _moment(row.texts.get("started_at", "")),
+        "started_at": _parse_time(row.texts.get("started_at", "")),
         "roles": [role],
         "settings": row.settings,
         "cost": row.cost,
@@ -111,12 +111,14 @@ def _errors(sheet: Sheet) -> dict[int, str]:
     }
 
 
-def _imported(sheet: Sheet, row: Row, usual: RoleName | None, error: str | None) -> Imported:
+def _imported(
+    sheet: Sheet, row: Row, default_role: RoleName | None, error: str | None
+) -> ImportedTrial:
     place = f"{sheet.source}, row {row.number}"
     if "candidate" in sheet.names and "candidate" not in row.texts:
         raise sheet.problem(row.number, sheet.names.index("candidate"), "the candidate is missing")
     try:
-        trial = _trial(row, usual)
+        trial = _trial(row, default_role)
     except ValidationError as error:
         first = error.errors()[0]
         cause = f'{first["msg"]}, not "{first["input"]}"'
@@ -134,7 +136,7 @@ def _imported(sheet: Sheet, row: Row, usual: RoleName | None, error: str | None)
     if row.number == sheet.short_row and trial.status == "ok":
         reason = "the last row is shorter than the others, so it may be cut short"
         trial = trial.model_copy(update={"status": "suspect", "reason": reason})
-    return Imported(
+    return ImportedTrial(
         trial,
         candidate=row.texts.get("candidate"),
         cluster=row.texts.get("cluster"),
@@ -165,7 +167,7 @@ def _wide_rows(sheet: Sheet) -> Iterator[Row]:
                 yield Row(number, texts, {"records_per_s": rate}, settings)
 
 
-def _with_no_rate_failed(items: Sequence[Imported]) -> Iterator[Imported]:
+def _fail_rows_without_rate(items: Sequence[ImportedTrial]) -> Iterator[ImportedTrial]:
     """Yield the trials, marking a trial as failed if it has no rate and similar trials do.
 
     A row that gives a cost instead, or states its `latency_kind`, is not expected to have a rate.
@@ -182,21 +184,21 @@ def _with_no_rate_failed(items: Sequence[Imported]) -> Iterator[Imported]:
             yield item
 
 
-def doubts_of(sheet: Sheet) -> Iterator[str]:
+def warnings_of(sheet: Sheet) -> Iterator[str]:
     """Yield warnings about how a table was interpreted."""
-    yield from sheet.doubts
+    yield from sheet.warnings
     for index, (header, column) in enumerate(zip(sheet.header, sheet.columns, strict=True)):
         cells = (cells[index] for _, cells in sheet.rows if not is_empty(cells[index]))
         if column.lacks_unit and not all(units.figure_and_unit(cell)[1] for cell in cells):
             yield f'{sheet.source}: "{header}" has no unit, so it is read as milliseconds.'
-        if column.name == "started_at" and (odd := [c for c in cells if not _moment(c)]):
+        if column.name == "started_at" and (odd := [c for c in cells if not _parse_time(c)]):
             yield (
                 f'{sheet.source}: started_at is ignored without a time zone, as in "{odd[0]}". '
                 "Write it as 2026-03-09T14:05:00Z."
             )
 
 
-def _read_table(sheet: Sheet) -> list[Imported]:
+def _read_table(sheet: Sheet) -> list[ImportedTrial]:
     if not table_layouts.has_results(sheet):
         columns = ", ".join(header.strip() for header in sheet.header)
         raise InputError(
@@ -209,10 +211,12 @@ def _read_table(sheet: Sheet) -> list[Imported]:
         rows = distinct_rows(sheet, [read_row(sheet, *each) for each in sheet.rows])
     if not rows:
         raise InputError(f"{sheet.source} has no results under its header.")
-    usual = role_of(_headings(sheet))
+    default_role = role_of(_headings(sheet))
     cluster = next(filter(names_a_cluster, _headings(sheet)), None)
     errors = _errors(sheet)
-    items = _with_no_rate_failed([_imported(sheet, r, usual, errors.get(r.number)) for r in rows])
+    items = _fail_rows_without_rate(
+        [_imported(sheet, r, default_role, errors.get(r.number)) for r in rows]
+    )
     return [item if item.cluster else replace(item, cluster=cluster) for item in items]
 
 
@@ -230,7 +234,7 @@ def _table_names(sheets: Sequence[Sheet]) -> list[str]:
     ]
 
 
-def read_results(sheets: Sequence[Sheet]) -> list[Imported]:
+def read_results(sheets: Sequence[Sheet]) -> list[ImportedTrial]:
     """Return a trial for each result in a file's tables.
 
     If rows under different headings would count as repeats, the heading becomes a setting.

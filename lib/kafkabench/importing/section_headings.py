@@ -10,7 +10,7 @@ _ROLES: dict[RoleName, re.Pattern[str]] = {
     "consumer": re.compile(r"\b(?:consum(?:ers?|e|ing|ption)|fetch(?:ing)?|reads|read \w*put)\b"),
 }
 # A phrase such as "with 2 consumers" describes other clients, not the measured ones.
-_BESIDES = re.compile(r"\b(?:with(?:out)?|while|during|no)\b.*")
+_OTHER_CLIENTS = re.compile(r"\b(?:with(?:out)?|while|during|no)\b.*")
 _COUNTED = re.compile(r"\b(?:\d+|one|two|three|four|single) consumers?\b")
 _REPEAT = re.compile(
     r"(?i)(?:trial|run|repeat|rep|repetition|iteration|iter|attempt|round|try|take|sheet)"
@@ -22,7 +22,7 @@ _CLUSTER = re.compile(r"(?i)(?:cluster|deployment)[\W_]*\d+")
 def role_of(headings: Sequence[str]) -> RoleName | None:
     """Return the role in the nearest heading that names exactly one role."""
     for heading in reversed(headings):
-        subject = _BESIDES.sub("", heading.lower().replace("_", " "))
+        subject = _OTHER_CLIENTS.sub("", heading.lower().replace("_", " "))
         named = [role for role, words in _ROLES.items() if words.search(subject)]
         if len(named) > 1 and _COUNTED.search(subject):
             return None

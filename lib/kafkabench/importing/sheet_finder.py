@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kafkabench.errors import InputError
 from kafkabench.importing import cell_grids, markdown_tables, table_layouts
-from kafkabench.importing.cell_grids import MAX_ROWS, MAX_TABLE_BYTES, Grid, Page, as_seen
+from kafkabench.importing.cell_grids import MAX_ROWS, MAX_TABLE_BYTES, Grid, Page, normalize_text
 from kafkabench.importing.column_headers import Column, columns_of, with_unit_of_title
 from kafkabench.importing.section_headings import role_of
 from kafkabench.importing.sheets import Sheet
@@ -39,7 +39,7 @@ def _check_last_row(page: Page, sheet: Sheet) -> None:
         )
     lacking = [n for n in range(last, width) if sheet.names[n] in NUMBERS]
     if unended:
-        sheet.doubts.append(
+        sheet.warnings.append(
             f"{sheet.source}, row {number}: the last line has no line end, so it may be cut short."
         )
     elif short and others and any(all(cells[n] for _, cells in sheet.rows[:-1]) for n in lacking):
@@ -48,12 +48,12 @@ def _check_last_row(page: Page, sheet: Sheet) -> None:
 
 @dataclass(frozen=True)
 class SheetFinder:
-    theirs: Mapping[str, str]  # the user's column names, mapped to kafkabench's
+    column_names: Mapping[str, str]  # the user's column names, mapped to kafkabench's
     mark: str | None  # the decimal mark, if the user stated it
 
     def _columns(self, grid: Grid, at: int) -> list[Column]:
         first_row = next(filter(_filled, grid[at + 1 : at + 6]), [])
-        return columns_of(list(map(as_seen, grid[at])), first_row, self.theirs)
+        return columns_of(list(map(normalize_text, grid[at])), first_row, self.column_names)
 
     def _names(self, grid: Grid, at: int) -> list[str]:
         return [column.name for column in self._columns(grid, at)]
@@ -87,7 +87,7 @@ class SheetFinder:
         for name in filter(None, names):
             if names.count(name) > 1:
                 raise InputError(f'{page.source}: two columns both mean "{name}". Keep one.')
-        header, title = list(map(as_seen, page.grid[at])), as_seen(" ".join(above))
+        header, title = list(map(normalize_text, page.grid[at])), normalize_text(" ".join(above))
         return Sheet(
             page.source,
             title,
@@ -133,7 +133,7 @@ class SheetFinder:
                 if above:  # a subheading within one table
                     yield sheet
                     sheet, above = self._sheet(page, header_at, above), []
-                seen = [as_seen(unguarded(cell)) for cell in cells]
+                seen = [normalize_text(unguarded(cell)) for cell in cells]
                 sheet.rows.append((page.first_row + at, seen + [""] * (width - len(cells))))
         yield sheet
 

@@ -26,8 +26,8 @@ class Sheet:
     mark: str | None = None  # the decimal mark that the user stated
     in_prose: bool = False
     short_row: int | None = None  # the last row's number, if only that row lacks its last cells
-    skipped: list[str] = field(default_factory=list)  # messages for the user, as are `doubts`
-    doubts: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # messages for the user, as are `warnings`
+    warnings: list[str] = field(default_factory=list)
     _marks: dict[int, str | None] = field(default_factory=dict)
 
     @cached_property
@@ -51,16 +51,16 @@ class Sheet:
                 self.mark
                 or decimal_mark(own)
                 or decimal_mark(self._figures(*others))
-                or self._usual_mark(column, own)
+                or self._assumed_mark(column, own)
             )
         return self._marks[column]
 
-    def _usual_mark(self, column: int, figures: list[str]) -> str | None:
+    def _assumed_mark(self, column: int, figures: list[str]) -> str | None:
         """Return the mark to assume if no cell shows it. In prose, 48,200 is a whole rate."""
         grouped = [figure for figure in figures if "," in figure]
         if grouped and self.in_prose and self.names[column] == "records_per_s":
-            said = f'"{grouped[0]}" is read with a comma between thousands'
-            self.doubts.append(f"{self.source}: {said}. If it is decimal, add --decimal ,")
+            assumption = f'"{grouped[0]}" is read with a comma between thousands'
+            self.warnings.append(f"{self.source}: {assumption}. If it is decimal, add --decimal ,")
             return "."
         return None if grouped else self.default_mark
 

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from kafkabench.errors import InputError
-from kafkabench.importing.cell_grids import as_seen
+from kafkabench.importing.cell_grids import normalize_text
 from kafkabench.importing.section_headings import names_a_cluster, names_a_repeat
 from kafkabench.importing.sheet_finder import SheetFinder
 from kafkabench.importing.sheets import Sheet
@@ -83,7 +83,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Placing:
+class PathLabels:
     """The default candidate and cluster of a file, taken from its path."""
 
     candidate: str
@@ -91,19 +91,19 @@ class Placing:
     is_named: bool = False  # whether the user named the file, and not only its folder
 
 
-def _placing(file: Path, top: Path) -> Placing:
+def _labels_from_path(file: Path, top: Path) -> PathLabels:
     """Return a file's labels. Folders such as `run-1` or `cluster-2` do not name a candidate."""
     parts = file.parent.relative_to(top).parts or top.resolve().parts[-1:]
     cluster = next(filter(names_a_cluster, parts), None)
 
-    def telling(names: Iterable[str]) -> list[str]:
+    def candidate_parts(names: Iterable[str]) -> list[str]:
         return [name for name in names if not (names_a_repeat(name) or name == cluster)]
 
-    names = telling(parts) or telling(top.resolve().parts)[-1:]
-    return Placing(as_seen("/".join(names)), cluster)
+    names = candidate_parts(parts) or candidate_parts(top.resolve().parts)[-1:]
+    return PathLabels(normalize_text("/".join(names)), cluster)
 
 
-def _files_in(folder: Path, most: int) -> list[Path]:
+def _files_in(folder: Path, max_files: int) -> list[Path]:
     """Return the files under a folder, except hidden files and Office's lock files."""
     files = (
         file
@@ -111,25 +111,25 @@ def _files_in(folder: Path, most: int) -> list[Path]:
         if file.is_file()
         and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
     )
-    found = sorted(islice(files, max(most, 0) + 1))
-    if len(found) > most:
+    found = sorted(islice(files, max(max_files, 0) + 1))
+    if len(found) > max_files:
         raise InputError(f"{folder} holds more than the limit of {MAX_FILES:,} files.")
     if not found:
         raise InputError(f"{folder} holds no files.")
     return found
 
 
-def find_files(paths: Iterable[Path]) -> dict[Path, Placing]:
+def find_files(paths: Iterable[Path]) -> dict[Path, PathLabels]:
     """Return each file, labelled by its folder, or by its own name if it was given directly."""
     found = {}
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         if not path.is_dir():
-            found[path] = Placing(as_seen(path.stem), is_named=True)
+            found[path] = PathLabels(normalize_text(path.stem), is_named=True)
             continue
         for file in _files_in(path, MAX_FILES - len(found)):
-            found.setdefault(file, _placing(file, path))
+            found.setdefault(file, _labels_from_path(file, path))
     errors = {
         path.with_suffix(STDERR_OF[path.suffix]) for path in found if path.suffix in STDERR_OF
     }

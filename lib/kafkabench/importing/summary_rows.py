@@ -14,22 +14,22 @@ from kafkabench.importing.numbers import is_empty
 from kafkabench.importing.sheets import NumberedRow, Sheet
 from kafkabench.importing.table_rows import NUMBERS
 
-OWN_TRIAL = re.compile("t-[0-9a-f]{12}")
+TRIAL_ID = re.compile("t-[0-9a-f]{12}")
 _CENTRAL = (
     r"(?:geo(?:metric)? ?|arithmetic |weighted |overall |trimmed )?mean|averages?|avg|median"
     r"|mittelwert|durchschnitt|moyenne|promedio|m[eé]dia|ø"
 )
-_SURE = (
+_CERTAIN_WORDS = (
     rf"{_CENTRAL}|(?:grand |sub ?)?totals?|sum|summary|summe|gesamt|variance"
     r"|(?:std?|standard) ?(?:dev|deviation|err|error)(?: ?[ps])?|coefficient of variation"
 )
 # These words may also be the name of a candidate.
-_LIKELY = (
+_POSSIBLE_WORDS = (
     r"max(?:imum)?|min(?:imum)?|best|worst|highest|lowest|peak|range|spread|std?|sd|\u03c3|sem?"
     r"|cv|cov|rsd|var|all|overall|count|n|p\d\d+|q[13]|iqr|(?:95 )?ci(?: ?95)?|delta"
     r"|diff(?:erence)?|change|improvement|gain|ratio|speed ?up"
 )
-_WORD = re.compile(rf"\b(?:(?P<sure>{_SURE})|{_LIKELY})\b")
+_WORD = re.compile(rf"\b(?:(?P<sure>{_CERTAIN_WORDS})|{_POSSIBLE_WORDS})\b")
 _IS_CENTRAL = re.compile(rf"\b(?:{_CENTRAL})\b")
 _FILLER = re.compile(r"\b(of|for|over|across|the|all|overall|n \d+|(\d+ )?(run|trial|cluster)s)\b")
 _COUNTING = {"cluster", "trial", "replicate", "run", "repeat", "iteration", "stat", "statistic"}
@@ -39,7 +39,7 @@ _FORMULAS: list[Callable[[list[float]], float]] = [
     lambda values: max(values) - min(values),
     lambda values: 100 * statistics.stdev(values) / (statistics.fmean(values) or math.inf),
 ]
-_MOST_CHECKED = 200  # the most labelled rows that are checked by recomputing their statistic
+_MAX_RECOMPUTED = 200  # the most labelled rows that are checked by recomputing their statistic
 
 
 def _plain(text: str) -> str:
@@ -56,7 +56,7 @@ class _Label:
     rest: str  # the cell's text without that word
 
 
-class _Table:
+class _SummaryDetector:
     def __init__(self, sheet: Sheet) -> None:
         self.sheet, names = sheet, sheet.names
         self.candidate = names.index("candidate") if "candidate" in names else None
@@ -67,7 +67,7 @@ class _Table:
         self.unlabelled = [row for row in sheet.rows if row[0] not in self.labels]
 
     def _label(self, cells: list[str]) -> _Label | None:
-        if any(OWN_TRIAL.fullmatch(cells[n]) for n in self.counting):
+        if any(TRIAL_ID.fullmatch(cells[n]) for n in self.counting):
             return None
         first = next((n for n, cell in enumerate(cells) if cell), 0)
         lettered = [n for n in self.numeric if cells[n][:1].isalpha()]
@@ -115,7 +115,7 @@ class _Table:
         since = max((n for n in self.labels if above and n < above[-1]), default=-2)
         yield [number for number in above if number > since]
 
-    def _adds_up(self, row: NumberedRow, label: _Label) -> bool:
+    def _matches_a_statistic(self, row: NumberedRow, label: _Label) -> bool:
         rate = self._rate(row)
         if rate is None:
             return any(cell.endswith("%") for cell in row[1])
@@ -136,23 +136,27 @@ class _Table:
         if others:
             return not all(re.search(r"\d", cells[n]) for n in others)
         likely = self.may_be_summary(label) or label.is_sure
-        return likely and len(self.labels) <= _MOST_CHECKED and self._adds_up(row, label)
+        return (
+            likely and len(self.labels) <= _MAX_RECOMPUTED and self._matches_a_statistic(row, label)
+        )
 
 
-def _sole_results(table: _Table, summaries: Sequence[NumberedRow]) -> set[int]:
+def _sole_results(detector: _SummaryDetector, summaries: Sequence[NumberedRow]) -> set[int]:
     """Return the numbers of the average rows that are their candidate's only result."""
     dropped = {number for number, _ in summaries}
-    measured = {table.candidate_of(c) for number, c in table.sheet.rows if number not in dropped}
+    measured = {
+        detector.candidate_of(c) for number, c in detector.sheet.rows if number not in dropped
+    }
     averages = [
-        (number, table.candidate_of(cells))
+        (number, detector.candidate_of(cells))
         for number, cells in summaries
-        if _IS_CENTRAL.search(_plain(table.labels[number].text))
-        and (table.labels[number].column != table.candidate or not measured)
-        and (table.candidate_of(cells) or not measured)
+        if _IS_CENTRAL.search(_plain(detector.labels[number].text))
+        and (detector.labels[number].column != detector.candidate or not measured)
+        and (detector.candidate_of(cells) or not measured)
     ]
-    words = {name: table.labels[number].text for number, name in reversed(averages)}
+    words = {name: detector.labels[number].text for number, name in reversed(averages)}
     return {
-        n for n, name in averages if name not in measured and table.labels[n].text == words[name]
+        n for n, name in averages if name not in measured and detector.labels[n].text == words[name]
     }
 
 
@@ -169,16 +173,16 @@ def drop_summaries(sheet: Sheet) -> None:
         return
     if table_layouts.is_wide(sheet):
         _drop_columns(sheet)
-    table = _Table(sheet)
-    labelled = [row for row in sheet.rows if row[0] in table.labels]
-    summaries = list(filter(table.is_summary, labelled))
-    dropped = {number for number, _ in summaries} - _sole_results(table, summaries)
-    for number, label in table.labels.items():
+    detector = _SummaryDetector(sheet)
+    labelled = [row for row in sheet.rows if row[0] in detector.labels]
+    summaries = list(filter(detector.is_summary, labelled))
+    dropped = {number for number, _ in summaries} - _sole_results(detector, summaries)
+    for number, label in detector.labels.items():
         place = f'{sheet.source}, row {number}: "{label.text}"'
         if number in dropped:
             sheet.skipped.append(f"{place} summarises other rows.")
-        elif table.may_be_summary(label):
-            sheet.doubts.append(
+        elif detector.may_be_summary(label):
+            sheet.warnings.append(
                 f"{place} counts as a trial. If it summarises other rows, remove it."
             )
     sheet.rows = [row for row in sheet.rows if row[0] not in dropped]

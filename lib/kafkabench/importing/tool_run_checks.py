@@ -10,10 +10,10 @@ from kafkabench.tool_output import consumer
 from kafkabench.tool_output.tool_run import ToolRun
 
 HELD_SHARE = 0.95
-MOST_HONEST_COMPRESSION = 20
+MAX_PLAUSIBLE_COMPRESSION = 20
 
 
-def _batch_shrinkage(run: ToolRun) -> float | None:
+def _batch_compression(run: ToolRun) -> float | None:
     """Return the mean compression ratio of a batch, from a metric printed to three decimals."""
     rate = run.metrics.get("compression-rate-avg")
     return None if rate is None else round(1 / max(rate, 0.0005), 3)
@@ -27,8 +27,8 @@ def compression(runs: Sequence[ToolRun]) -> dict[str, float | str]:
     ]
     if all(sent) and all(values):
         ratio, basis = sum(values) / sum(sent), RatioBasis.NETWORK
-    elif shrinkages := list(filter(None, map(_batch_shrinkage, runs))):
-        ratio, basis = fmean(shrinkages), RatioBasis.PRODUCER_METRIC
+    elif ratios := list(filter(None, map(_batch_compression, runs))):
+        ratio, basis = fmean(ratios), RatioBasis.PRODUCER_METRIC
     else:
         return {}
     return {"compression_ratio": round(ratio, 4), "ratio_basis": basis.value}
@@ -48,7 +48,7 @@ def is_held(run: ToolRun) -> bool:
     return (rate or 0) >= HELD_SHARE * (offered_per_s(run) or 0)
 
 
-def _added_up(run: ToolRun) -> Client | None:
+def _summed_windows(run: ToolRun) -> Client | None:
     """Return a consumer's totals, summed from its detailed rows."""
     records, seconds = sum(w.records for w in run.windows), sum(w.length_s for w in run.windows)
     if run.tool != consumer.NAME or not seconds or not run.record_bytes:
@@ -72,7 +72,7 @@ def _failures(run: ToolRun) -> Iterator[str]:
             yield f"the tool counted {counted:,} of the {wanted:,} records in its command"
 
 
-def _doubts(run: ToolRun) -> Iterator[str]:
+def _warnings(run: ToolRun) -> Iterator[str]:
     if run.totals is None or not run.totals.records_per_s:
         return
     rate, records = run.totals.records_per_s, run.totals.records or 0
@@ -80,8 +80,8 @@ def _doubts(run: ToolRun) -> Iterator[str]:
         yield f"the tool sustained {rate:,.0f} of its target of {offered_per_s(run):,} records/s"
     if throttle_ms(run):
         yield f"a quota limited the rate: each request was throttled by {throttle_ms(run):g} ms"
-    if (_batch_shrinkage(run) or 1) > MOST_HONEST_COMPRESSION:
-        yield f"the records compressed {_batch_shrinkage(run):.0f}-fold, like a repeated payload"
+    if (_batch_compression(run) or 1) > MAX_PLAUSIBLE_COMPRESSION:
+        yield f"the records compressed {_batch_compression(run):.0f}-fold, like a repeated payload"
     if run.warms_up and not run.steady:
         yield "the steady-state line is missing, so the results include the warm-up"
     seconds = records / rate
@@ -97,12 +97,12 @@ def _doubts(run: ToolRun) -> Iterator[str]:
         yield f"the consumer was idle for {idle_s:.0f} of its {whole_s:.0f} s"
 
 
-def weighed(run: ToolRun) -> ToolRun:
+def checked_run(run: ToolRun) -> ToolRun:
     """Return the run with the totals to use, and with any error or warnings about them."""
     error = run.error or next(_failures(run), None)
-    doubts = [run.warning] if run.warning else []
+    warnings = [run.warning] if run.warning else []
     totals = run.steady or run.totals
-    if totals is None and (totals := _added_up(run)):
-        doubts.append("the tool printed no total, so this sum of its rows may be incomplete")
+    if totals is None and (totals := _summed_windows(run)):
+        warnings.append("the tool printed no total, so this sum of its rows may be incomplete")
     run = replace(run, totals=totals, error=error)
-    return replace(run, warning="; ".join([*doubts, *_doubts(run)]) or None)
+    return replace(run, warning="; ".join([*warnings, *_warnings(run)]) or None)

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from kafkabench.importing import tool_run_checks
 from kafkabench.importing.readers.interface import Reading
-from kafkabench.importing.result_tables import Imported
+from kafkabench.importing.result_tables import ImportedTrial
 from kafkabench.importing.table_rows import Row
 from kafkabench.store.records import Client, Role, Status, Trial, Window
 from kafkabench.tool_output.roles import summed_role, total, without_figures
@@ -16,28 +16,28 @@ _WORST_FIRST: list[Status] = ["failed", "suspect", "ok"]
 
 
 @dataclass(frozen=True)
-class Found:
-    item: Imported
+class TrialWithWindows:
+    item: ImportedTrial
     windows: Sequence[Window] = ()
 
 
-def _status(runs: Sequence[ToolRun], about: Row) -> tuple[Status, str]:
+def _status(runs: Sequence[ToolRun], manifest_row: Row) -> tuple[Status, str]:
     """Return the worst status of the runs, with its reason. A manifest can only worsen it."""
     verdicts = [run.verdict() for run in runs]
-    stated = about.texts.get("status", "ok").lower()
+    stated = manifest_row.texts.get("status", "ok").lower()
     if stated != "ok":
-        reason = about.texts.get("reason", f"the manifest gives the status {stated}")
+        reason = manifest_row.texts.get("reason", f"the manifest gives the status {stated}")
         verdicts.append(("suspect" if stated == "suspect" else "failed", reason))
     return min(verdicts, key=lambda verdict: _WORST_FIRST.index(verdict[0]))
 
 
-def _usual_workload(run: ToolRun) -> str:
+def _default_workload(run: ToolRun) -> str:
     if run.role == "producer":
         return "produce"
     return "latency" if run.latency_kind == "end to end" else "consume"
 
 
-def _shown(reading: Reading) -> dict[str, str]:
+def _settings_in_output(reading: Reading) -> dict[str, str]:
     """Return the settings that the output shows. The first tool's values take precedence."""
     settings = dict(reading.settings)
     for run in reversed(reading.runs):
@@ -68,10 +68,10 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def trial_of(reading: Reading, about: Row) -> Found:
+def trial_of(reading: Reading, manifest_row: Row) -> TrialWithWindows:
     """Return one trial from the output of tools that ran at the same time."""
-    runs = list(map(tool_run_checks.weighed, reading.runs))
-    status, reason = _status(runs, about)
+    runs = list(map(tool_run_checks.checked_run, reading.runs))
+    status, reason = _status(runs, manifest_row)
     roles, windows = [], []
     for name in dict.fromkeys(run.role for run in runs):
         its_runs = [run for run in runs if run.role == name]
@@ -79,23 +79,23 @@ def trial_of(reading: Reading, about: Row) -> Found:
         roles.append(without_figures(role) if status == "failed" else role)
         for run, client in zip(its_runs, role.clients, strict=True):
             windows += [window._replace(client=client.name) for window in run.windows]
-    texts, shown = about.texts, _shown(reading)
+    texts, shown = manifest_row.texts, _settings_in_output(reading)
     paced = any(role.offered_per_s for role in roles) and status != "failed"
     trial = Trial(
-        workload=texts.get("workload") or reading.workload or _usual_workload(runs[0]),
+        workload=texts.get("workload") or reading.workload or _default_workload(runs[0]),
         point=texts.get("point", ""),
         purpose="measure" if texts.get("purpose", "measure").lower() == "measure" else "warmup",
         sequence=0,
         status=status,
         reason=reason,
         held=all(map(tool_run_checks.is_held, runs)) if paced else None,
-        settings=shown | about.settings,
-        shown=[name for name in shown if name not in about.settings],
+        settings=shown | manifest_row.settings,
+        shown=[name for name in shown if name not in manifest_row.settings],
         commanded=any(run.command for run in runs),
-        cost=about.cost,
+        cost=manifest_row.cost,
         roles=roles,
     )
-    item = Imported(
+    item = ImportedTrial(
         trial, texts.get("candidate"), texts.get("cluster"), record_bytes=runs[0].record_bytes
     )
-    return Found(item, windows)
+    return TrialWithWindows(item, windows)

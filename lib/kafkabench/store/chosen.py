@@ -27,14 +27,14 @@ def chosen() -> Chosen:
         return Chosen()
 
 
-def _from_the_top(path: Path) -> str:
+def _relative_to_workspace(path: Path) -> str:
     top = in_workspace("").resolve()
     return str(path.resolve().relative_to(top) if path.resolve().is_relative_to(top) else path)
 
 
 def choose(*, run: Path | None = None, runs: list[Path]) -> None:
     """Select `runs` for the analysis notebooks, and `run` for the phase notebooks."""
-    measuring = _from_the_top(run) if run else chosen().run
+    measuring = _relative_to_workspace(run) if run else chosen().run
     earlier = list(dict.fromkeys([measuring, chosen().run, *chosen().earlier]))
-    choice = Chosen(run=measuring, runs=list(map(_from_the_top, runs)), earlier=earlier)
+    choice = Chosen(run=measuring, runs=list(map(_relative_to_workspace, runs)), earlier=earlier)
     write_whole(in_workspace(_FILE), choice.model_dump_json())

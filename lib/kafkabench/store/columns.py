@@ -33,7 +33,7 @@ COLUMNS = list(
 )
 
 
-def _holding(kind: type) -> list[str]:
+def _columns_of_type(kind: type) -> list[str]:
     fields = Trial.model_fields | Role.model_fields | Cost.model_fields
     types = {
         name: (field.annotation, *get_args(field.annotation)) for name, field in fields.items()
@@ -41,8 +41,8 @@ def _holding(kind: type) -> list[str]:
     return [name for name in COLUMNS if kind in types.get(name, ())]
 
 
-WHOLE_COLUMNS = _holding(int)
-REAL_COLUMNS = list(dict.fromkeys([*_holding(float), "usd_per_hour", *METRICS]))
+WHOLE_COLUMNS = _columns_of_type(int)
+REAL_COLUMNS = list(dict.fromkeys([*_columns_of_type(float), "usd_per_hour", *METRICS]))
 
 
 def typed_table(rows: Iterable[Mapping[str, object]]) -> pd.DataFrame:

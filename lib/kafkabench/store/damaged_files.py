@@ -8,7 +8,7 @@ from pathlib import Path
 from kafkabench.errors import DamageWarning
 
 
-class Loss(StrEnum):
+class Consequence(StrEnum):
     """The consequence of a damaged file, worded as the end of a sentence."""
 
     CLUSTER = "its cluster's trials are left out"
@@ -18,22 +18,22 @@ class Loss(StrEnum):
 
 
 @dataclass(frozen=True)
-class Damaged:
+class DamagedFile:
     path: Path
-    loss: Loss
+    consequence: Consequence
     is_missing: bool
 
     def said(self, name: object) -> str:
-        return f"{name} is {'missing' if self.is_missing else 'damaged'}: {self.loss}."
+        return f"{name} is {'missing' if self.is_missing else 'damaged'}: {self.consequence}."
 
 
-class Damage:
+class DamageLog:
     """The damaged files found in one run so far. Each file causes one warning."""
 
     def __init__(self) -> None:
-        self.found: dict[Path, Damaged] = {}
+        self.found: dict[Path, DamagedFile] = {}
 
-    def note(self, path: Path, loss: Loss) -> None:
+    def note(self, path: Path, consequence: Consequence) -> None:
         if path not in self.found:
-            self.found[path] = Damaged(path, loss, is_missing=not path.exists())
+            self.found[path] = DamagedFile(path, consequence, is_missing=not path.exists())
             warnings.warn(self.found[path].said(path), DamageWarning, stacklevel=1)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kafkabench.store.damaged_files import Damaged, Loss
+from kafkabench.store.damaged_files import Consequence, DamagedFile
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.masking import Mask, stored_secrets
 from kafkabench.store.records import CandidateRecord, ClusterRecord, Cost, RunRecord, Trial
@@ -58,7 +58,7 @@ class Run:
     clusters: list[ClusterRecord]
     entries: list[Entry]
     path: Path | None = None
-    damage: Sequence[Damaged] = ()
+    damage: Sequence[DamagedFile] = ()
 
 
 def read_entries(run: RunFolder, folder: ClusterFolder) -> list[Entry]:
@@ -69,7 +69,7 @@ def read_entries(run: RunFolder, folder: ClusterFolder) -> list[Entry]:
         path = folder.trial_path(trial.id)
         broken = list(broken_series(path, trial))
         for name in broken:
-            run.damage.note(path / name, Loss.SERIES)
+            run.damage.note(path / name, Consequence.SERIES)
         candidate = run.record.candidate(cluster.candidate)
         entries.append(Entry(run.record, candidate, cluster, trial, path, broken))
     return entries

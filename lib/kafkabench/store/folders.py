@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from kafkabench.errors import InputError, KafkabenchError
-from kafkabench.store.damaged_files import Damage, Loss
+from kafkabench.store.damaged_files import Consequence, DamageLog
 from kafkabench.store.files import csv_text, write_whole
 from kafkabench.store.migrations import migrated
 from kafkabench.store.records import (
@@ -36,7 +36,7 @@ def _save(path: Path, record: Record) -> None:
     write_whole(path, record.model_dump_json(indent=1, exclude_none=True) + "\n")
 
 
-def _seal(folder: Path, trial: Trial) -> None:
+def _save_finished(folder: Path, trial: Trial) -> None:
     _save(folder / "trial.json", trial.model_copy(update={"lines": line_counts(folder)}))
 
 
@@ -51,10 +51,10 @@ def _read(path: Path, kind: type[Stored]) -> Stored:
 
 
 class ClusterFolder:
-    def __init__(self, path: Path, damage: Damage | None = None) -> None:
+    def __init__(self, path: Path, damage: DamageLog | None = None) -> None:
         self.path = path
         self.id = path.name
-        self.damage = damage or Damage()
+        self.damage = damage or DamageLog()
 
     @property
     def record(self) -> ClusterRecord:
@@ -72,7 +72,7 @@ class ClusterFolder:
         try:
             return _LEDGER.validate_json(path.read_bytes()) if path.exists() else []
         except ValidationError:
-            self.damage.note(path, Loss.LEDGER)
+            self.damage.note(path, Consequence.LEDGER)
             return []
 
     @property
@@ -96,7 +96,7 @@ class ClusterFolder:
         try:
             return migrated(_read(path, Trial))
         except (InputError, FileNotFoundError):
-            self.damage.note(path, Loss.TRIAL)
+            self.damage.note(path, Consequence.TRIAL)
             return None
 
     def trials(self) -> list[Trial]:
@@ -132,9 +132,9 @@ class ClusterFolder:
         if windows:
             write_whole(self.trial_path(trial.id) / WINDOWS, csv_text(Window._fields, windows))
 
-    def adopt(self, trial: Trial, folder: Path) -> None:
+    def add_imported_trial(self, trial: Trial, folder: Path) -> None:
         """Save a trial whose other files, if it has any, are already in `folder`."""
-        _seal(folder, trial)
+        _save_finished(folder, trial)
         self._move_in(folder, trial)
 
     def save_trial(self, trial: Trial, windows: Sequence[Window] = ()) -> None:
@@ -146,14 +146,14 @@ class ClusterFolder:
                     f"Trial {trial.id} is already saved, and a trial is never overwritten."
                 )
             self.save_windows(trial, windows)
-            _seal(folder, trial)
+            _save_finished(folder, trial)
             (folder / "begun.json").unlink(missing_ok=True)
 
 
 class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.damage = Damage()
+        self.damage = DamageLog()
         file = self.path / "run.json"
         if not file.is_file():
             raise InputError(f"{path} is not a run folder: it has no run.json.")
@@ -207,12 +207,14 @@ class RunFolder:
             try:
                 made[folder] = folder.record.created_at
             except (InputError, FileNotFoundError):
-                self.damage.note(path / "cluster.json", Loss.CLUSTER)
+                self.damage.note(path / "cluster.json", Consequence.CLUSTER)
         return sorted(made, key=made.__getitem__)
 
     def unreadable_clusters(self) -> list[ClusterFolder]:
         self.clusters()
-        lost = (each for each in self.damage.found.values() if each.loss is Loss.CLUSTER)
+        lost = (
+            each for each in self.damage.found.values() if each.consequence is Consequence.CLUSTER
+        )
         return [ClusterFolder(each.path.parent, self.damage) for each in lost]
 
     def add_cluster(self, record: ClusterRecord) -> ClusterFolder:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
 
-LEAST_BEYOND = 10  # a percentile is shown only if this many samples lie above it
+MIN_TAIL_SAMPLES = 10  # a percentile is shown only if this many samples lie above it
 
 
 def merged(lines: Iterable[str]) -> dict[str, Counter[int]]:
@@ -20,7 +20,7 @@ def merged(lines: Iterable[str]) -> dict[str, Counter[int]]:
 def percentile_ms(counts: Mapping[int, int], pct: float) -> float | None:
     """Return a nearest-rank percentile, or None if there are too few samples."""
     total = sum(counts.values())
-    if round(total * (100 - pct) / 100, 6) < LEAST_BEYOND:
+    if round(total * (100 - pct) / 100, 6) < MIN_TAIL_SAMPLES:
         return None
     rank = math.ceil(round(total * pct / 100, 6))
     buckets = sorted(counts)

@@ -23,7 +23,7 @@ class Spellings:
         return self._first.setdefault((name, meaning("producer", name, value)), value)
 
 
-def _told_apart(identities: Sequence[Identity]) -> dict[Identity, str]:
+def _unique_labels(identities: Sequence[Identity]) -> dict[Identity, str]:
     """Return each identity's name, with a suffix if different identities share that name."""
     digests = defaultdict(set)
     for name, digest in identities:
@@ -52,7 +52,7 @@ def _workloads(entries: Iterable[Entry]) -> dict[tuple[str, str], str]:
                 if "files" in varied or each.path == fixed.get("files")
             ]
             identities[key] = trial.workload, fingerprint([fixed, sent] if sent else fixed)
-    labels = _told_apart(list(identities.values()))
+    labels = _unique_labels(list(identities.values()))
     return {key: labels[identity] for key, identity in identities.items()}
 
 
@@ -90,7 +90,7 @@ def _series_of(entry: Entry) -> str | None:
     return "unnamed" if by_hand and trial.purpose == "measure" else None
 
 
-def _kept_apart(entries: Iterable[Entry], workloads: Iterable[str]) -> dict[str, str]:
+def _repeat_labels(entries: Iterable[Entry], workloads: Iterable[str]) -> dict[str, str]:
     """Return a workload label for each trial that `repeat` planned, by trial id.
 
     Trials that were not interleaved also differ in warm-up, so each series is its own workload.
@@ -115,11 +115,11 @@ class Labels:
 
     def __init__(self, runs: Sequence[RunRecord], entries: Sequence[Entry]) -> None:
         candidates = [(item.name, item.fingerprint) for run in runs for item in run.candidates]
-        self._candidates = _told_apart(candidates)
+        self._candidates = _unique_labels(candidates)
         self._workloads = _workloads(entries)
         self._points = _imported_points(entries)
         plain = list(map(self._plain_workload, entries))
-        self._repeats = _kept_apart(entries, plain)
+        self._repeats = _repeat_labels(entries, plain)
         self.repeated = set(self._repeats.values())  # the workloads that `repeat` measured
         self.kept_apart = sorted(self.repeated - set(plain))
 

@@ -384,7 +384,7 @@ class Trial(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _link_of_the_first_release(cls, fields: Any) -> Any:
+    def _infer_link_of(cls, fields: Any) -> Any:
         """Set `link_of` for the first release's exports, which state it only in `evidence`."""
         if isinstance(fields, dict) and "of load host" in (fields.get("evidence") or ""):
             return {"link_of": "load"} | fields

@@ -24,7 +24,7 @@ def line_counts(folder: Path) -> dict[str, int]:
     return {name: content.count(b"\n") for name, content in contents.items() if content}
 
 
-def _is_own(trial: Trial) -> bool:
+def _used_java_driver(trial: Trial) -> bool:
     return bool(trial.driver and not trial.source and driver_of(trial.driver).stays_warm)
 
 
@@ -47,9 +47,9 @@ def _has_all_latencies(trial: Trial, lines: list[str]) -> bool:
     return True
 
 
-def _agrees(trial: Trial, name: str, content: bytes | None) -> bool:
+def _matches_totals(trial: Trial, name: str, content: bytes | None) -> bool:
     """Return whether a file agrees with the totals of a trial that stores no line counts."""
-    checked = _is_own(trial) and trial.status != "failed"
+    checked = _used_java_driver(trial) and trial.status != "failed"
     if content is None:
         expected = {
             WINDOWS: checked,
@@ -71,7 +71,9 @@ def _agrees(trial: Trial, name: str, content: bytes | None) -> bool:
 def broken_series(folder: Path, trial: Trial) -> Iterator[str]:
     """Yield the names of a trial's files that are missing, truncated or empty."""
     if trial.lines is None:
-        yield from (name for name in SERIES if not _agrees(trial, name, _content(folder / name)))
+        yield from (
+            name for name in SERIES if not _matches_totals(trial, name, _content(folder / name))
+        )
         return
     for name, lines in trial.lines.items():
         if (_content(folder / name) or b"").count(b"\n") != lines:

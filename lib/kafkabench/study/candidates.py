@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 
 from kafkabench.study.drivers import Driver
 from kafkabench.study.kafka_settings import BrokerSettings, known
-from kafkabench.study.model import Model, Problem, beside_study, fingerprint
+from kafkabench.study.model import Model, Problem, fingerprint, resolve_study_path
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.providers import SPECS, Local, MachineProviderSpec, ProviderSpec
 from kafkabench.study.values import GIB, MIB, AnyCase, Bytes, Name, OneOrMany, Positive, Setting
@@ -30,7 +30,7 @@ def _kafka(text: str, info: ValidationInfo) -> str:
         if not (2, 6) <= version < (5,):
             raise ValueError(f"{text} is not supported; use 2.6.0 to 4.x")
         return text
-    path = beside_study(text, info)
+    path = resolve_study_path(text, info)
     if info.context and not Path(path).exists():
         raise ValueError(
             f'"{text}" is neither a version such as {DEFAULT_KAFKA} nor '
@@ -44,10 +44,10 @@ def _jdk(text: str, info: ValidationInfo) -> str:
         return text.lower()
     if "/" not in text and not text.endswith((".tar.gz", ".tgz")):
         raise ValueError(f'"{text}" is not a path, nor a name such as openjdk-17 or corretto-21')
-    return beside_study(text, info)
+    return resolve_study_path(text, info)
 
 
-def _words(value: Any) -> Any:
+def _split_options(value: Any) -> Any:
     return value.split() if isinstance(value, str) else value
 
 
@@ -65,7 +65,7 @@ def _at_least(limit: int) -> AfterValidator:
 Kafka = Annotated[str, AfterValidator(_kafka)]
 Jdk = Annotated[str, AfterValidator(_jdk)]
 Heap = Annotated[Bytes, _at_least(32 * MIB)]
-JvmOptions = Annotated[list[Annotated[str, Field(pattern="^-")]], BeforeValidator(_words)]
+JvmOptions = Annotated[list[Annotated[str, Field(pattern="^-")]], BeforeValidator(_split_options)]
 Sysctls = dict[Annotated[str, Field(pattern=r"^[a-z][\w.-]+$")], Setting]
 
 
@@ -152,7 +152,7 @@ class Candidate(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _a_broker_on_each_listed_host(cls, data: Any) -> Any:
+    def _default_to_one_broker_per_host(cls, data: Any) -> Any:
         provider = data.get("provider") if isinstance(data, dict) else None
         if (
             isinstance(provider, dict)

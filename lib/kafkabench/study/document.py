@@ -25,14 +25,14 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+ ?[a-zA-Z/]*")
 Tree = dict[str, Any]  # a part of a study as the user wrote it, before validation
 
 
-class Text(str):
+class LocatedText(str):
     """A key or scalar with its location, such as `study.yml, line 12`."""
 
     place: str
 
 
-def placed(text: str, place: str) -> Text:
-    result = Text(text)
+def with_location(text: str, place: str) -> LocatedText:
+    result = LocatedText(text)
     result.place = place
     return result
 
@@ -99,12 +99,12 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
         if isinstance(node, SequenceNode):
             return [convert(item, depth + 1) for item in node.value]
         if not isinstance(node, MappingNode):
-            return None if str(node.tag).endswith(":null") else placed(node.value, here)
+            return None if str(node.tag).endswith(":null") else with_location(node.value, here)
         own: Tree = {}
         inherited: Tree = {}
         for key_node, value_node in node.value:
             key, value = convert(key_node, depth + 1), convert(value_node, depth + 1)
-            if not isinstance(key, Text):
+            if not isinstance(key, LocatedText):
                 raise InputError(f"{place(key_node.start_mark.line)}: a key must be a plain name.")
             if key in own:
                 raise InputError(f'{key.place}: "{key}" is given twice. Keep one.')
@@ -201,4 +201,6 @@ def with_value(tree: Any, path: Sequence[str], value: Any, place: str) -> Any:
     changed = with_value(tree.get(head), rest, value, place)
     if rest and head in tree:
         return tree | {head: changed}
-    return {key: old for key, old in tree.items() if key != head} | {placed(head, place): changed}
+    return {key: old for key, old in tree.items() if key != head} | {
+        with_location(head, place): changed
+    }

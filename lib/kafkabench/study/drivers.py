@@ -13,7 +13,7 @@ from kafkabench.study.values import GIB, MIB
 if TYPE_CHECKING:
     from kafkabench.study.loads import Load
 
-STOCK_LEAST_S = 10
+STOCK_MIN_DURATION_S = 10
 _WIRE_SETTINGS = {
     *("acks", "batch.size", "max.request.size", "max.in.flight.requests.per.connection"),
     *("compression.type", *(f"compression.{codec}.level" for codec in ("gzip", "lz4", "zstd"))),
@@ -38,7 +38,7 @@ class Driver:
     any_client_version: bool = True  # if not, it needs the default Kafka's internal classes
 
 
-def _refuse(load: "Load", what: str, *at: str) -> Problem:
+def _unsupported(load: "Load", what: str, *at: str) -> Problem:
     return Problem(f"the {load.driver} driver cannot honour {what}", *at)
 
 
@@ -46,28 +46,30 @@ def _require_defaults(load: "Load", keys: Iterable[str]) -> None:
     """Refuse these producer keys, and every other feature that only the `client` driver has."""
     for key in keys:
         if getattr(load.producers, key) != type(load.producers).model_fields[key].default:
-            raise _refuse(load, key, "producers", key)
+            raise _unsupported(load, key, "producers", key)
     if load.reads_followers:
-        raise _refuse(load, "follower_fetch", "consumers", "follower_fetch")
+        raise _unsupported(load, "follower_fetch", "consumers", "follower_fetch")
     _refuse_disturbances(load)
 
 
 def _refuse_disturbances(load: "Load") -> None:
     for key in ("events", "topics"):
         if getattr(load, key):
-            raise _refuse(load, f"{key}. Use driver: client", key)
+            raise _unsupported(load, f"{key}. Use driver: client", key)
     if load.producers.transaction_records:
-        raise _refuse(load, "transactions. Use driver: client", "producers", "transaction_records")
+        raise _unsupported(
+            load, "transactions. Use driver: client", "producers", "transaction_records"
+        )
     if load.consumers and load.consumers.backlog:
-        raise _refuse(load, "a backlog. Use driver: client", "consumers", "backlog")
+        raise _unsupported(load, "a backlog. Use driver: client", "consumers", "backlog")
 
 
 def _check_stock(load: "Load") -> None:
     _require_defaults(load, ["record_bytes_max", "payload", "files", "keys", "synchronous"])
     if load.search:
-        raise _refuse(load, "a search", "search")
+        raise _unsupported(load, "a search", "search")
     if load.consumers and load.consumers.settings.get("check.crcs", "false").lower() != "false":
-        raise _refuse(load, "check.crcs", "consumers", "settings", "check.crcs")
+        raise _unsupported(load, "check.crcs", "consumers", "settings", "check.crcs")
     if (load.producers.rate or 0) % load.producers.count:
         why = "the stock producers need a rate that divides evenly among them"
         raise Problem(why, "producers", "rate")
@@ -75,12 +77,12 @@ def _check_stock(load: "Load") -> None:
         if load.consumers:
             why = "the stock consumer needs a record count: set records, or a rate"
             raise Problem(why, "duration")
-        if load.duration < STOCK_LEAST_S:
+        if load.duration < STOCK_MIN_DURATION_S:
             why = "the stock producer reports every 5 s, so an unthrottled duration needs 10s"
             raise Problem(why, "duration")
 
 
-def _wire_honours(name: str, value: str) -> bool:
+def _wire_supports(name: str, value: str) -> bool:
     if name in _OFF_IN_WIRE:
         return value.lower() == "false"
     return name in _WIRE_SETTINGS and (name, value) != ("acks", "0")
@@ -90,8 +92,8 @@ def _check_wire(load: "Load") -> None:
     _require_defaults(load, ["keys", "synchronous"])
     for part, clients in (("producers", load.producers), ("consumers", load.consumers)):
         for name, value in clients.settings.items() if clients else ():
-            if not _wire_honours(name, value):
-                raise _refuse(load, f"{name}={value}", part, "settings", name)
+            if not _wire_supports(name, value):
+                raise _unsupported(load, f"{name}={value}", part, "settings", name)
 
 
 DRIVERS = {
@@ -101,7 +103,7 @@ DRIVERS = {
         _check_stock,
         stays_warm=False,
         heap_bytes=512 * MIB,  # the default of Kafka's scripts
-        least_unthrottled_s=STOCK_LEAST_S,
+        least_unthrottled_s=STOCK_MIN_DURATION_S,
         real_payloads=False,
     ),
     "wire": Driver("java_driver", _check_wire, like_an_application=False, any_client_version=False),

@@ -14,7 +14,7 @@ Loss = Literal["freeze", "kill", "stop"]
 Action = Literal[Loss, "start", "rolling_restart"]
 LOSSES: tuple[Loss, ...] = get_args(Loss)
 _ACTIONS: tuple[Action, ...] = get_args(Action)
-Whom = Annotated[Literal["broker", "controller", "zone"], AnyCase]
+EventTarget = Annotated[Literal["broker", "controller", "zone"], AnyCase]
 
 
 def _all_brokers(value: Any) -> Any:
@@ -25,10 +25,10 @@ class Event(Model):
     """One action, at a time after the load starts. An action at 0s comes before the load."""
 
     at: Annotated[float, BeforeValidator(parse_seconds), PlainSerializer(seconds_text), Field(ge=0)]
-    freeze: Whom | None = None
-    kill: Whom | None = None
-    stop: Whom | None = None
-    start: Whom | None = None
+    freeze: EventTarget | None = None
+    kill: EventTarget | None = None
+    stop: EventTarget | None = None
+    start: EventTarget | None = None
     rolling_restart: Annotated[bool, BeforeValidator(_all_brokers)] | None = None
 
     @model_validator(mode="after")

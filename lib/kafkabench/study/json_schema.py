@@ -11,20 +11,20 @@ from kafkabench.study.schema import Study
 _SCALAR = {"$ref": "#/$defs/Value"}
 
 
-def _as_typed(node: Any) -> Any:
+def _loosened(node: Any) -> Any:
     """Return a schema node that also accepts shorthands, such as 50M or one item for a list."""
     if "$ref" in node:
         return {"anyOf": [{"$ref": node["$ref"]}, _SCALAR]}
     if choices := node.get("anyOf") or node.get("oneOf"):
-        return {"anyOf": list(map(_as_typed, choices))}
+        return {"anyOf": list(map(_loosened, choices))}
     if "enum" in node or "const" in node:
         return {"enum": node.get("enum") or [node["const"]]}
     if node.get("type") == "array":
-        item = _as_typed(node["items"])
+        item = _loosened(node["items"])
         return {"anyOf": [{"type": "array", "items": item}, item]}
     if "properties" in node:
         keys = {
-            name: _as_typed(part)
+            name: _loosened(part)
             | ({"default": part["default"]} if isinstance(part.get("default"), str | int) else {})
             for name, part in node["properties"].items()
         }
@@ -36,7 +36,7 @@ def _as_typed(node: Any) -> Any:
 
 def json_schema() -> dict[str, Any]:
     stored = Study.model_json_schema()
-    schema: dict[str, Any] = _as_typed(stored)
+    schema: dict[str, Any] = _loosened(stored)
     candidate = {"$ref": "#/$defs/Candidate"}
     named = {"type": "array", "items": candidate}
     matrix = {
@@ -46,7 +46,7 @@ def json_schema() -> dict[str, Any]:
     }
     schema["properties"] |= {"cluster": candidate, "candidates": {"anyOf": [named, matrix]}}
     schema["properties"]["baseline"] = {"type": ["object", "string", "number"]}
-    parts = {name: _as_typed(part) for name, part in stored["$defs"].items()}
+    parts = {name: _loosened(part) for name, part in stored["$defs"].items()}
     parts["Value"] = {"type": ["string", "number", "boolean", "null"]}
     parts["Comparison"]["properties"] = dict.fromkeys(
         ("subject", "baseline"), schema["properties"]["baseline"]

@@ -13,7 +13,7 @@ from kafkabench.study.model import Problem
 from kafkabench.study.values import Setting
 
 DEFAULT_BATCH_BYTES = 16_384
-_CLIENT_OWN = {
+_CLIENT_RESERVED = {
     "bootstrap.servers",
     "group.id",
     "transactional.id",
@@ -38,8 +38,8 @@ _SET_BY_KAFKABENCH = {
             "controller.listener.names",
         ),
     },
-    "producer": _CLIENT_OWN,
-    "consumer": _CLIENT_OWN,
+    "producer": _CLIENT_RESERVED,
+    "consumer": _CLIENT_RESERVED,
     "topic": set(),
 }
 _CODECS = ("none", "gzip", "snappy", "lz4", "zstd")

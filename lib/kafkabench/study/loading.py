@@ -13,7 +13,7 @@ from pydantic_core import ErrorDetails
 from kafkabench.errors import InputError, suggest
 from kafkabench.study import document
 from kafkabench.study.candidates import Candidate
-from kafkabench.study.document import Tree, locate, merged, placed, split_path, with_value
+from kafkabench.study.document import Tree, locate, merged, split_path, with_location, with_value
 from kafkabench.study.kafka_settings import known
 from kafkabench.study.model import Model, Problem
 from kafkabench.study.providers import SPECS
@@ -125,21 +125,23 @@ def _candidates(given: Any, shared: Tree, study_name: Any, place: str) -> list[A
                 path = ["settings", key]
             candidate = with_value(candidate, path, value, key.place)
             words.append(
-                _words(value) if key in ("instance_type", "jdk") else f"{path[-1]}={_words(value)}"
+                _name_part(value)
+                if key in ("instance_type", "jdk")
+                else f"{path[-1]}={_name_part(value)}"
             )
-        candidates.append(candidate | {placed("name", place): ", ".join(words)})
+        candidates.append(candidate | {with_location("name", place): ", ".join(words)})
     also = given.get("also") or []
     return candidates + _candidates(
         also if isinstance(also, list) else [also], shared, study_name, place
     )
 
 
-def _words(value: Any) -> str:
+def _name_part(value: Any) -> str:
     """Return a matrix value as part of a candidate's name."""
     if isinstance(value, dict):
-        return _words(value.get("name") or list(value.values()))
+        return _name_part(value.get("name") or list(value.values()))
     if isinstance(value, list):
-        return " ".join(map(_words, value))
+        return " ".join(map(_name_part, value))
     return "default" if value is None else str(value)
 
 

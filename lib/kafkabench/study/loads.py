@@ -40,8 +40,8 @@ else:
     DriverName = Literal[tuple(DRIVERS)]
 
 
-MOST_SKEWED_KEYS = 1_000_000
-MOST_TOPICS = 100
+MAX_SKEWED_KEYS = 1_000_000
+MAX_TOPICS = 100
 _BYTE_RATE = re.compile(r"(?i)(.*\d ?(?:[kmgt]i?)?b)(?:/s(?:ec)?)?")
 
 
@@ -102,8 +102,8 @@ class Producers(Model):
     def _consistent(self) -> Self:
         if self.record_bytes_max and self.record_bytes_max < self.record_bytes:
             raise Problem("record_bytes_max is below record_bytes", "record_bytes_max")
-        if self.skew and not 1 < (self.keys or 0) <= MOST_SKEWED_KEYS:
-            raise Problem(f"skew needs keys, from 2 to {MOST_SKEWED_KEYS:,}", "skew")
+        if self.skew and not 1 < (self.keys or 0) <= MAX_SKEWED_KEYS:
+            raise Problem(f"skew needs keys, from 2 to {MAX_SKEWED_KEYS:,}", "skew")
         if self.rate_bytes:  # the model is frozen, and this field follows from others
             each = max(round(self.rate_bytes / self.mean_bytes / self.count), 1)
             self.__dict__["rate"] = each * self.count
@@ -189,7 +189,7 @@ class Consumers(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _a_backlog_is_read_live(cls, data: Any) -> Any:
+    def _backlog_implies_live_reads(cls, data: Any) -> Any:
         return data | {"reads": "live"} if isinstance(data, dict) and data.get("backlog") else data
 
 
@@ -219,7 +219,7 @@ class Load(Model):
     events: Annotated[list[Event], OneOrMany, Field(max_length=100)] | None = None
     topics: (
         Annotated[
-            list[Annotated[Stream, PlainSerializer(Stream.typed)]], Field(max_length=MOST_TOPICS)
+            list[Annotated[Stream, PlainSerializer(Stream.typed)]], Field(max_length=MAX_TOPICS)
         ]
         | None
     ) = None
@@ -261,8 +261,8 @@ class Load(Model):
             return part.model_copy(update={"consumers": consumers}) if backlog else part
 
         topics = self.topics and [live(stream) for stream in self.topics]
-        calm: Load = live(self).model_copy(update={"events": None, "topics": topics})
-        return calm
+        result: Load = live(self).model_copy(update={"events": None, "topics": topics})
+        return result
 
     @property
     def is_live(self) -> bool:

@@ -10,7 +10,7 @@ from kafkabench.study.decoding import decode, encoding_of
 from kafkabench.study.model import Problem
 from kafkabench.study.values import MIB
 
-MOST_BYTES = 128 * MIB
+MAX_BYTES = 128 * MIB
 ONE_FILE_EACH = "save each message as a file of its own, and name their folder in files"
 
 _UNPACK = "Unpack it first, for example with"
@@ -29,8 +29,19 @@ _LINES_INSPECTED = 1000
 _ONLY_BRACKETS = re.compile(rb"\s*[\[\]{}]+,?\s*")
 _XML_START = re.compile(rb"\s*(?:<\?xml[^>]*>\s*)?<([A-Za-z_][\w:.-]*)(?:\s[^>]*)?(?<!/)(?:>|$)")
 _XML_COMMENT = re.compile(rb"(?s)<!--.*?(?:-->|$)")
-_LEAST_IN_A_LIST = 10
-_MANY_IN_ONE = {".gz", ".zst", ".xz", ".bz2", ".lz4", ".zip", ".tar", ".tgz", ".jsonl", ".ndjson"}
+_MIN_XML_LIST_ITEMS = 10
+_MULTI_MESSAGE_SUFFIXES = {
+    ".gz",
+    ".zst",
+    ".xz",
+    ".bz2",
+    ".lz4",
+    ".zip",
+    ".tar",
+    ".tgz",
+    ".jsonl",
+    ".ndjson",
+}
 _XML_DECLARATION = re.compile(rb"\s*<(\?xml|!DOCTYPE)[^>]*>\s*")
 
 
@@ -86,10 +97,10 @@ def _is_xml_list_on_one_line(lines: list[bytes]) -> bool:
     if len(lines) != 1 or not _XML_START.match(lines[0]):
         return False
     closed = Counter(re.findall(rb"</[\w:.-]+>", lines[0]))
-    return max(closed.values(), default=0) >= _LEAST_IN_A_LIST
+    return max(closed.values(), default=0) >= _MIN_XML_LIST_ITEMS
 
 
-def _fault(data: bytes, lines: list[bytes], separator: bytes) -> str | None:
+def _format_error(data: bytes, lines: list[bytes], separator: bytes) -> str | None:
     for signatures, fault in _SIGNATURES.items():
         if data.startswith(signatures):
             return fault
@@ -112,7 +123,7 @@ def _fault(data: bytes, lines: list[bytes], separator: bytes) -> str | None:
 
 def require_one_message(file: Path) -> None:
     """Raise a Problem if a file's suffix shows that it is an archive or a list of messages."""
-    if file.suffix.lower() in _MANY_IN_ONE:
+    if file.suffix.lower() in _MULTI_MESSAGE_SUFFIXES:
         why = (
             f"{file} would be sent as one message, as every file in a folder is. Unpack and join "
             "such files into one with a message on each line. If it is one message, name it .bin"
@@ -122,13 +133,13 @@ def require_one_message(file: Path) -> None:
 
 def read_lines(path: Path, key_separator: str | None) -> list[bytes]:
     """Return the file's lines that are not empty, or raise a Problem that says what to do."""
-    if path.stat().st_size > MOST_BYTES:
-        why = f"{path} is over the limit of {MOST_BYTES // MIB} MiB: give a sample"
+    if path.stat().st_size > MAX_BYTES:
+        why = f"{path} is over the limit of {MAX_BYTES // MIB} MiB: give a sample"
         raise Problem(why, "files")
     data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
     if encoding_of(path).startswith("utf-16"):  # any other file is sent byte for byte
         data = decode(data).text.encode()
     lines = [line for line in data.splitlines() if line.strip()]
-    if fault := _fault(data, lines[:_LINES_INSPECTED], (key_separator or "").encode()):
+    if fault := _format_error(data, lines[:_LINES_INSPECTED], (key_separator or "").encode()):
         raise Problem(f"{path} {fault}", "files")
     return lines

@@ -16,8 +16,8 @@ from kafkabench.study.message_lines import (
 )
 from kafkabench.study.model import Model, Problem
 
-_PLACE = {"topic", "partition", "offset"}
-_RPK_FIELDS = _PLACE | {"key", "value", "value_size", "headers", "timestamp"}
+_POSITION_FIELDS = {"topic", "partition", "offset"}
+_RPK_FIELDS = _POSITION_FIELDS | {"key", "value", "value_size", "headers", "timestamp"}
 _REPLACEMENT = "\N{REPLACEMENT CHARACTER}".encode()
 
 
@@ -92,7 +92,7 @@ def _key_in(value: bytes, field: str) -> bytes | None:
 
 def _is_envelope(parsed: Any) -> bool:
     """Return whether a parsed line is a record as `kcat -J` or `rpk topic consume` prints it."""
-    if not (isinstance(parsed, dict) and parsed.keys() >= _PLACE):
+    if not (isinstance(parsed, dict) and parsed.keys() >= _POSITION_FIELDS):
         return False
     return "payload" in parsed or parsed.keys() <= _RPK_FIELDS
 

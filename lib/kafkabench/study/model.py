@@ -43,13 +43,13 @@ class Model(BaseModel):
         return {key: value for key, value in data.items() if value is not None}
 
 
-def beside_study(text: str, info: ValidationInfo) -> str:
+def resolve_study_path(text: str, info: ValidationInfo) -> str:
     """Return the absolute form of a path that is relative to the study file's folder."""
     folder = (info.context or {}).get("folder", Path.cwd())
     return str(folder / Path(text).expanduser())
 
 
-LocalPath = Annotated[str, AfterValidator(beside_study)]
+LocalPath = Annotated[str, AfterValidator(resolve_study_path)]
 
 
 def fingerprint(value: Any) -> str:

@@ -105,7 +105,7 @@ _NOT_PUBLIC = [
 ]
 
 
-def _not_the_world(text: str) -> str:
+def _restricted_network(text: str) -> str:
     network = IPv4Network(text, strict=False)
     if network.prefixlen < 8:
         raise ValueError(
@@ -125,7 +125,7 @@ class Aws(Spec):
     subnets: Words = []
     security_groups: Words = []
     public_addresses: bool = True
-    ssh_from: Annotated[str, AfterValidator(_not_the_world)] | None = None
+    ssh_from: Annotated[str, AfterValidator(_restricted_network)] | None = None
     jump: Destination | None = None
     ubuntu: Annotated[str, Field(pattern=r"^\d\d\.\d\d$")] = "24.04"
     ami: dict[Literal["x86_64", "arm64"], str] | str | None = None

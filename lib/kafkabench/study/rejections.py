@@ -19,7 +19,7 @@ from kafkabench.study.messages import sample_of
 from kafkabench.study.model import Problem
 from kafkabench.study.values import GIB
 
-MOST_EBS_DISKS = 21
+MAX_EBS_DISKS = 21
 _BITS = {"SHORT": 16, "INT": 32, "LONG": 64}
 _RANGE = re.compile(r"\[(?:(-?[\d.E]+),)?\.\.\.(?:,(-?[\d.E]+))?\]")
 _CHOICES = re.compile(r"(\(case insensitive\) )?\[([\w.-]+(?:, [\w.-]+)*)\]")
@@ -38,7 +38,7 @@ def _number(kind: str, text: str) -> float | None:
     return None
 
 
-def _objection(kind: str, valid: str, text: str) -> str | None:
+def _unmet_requirement(kind: str, valid: str, text: str) -> str | None:
     """Return what a setting's definition requires, or None if this text satisfies it."""
     if kind == "BOOLEAN":
         return None if text.lower() in ("true", "false") else "true or false"
@@ -66,9 +66,9 @@ def check_values(kind: str, settings: Mapping[str, str], *at: str | int) -> None
     """Raise a Problem for a value that no version of Kafka accepts."""
     for name, value in settings.items():
         known = definitions()[kind].get(name, [])
-        objections = [_objection(its_type, valid, value.strip()) for its_type, valid in known]
-        if objections and all(objections):
-            why = f'Kafka refuses {name}: "{value}". It takes {objections[-1]}'
+        unmet = [_unmet_requirement(its_type, valid, value.strip()) for its_type, valid in known]
+        if unmet and all(unmet):
+            why = f'Kafka refuses {name}: "{value}". It takes {unmet[-1]}'
             raise Problem(why, *at, "settings", name)
 
 
@@ -186,8 +186,8 @@ def check_candidate(candidate: Candidate, load: LoadGenerators, *at: str | int) 
     ebs = [(n, volume) for n, volume in enumerate(candidate.volumes) if volume.kind == "ebs"]
     for index, volume in ebs:
         _check_ebs(volume, *at, "volumes", index)
-    if sum(volume.count for _, volume in ebs) > MOST_EBS_DISKS:
-        raise Problem(f"a machine takes at most {MOST_EBS_DISKS} EBS disks", *at, "volumes")
+    if sum(volume.count for _, volume in ebs) > MAX_EBS_DISKS:
+        raise Problem(f"a machine takes at most {MAX_EBS_DISKS} EBS disks", *at, "volumes")
     for spec in (candidate.provider, candidate.provider.load_hosts(load)):
         spec.check_reachable(*at, "provider")
 

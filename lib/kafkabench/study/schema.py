@@ -167,7 +167,7 @@ class Study(Model):
 
     @field_validator("workloads", mode="before")
     @classmethod
-    def _not_too_many(cls, workloads: Any, info: ValidationInfo) -> Any:
+    def _limit_trial_count(cls, workloads: Any, info: ValidationInfo) -> Any:
         """Refuse a study with too many trials before expanding it, which could take minutes."""
         listed = workloads if isinstance(workloads, list) else [workloads]
         each = sum(_trials_of(workload, info.data.get("repeats", 1)) for workload in listed)
@@ -177,7 +177,7 @@ class Study(Model):
             raise Problem(f"the study has more than the limit of {MAX_TRIALS:,} trials")
         return workloads
 
-    def _check_as_typed(self) -> None:
+    def _check_study_file(self) -> None:
         for index, candidate in enumerate(self.candidates):
             check_candidate(candidate, self.load_generators, "candidates", index)
         require_distinct_candidates(self.candidates)
@@ -237,7 +237,7 @@ class Study(Model):
         if self.race:
             self._check_race()
         if info.context:  # a stored study is validated without a context
-            self._check_as_typed()
+            self._check_study_file()
         return self
 
     def _check_race(self) -> None:

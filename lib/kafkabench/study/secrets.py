@@ -114,7 +114,7 @@ def without_commented_secrets(text: str) -> str:
     return re.sub(r"(?<!\S)#.*", cut, text)
 
 
-def _left_to_kafka(settings: Mapping[str, object]) -> bool:
+def _uses_kafka_env_provider(settings: Mapping[str, object]) -> bool:
     """Return whether Kafka's own `env` config provider will substitute the references."""
     return "env" in re.split(r"\s*,\s*", str(settings.get("config.providers", "")))
 
@@ -122,7 +122,7 @@ def _left_to_kafka(settings: Mapping[str, object]) -> bool:
 def variables_in(tree: Any) -> set[str]:
     """Return the environment variables that these settings or options refer to."""
     if isinstance(tree, dict):
-        return set() if _left_to_kafka(tree) else variables_in(list(tree.values()))
+        return set() if _uses_kafka_env_provider(tree) else variables_in(list(tree.values()))
     if isinstance(tree, list):
         return set().union(*map(variables_in, tree))
     return set(_REFERENCE.findall(tree)) if isinstance(tree, str) else set()
@@ -143,6 +143,6 @@ def filled_in(text: str) -> str:
 
 
 def filled_in_settings(settings: Mapping[str, object]) -> dict[str, object]:
-    if _left_to_kafka(settings):
+    if _uses_kafka_env_provider(settings):
         return dict(settings)
     return {name: filled_in(str(value)) for name, value in settings.items()}

@@ -31,7 +31,7 @@ def _defaults() -> dict[str, dict[str, list[str]]]:
     return found
 
 
-def _plain(name: str, value: str) -> str:
+def _normalized(name: str, value: str) -> str:
     if (name, value) == ("acks", "-1"):
         return "all"
     if value.lower() in ("true", "false"):
@@ -50,32 +50,32 @@ def _is_default(kind: str, name: str, value: str, version: Version | None) -> bo
     if version:
         below = max((each for each in VERSIONS if each <= version), default=VERSIONS[0])
         nearest = [below, min((each for each in VERSIONS if each >= version), default=below)]
-    return all(_plain(name, by_version[each]) == _plain(name, value) for each in nearest)
+    return all(_normalized(name, by_version[each]) == _normalized(name, value) for each in nearest)
 
 
 def meaning(kind: str, name: str, value: str | None, version: Version | None = None) -> str | None:
     """Return the canonical form of a value, or None if the value is Kafka's default."""
     if value is None or _is_default(kind, name, value, version):
         return None
-    return _plain(name, value)
+    return _normalized(name, value)
 
 
-def _in_force(kind: str, settings: Mapping[str, str], version: Version | None) -> dict[str, str]:
+def _non_default(kind: str, settings: Mapping[str, str], version: Version | None) -> dict[str, str]:
     meant = {name: meaning(kind, name, value, version) for name, value in settings.items()}
     return {name: value for name, value in meant.items() if value is not None}
 
 
-def _of_point(point: Point, version: Version | None) -> str:
+def _point_fingerprint(point: Point, version: Version | None) -> str:
     load = point.load
     tree = load.model_dump(mode="json")
-    tree["topic"]["settings"] = _in_force("topic", load.topic.settings, version)
-    tree["producers"]["settings"] = _in_force("producer", load.producers.in_effect, version)
+    tree["topic"]["settings"] = _non_default("topic", load.topic.settings, version)
+    tree["producers"]["settings"] = _non_default("producer", load.producers.in_effect, version)
     if load.consumers:
-        tree["consumers"]["settings"] = _in_force("consumer", load.consumers.settings, version)
+        tree["consumers"]["settings"] = _non_default("consumer", load.consumers.settings, version)
     return fingerprint([point.workload, tree])
 
 
-def _twice(one: str, other: str) -> str:
+def _duplicate_message(one: str, other: str) -> str:
     return f'"{one}" and "{other}" are two spellings of the same settings. Keep one'
 
 
@@ -83,17 +83,17 @@ def require_distinct_points(points: Iterable[Point], kafka: str) -> None:
     """Raise a Problem if two points are the same load for clients of this Kafka version."""
     seen: dict[str, Point] = {}
     for point in points:
-        first = seen.setdefault(_of_point(point, version_of(kafka)), point)
+        first = seen.setdefault(_point_fingerprint(point, version_of(kafka)), point)
         if first.key != point.key:
-            raise Problem(_twice(first.label, point.label), "sweep")
+            raise Problem(_duplicate_message(first.label, point.label), "sweep")
 
 
 def require_distinct_candidates(candidates: Iterable[Candidate]) -> None:
     """Raise a Problem if two candidates differ only in spelling. Identical ones are an A/A test."""
     seen: dict[str, Candidate] = {}
     for index, candidate in enumerate(candidates):
-        in_force = _in_force("broker", candidate.settings, version_of(candidate.kafka))
+        in_force = _non_default("broker", candidate.settings, version_of(candidate.kafka))
         rest = candidate.model_dump(mode="json", exclude={"name", "settings"})
         first = seen.setdefault(fingerprint([rest, in_force]), candidate)
         if first.settings != candidate.settings:
-            raise Problem(_twice(first.name, candidate.name), "candidates", index)
+            raise Problem(_duplicate_message(first.name, candidate.name), "candidates", index)

@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator, mo
 
 from kafkabench.study.keys import path_of, short_name
 from kafkabench.study.loads import Load
-from kafkabench.study.model import Model, Problem, beside_study, fingerprint
+from kafkabench.study.model import Model, Problem, fingerprint, resolve_study_path
 from kafkabench.study.values import (
     AnyCase,
     Count,
@@ -108,11 +108,13 @@ class Workload(Load):
 
     @field_validator("sweep")
     @classmethod
-    def _files_beside_study(
+    def _resolve_file_paths(
         cls, sweep: dict[str, list[Any]], info: ValidationInfo
     ) -> dict[str, list[Any]]:
         return sweep | {
-            key: [beside_study(each, info) if isinstance(each, str) else each for each in values]
+            key: [
+                resolve_study_path(each, info) if isinstance(each, str) else each for each in values
+            ]
             for key, values in sweep.items()
             if key in ("files", "producers.files") and info.context
         }

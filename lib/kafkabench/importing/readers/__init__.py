@@ -16,7 +16,7 @@ class NoResults(InputError):
 
 def read_output(source: Source) -> Iterator[Reading]:
     """Yield each trial in a file of tool output. Raise NoResults if there is none."""
-    reader = next(reader for reader in READERS if reader.knows(source))
+    reader = next(reader for reader in READERS if reader.recognises(source))
     found = False
     for reading in reader.read(source):
         found = True

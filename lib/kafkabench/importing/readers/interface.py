@@ -19,5 +19,5 @@ class Reading:
 @dataclass(frozen=True)
 class Reader:
     tools: str  # the names of the supported tools, for the error about an unrecognised file
-    knows: Callable[[Source], bool]
+    recognises: Callable[[Source], bool]
     read: Callable[[Source], Iterable[Reading]]

@@ -88,8 +88,8 @@ def _read(source: Source) -> Iterator[Reading]:
         yield test.reading(None)
 
 
-def _knows(source: Source) -> bool:
+def _recognises(source: Source) -> bool:
     return any(sign in source.opening for sign in _SIGNS)
 
 
-READER = Reader("the OpenMessaging Benchmark", _knows, _read)
+READER = Reader("the OpenMessaging Benchmark", _recognises, _read)

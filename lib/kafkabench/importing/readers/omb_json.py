@@ -74,7 +74,7 @@ class OmbResult(BaseModel):
     aggregatedEndToEndLatencyMax: Figure | None = None
 
     @property
-    def _records_a_sample(self) -> float:
+    def _records_per_sample(self) -> float:
         return fmean(self.publishRate or [0]) * self.sampleRateMillis / 1000
 
     @property
@@ -94,7 +94,7 @@ class OmbResult(BaseModel):
             return self.consumeRate
         falls = (before - after for before, after in pairwise([0, *self.backlog]))
         samples = zip(self.consumeRate, falls, strict=False)
-        draining = [rate for rate, fall in samples if fall > 0.02 * self._records_a_sample]
+        draining = [rate for rate, fall in samples if fall > 0.02 * self._records_per_sample]
         resumed = zip(self.consumeRate, self._paused, strict=False)
         return draining or [rate for rate, paused in resumed if not paused]
 
@@ -141,7 +141,7 @@ class OmbResult(BaseModel):
         still_growing = not self._is_backlog_test or self.backlog[-1:] >= [max([0, *self.backlog])]
         if any(self.consumeFailed):
             run.error = "the consumers counted errors"
-        if still_growing and _keeps_growing(self.backlog, _BEHIND_SHARE * self._records_a_sample):
+        if still_growing and _keeps_growing(self.backlog, _BEHIND_SHARE * self._records_per_sample):
             run.warning = f"the backlog kept growing, to {self.backlog[-1]:,.0f} records"
         elif any(self._paused) and not self._is_backlog_test:
             run.warning = "the consumers stalled for a whole sample"
@@ -158,7 +158,7 @@ class OmbResult(BaseModel):
         return Reading(runs, self.workload, settings)
 
 
-def _knows(source: Source) -> bool:
+def _recognises(source: Source) -> bool:
     """Return whether any result key is present, so a truncated file is refused, not skipped."""
     return source.is_json and any(map(_KEY.search, source.lines()))
 
@@ -173,4 +173,4 @@ def _read(source: Source) -> list[Reading]:
     return [result.reading()]
 
 
-READER = Reader("the OpenMessaging Benchmark", _knows, _read)
+READER = Reader("the OpenMessaging Benchmark", _recognises, _read)
