@@ -40,7 +40,7 @@ def study(workload, cluster="{}"):
         ("events: {at: 1s, kill: zone}", "{brokers: 4, racks: 2, controllers: 4}", "quorum"),
         ("events: {at: 1s, kill: zone}", THREE, "needs zones"),
         ("events: {at: 1s, start: broker}", THREE, "no broker is down"),
-        ("events: {at: 2m, kill: broker}", THREE, "before its end"),
+        ("events: {at: 2m, kill: broker}", THREE, "in order within it"),
         ("events: {at: 1s, kill: broker}", EXISTING, "existing cluster"),
         ("events: {at: 1s, kill: broker}, driver: wire", THREE, "wire driver cannot honour events"),
         ("producers: {transaction_records: 9}, driver: stock", "{}", "cannot honour transactions"),

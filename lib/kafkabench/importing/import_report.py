@@ -76,11 +76,11 @@ def build_report(
     for item in added:
         points[item.trial.workload][point_of[item.trial.id]] = None
         clusters[item.candidate or ""].append(item.cluster)
+    counts = [
+        CandidateCounts(name, len(labels), len(set(labels))) for name, labels in clusters.items()
+    ]
     return ImportReport(
-        [
-            CandidateCounts(name, len(members), len(set(members)))
-            for name, members in clusters.items()
-        ],
+        counts,
         {workload: list(members) for workload, members in points.items()},
         Counter(item.trial.status for item in added),
         replaced,

@@ -10,16 +10,8 @@ from babel.numbers import NumberFormatError, get_decimal_symbol, get_group_symbo
 
 from kafkabench.study.values import parse_count
 
-SIGNS = {
-    "US$": "USD",
-    "$": "USD",
-    "€": "EUR",
-    "£": "GBP",
-    "¥": "JPY",
-    "USD": "USD",
-    "EUR": "EUR",
-    "GBP": "GBP",
-}
+SIGNS = {"US$": "USD", "$": "USD", "€": "EUR", "£": "GBP", "¥": "JPY"}
+SIGNS |= {code: code for code in ("USD", "EUR", "GBP")}
 _SIGN = re.compile("|".join(map(re.escape, SIGNS)), re.IGNORECASE)
 _EMPTY = {"", "-", "–", "—", "n/a", "na", "#n/a", "nan", "null", "none"}
 _OTHER_GROUPING = re.compile(r"(?<=\d)[ '’_\u00a0\u202f](?=\d{3}(?!\d))")

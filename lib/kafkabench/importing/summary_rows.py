@@ -115,7 +115,7 @@ class _SummaryDetector:
         since = max((n for n in self.labels if above and n < above[-1]), default=-2)
         yield [number for number in above if number > since]
 
-    def _matches_a_statistic(self, row: NumberedRow, label: _Label) -> bool:
+    def _is_statistic(self, row: NumberedRow, label: _Label) -> bool:
         rate = self._rate(row)
         if rate is None:
             return any(cell.endswith("%") for cell in row[1])
@@ -136,9 +136,7 @@ class _SummaryDetector:
         if others:
             return not all(re.search(r"\d", cells[n]) for n in others)
         likely = self.may_be_summary(label) or label.is_sure
-        return (
-            likely and len(self.labels) <= _MAX_RECOMPUTED and self._matches_a_statistic(row, label)
-        )
+        return likely and len(self.labels) <= _MAX_RECOMPUTED and self._is_statistic(row, label)
 
 
 def _sole_results(detector: _SummaryDetector, summaries: Sequence[NumberedRow]) -> set[int]:

@@ -11,13 +11,8 @@ from kafkabench.store.records import Cost
 from kafkabench.study.prices import HOURS_PER_MONTH
 from kafkabench.study.values import MIB, parse_bytes
 
-PRICES = {
-    "usd_per_hour",
-    "cost_per_hour",
-    "usd_per_month",
-    "broker_cost_per_hour",
-    "broker_usd_per_hour",
-}
+_BROKER_PRICES = {"broker_cost_per_hour", "broker_usd_per_hour"}
+PRICES = {"usd_per_hour", "cost_per_hour", "usd_per_month", *_BROKER_PRICES}
 _WHOLE = {*WHOLE_COLUMNS, "brokers"}
 NUMBERS = {*REAL_COLUMNS, *_WHOLE, *PRICES}
 

@@ -52,7 +52,8 @@ class Mask:
     """Replaces one run's secrets. Different secrets get different numbers, to stay distinct."""
 
     def __init__(self, secrets: Iterable[Secret]) -> None:
-        self.secrets = sorted({each._replace(path=()): 0 for each in secrets}, key=_longest_first)
+        distinct = dict.fromkeys(each._replace(path=()) for each in secrets)
+        self.secrets = sorted(distinct, key=lambda each: -len(each.value))
         values = list(dict.fromkeys(each.value for each in self.secrets))
         numbered = {value: f"[hidden-{number}]" for number, value in enumerate(values, 1)}
         self._labels = numbered if len(values) > 1 else dict.fromkeys(values, HIDDEN)
@@ -97,7 +98,3 @@ def masked_settings(settings: Mapping[str, str]) -> dict[str, str]:
     return {
         name: Mask(secrets_in(name, value)).tree(value, name) for name, value in settings.items()
     }
-
-
-def _longest_first(secret: Secret) -> int:
-    return -len(secret.value)

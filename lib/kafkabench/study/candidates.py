@@ -154,12 +154,9 @@ class Candidate(Model):
     @classmethod
     def _default_to_one_broker_per_host(cls, data: Any) -> Any:
         provider = data.get("provider") if isinstance(data, dict) else None
-        if (
-            isinstance(provider, dict)
-            and isinstance(provider.get("brokers"), list)
-            and "brokers" not in data
-        ):
-            return data | {"brokers": len(provider["brokers"]) or 1}
+        hosts = provider.get("brokers") if isinstance(provider, dict) else None
+        if isinstance(hosts, list) and "brokers" not in data:
+            return data | {"brokers": len(hosts) or 1}
         return data
 
     @model_validator(mode="after")
@@ -266,11 +263,5 @@ def spec_fingerprint(candidate: Candidate, load: LoadGenerators) -> str:
     Default values are left out, so that adding a study key does not change existing digests.
     """
     spec = candidate.model_dump(mode="json", exclude={"name", "price"}, exclude_defaults=True)
-    return fingerprint(
-        [
-            spec,
-            candidate.kafka,
-            load.model_dump(mode="json", exclude={"price"}, exclude_defaults=True),
-            load.kafka,
-        ]
-    )
+    load_spec = load.model_dump(mode="json", exclude={"price"}, exclude_defaults=True)
+    return fingerprint([spec, candidate.kafka, load_spec, load.kafka])

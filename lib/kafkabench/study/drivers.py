@@ -49,10 +49,6 @@ def _require_defaults(load: "Load", keys: Iterable[str]) -> None:
             raise _unsupported(load, key, "producers", key)
     if load.reads_followers:
         raise _unsupported(load, "follower_fetch", "consumers", "follower_fetch")
-    _refuse_disturbances(load)
-
-
-def _refuse_disturbances(load: "Load") -> None:
     for key in ("events", "topics"):
         if getattr(load, key):
             raise _unsupported(load, f"{key}. Use driver: client", key)

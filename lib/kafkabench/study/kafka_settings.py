@@ -14,29 +14,13 @@ from kafkabench.study.values import Setting
 
 DEFAULT_BATCH_BYTES = 16_384
 _CLIENT_RESERVED = {
-    "bootstrap.servers",
-    "group.id",
-    "transactional.id",
-    "key.serializer",
-    "value.serializer",
+    *("bootstrap.servers", "group.id", "transactional.id", "key.serializer", "value.serializer")
 }
 _SET_BY_KAFKABENCH = {
     "broker": {
-        *(
-            "broker.id",
-            "node.id",
-            "process.roles",
-            "listeners",
-            "advertised.listeners",
-            "log.dir",
-            "log.dirs",
-        ),
-        *(
-            "metadata.log.dir",
-            "zookeeper.connect",
-            "controller.quorum.voters",
-            "controller.listener.names",
-        ),
+        *("broker.id", "node.id", "process.roles", "listeners", "advertised.listeners"),
+        *("log.dir", "log.dirs", "metadata.log.dir", "zookeeper.connect"),
+        *("controller.quorum.voters", "controller.listener.names"),
     },
     "producer": _CLIENT_RESERVED,
     "consumer": _CLIENT_RESERVED,
@@ -58,10 +42,7 @@ def known(kind: str) -> frozenset[str]:
 @cache
 def definitions() -> dict[str, dict[str, list[list[str]]]]:
     """Return the types and ranges that Kafka's versions give each setting, by kind and name."""
-    found: dict[str, dict[str, list[list[str]]]] = json.loads(
-        Path(__file__).with_name("kafka_types.json").read_text()
-    )
-    return found
+    return dict(json.loads(Path(__file__).with_name("kafka_types.json").read_text()))
 
 
 def stored_codec(of_producer: str, of_topic: str) -> str:

@@ -103,11 +103,8 @@ def _candidates(given: Any, shared: Tree, study_name: Any, place: str) -> list[A
         if len(given) > MAX_CANDIDATES:
             raise InputError(f"{place}: more than the limit of {MAX_CANDIDATES:,} candidates.")
         return [merged(shared, item) for item in given]
-    matrix = (
-        given.get("matrix")
-        if isinstance(given, dict) and set(given) <= {"matrix", "also"}
-        else None
-    )
+    is_matrix = isinstance(given, dict) and set(given) <= {"matrix", "also"}
+    matrix = given.get("matrix") if is_matrix else None
     if not isinstance(matrix, dict) or not matrix:
         raise InputError(
             f"{place}: "
@@ -151,11 +148,8 @@ def _message(details: ErrorDetails, tree: Tree, source: str) -> str:
     within = ""
     if len(details["loc"]) > 1 and path[0] == "workloads" and isinstance(tree["workloads"], list):
         workload = tree["workloads"][int(path[1])]
-        within = (
-            f' in workload "{workload["name"]}"'
-            if isinstance(workload, dict) and "name" in workload
-            else ""
-        )
+        if isinstance(workload, dict) and "name" in workload:
+            within = f' in workload "{workload["name"]}"'
     key = next((part for part in reversed(path) if isinstance(part, str) and part != "[key]"), "")
     if isinstance(cause, Problem):
         text = str(cause).replace("{within}", within)

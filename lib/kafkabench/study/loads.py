@@ -332,9 +332,7 @@ class Load(Model):
     def _check_disturbances(self) -> None:
         times = [event.at for event in self.events or []]
         if times and (times != sorted(times) or times[-1] >= (self.duration or 0)):
-            raise Problem(
-                "events need a duration, and must be in order and before its end", "events"
-            )
+            raise Problem("events need a duration, and must be in order within it", "events")
         if times and self.consumers and not self.is_live:
             raise Problem("events need consumers that read live, or none", "events")
         if self.consumers and self.consumers.backlog:
@@ -364,11 +362,8 @@ class Load(Model):
             if self.consumers and not self.is_live:
                 raise Problem("a search needs consumers that read live, or none", "search")
         if self.consumers and self.reads_followers and "client.rack" in self.consumers.settings:
-            raise Problem(
-                "remove client.rack: follower_fetch sets it for each consumer",
-                "consumers",
-                "settings",
-            )
+            why = "remove client.rack: follower_fetch sets it for each consumer"
+            raise Problem(why, "consumers", "settings")
         self._check_disturbances()
         self.traits.check(self)
 
@@ -384,10 +379,8 @@ class Load(Model):
                 flat[name] = (
                     seconds_text(value) if isinstance(value, float) else setting_text(value)
                 )
-        for key, value in (
-            self.search.model_dump(exclude_none=True) if self.search else {}
-        ).items():
-            flat[f"search.{key}"] = str(value)
+        search = self.search.model_dump(exclude_none=True) if self.search else {}
+        flat |= {f"search.{key}": str(value) for key, value in search.items()}
         for part in SETTING_OWNERS:
             for key, value in (tree[part] or {}).get("settings", {}).items():
                 flat[short_name([part, "settings", key])] = value

@@ -30,18 +30,7 @@ _ONLY_BRACKETS = re.compile(rb"\s*[\[\]{}]+,?\s*")
 _XML_START = re.compile(rb"\s*(?:<\?xml[^>]*>\s*)?<([A-Za-z_][\w:.-]*)(?:\s[^>]*)?(?<!/)(?:>|$)")
 _XML_COMMENT = re.compile(rb"(?s)<!--.*?(?:-->|$)")
 _MIN_XML_LIST_ITEMS = 10
-_MULTI_MESSAGE_SUFFIXES = {
-    ".gz",
-    ".zst",
-    ".xz",
-    ".bz2",
-    ".lz4",
-    ".zip",
-    ".tar",
-    ".tgz",
-    ".jsonl",
-    ".ndjson",
-}
+_COLLECTIONS = {".gz", ".zst", ".xz", ".bz2", ".lz4", ".zip", ".tar", ".tgz", ".jsonl", ".ndjson"}
 _XML_DECLARATION = re.compile(rb"\s*<(\?xml|!DOCTYPE)[^>]*>\s*")
 
 
@@ -123,7 +112,7 @@ def _format_error(data: bytes, lines: list[bytes], separator: bytes) -> str | No
 
 def require_one_message(file: Path) -> None:
     """Raise a Problem if a file's suffix shows that it is an archive or a list of messages."""
-    if file.suffix.lower() in _MULTI_MESSAGE_SUFFIXES:
+    if file.suffix.lower() in _COLLECTIONS:
         why = (
             f"{file} would be sent as one message, as every file in a folder is. Unpack and join "
             "such files into one with a message on each line. If it is one message, name it .bin"

@@ -96,9 +96,8 @@ def _check_messages(load: Load) -> None:
     sample = sample_of(producers.source) if producers.source else None
     if isinstance(sample, Problem):
         raise Problem(str(sample), "producers", *sample.at)
-    if (producers.key_field or producers.key_separator) and not Path(
-        producers.files or ""
-    ).is_file():
+    is_one_file = Path(producers.files or "").is_file()
+    if (producers.key_field or producers.key_separator) and not is_one_file:
         why = "key_field and key_separator need files to name one file"
         raise Problem(why, "producers", "files")
     if producers.keys and producers.has_own_keys:

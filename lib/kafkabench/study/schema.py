@@ -197,11 +197,8 @@ class Study(Model):
             names = [item.name for item in getattr(self, part)]
             for name, times in Counter(names).items():
                 if times > 1:
-                    raise Problem(
-                        f'two {part} are named "{name}"',
-                        part,
-                        names.index(name, names.index(name) + 1),
-                    )
+                    second = names.index(name, names.index(name) + 1)
+                    raise Problem(f'two {part} are named "{name}"', part, second)
         for index, workload in enumerate(self.workloads):
             self._check_workload(workload, "workloads", index)
         for index, candidate in enumerate(self.candidates):
@@ -271,11 +268,8 @@ class Study(Model):
         )
         for load in (each for point in workload.swept_points for each in point.load.per_topic()):
             if load.volume and load.volume not in volumes:
-                raise Problem(
-                    f'no volume is named "{load.volume}". {suggest(load.volume, volumes)}',
-                    *at,
-                    "volume",
-                )
+                hint = suggest(load.volume, volumes)
+                raise Problem(f'no volume is named "{load.volume}". {hint}', *at, "volume")
             if smallest.is_built and (load.topic.replicas or 1) > smallest.brokers:
                 message = (
                     f"{load.topic.replicas} replicas need as many brokers; "

@@ -25,10 +25,7 @@ _OWN_DEFAULTS = {
 
 @cache
 def _defaults() -> dict[str, dict[str, list[str]]]:
-    found: dict[str, dict[str, list[str]]] = json.loads(
-        Path(__file__).with_name("kafka_defaults.json").read_text()
-    )
-    return found
+    return dict(json.loads(Path(__file__).with_name("kafka_defaults.json").read_text()))
 
 
 def _normalized(name: str, value: str) -> str:

@@ -5,26 +5,19 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from kafkabench.study.keys import path_of, short_name
 from kafkabench.study.loads import Load
 from kafkabench.study.model import Model, Problem, fingerprint, resolve_study_path
-from kafkabench.study.values import (
-    AnyCase,
-    Count,
-    Name,
-    OneOrMany,
-    Positive,
-    Seconds,
-)
+from kafkabench.study.values import AnyCase, Count, Name, OneOrMany, Positive, Seconds
 
 MAX_POINTS = 2_000
 UNSET = "default"
 Phase = Literal["produce", "consume", "storage"]
-PHASES: tuple[Phase, ...] = ("produce", "consume", "storage")
+PHASES: tuple[Phase, ...] = get_args(Phase)
 
 
 def topic_label(workload: str, topic: str | None) -> str:
@@ -67,9 +60,8 @@ class Point:
     @property
     def result_names(self) -> list[str]:
         """Return the workload's names in the results: one for each topic, if it has several."""
-        return [topic_label(self.workload, each.name) for each in self.load.topics or []] or [
-            self.workload
-        ]
+        topics = [topic_label(self.workload, each.name) for each in self.load.topics or []]
+        return topics or [self.workload]
 
     def changed(self, changes: Mapping[str, Any]) -> "Point":
         swept = dict.fromkeys([*self.swept, *(short_name(path_of(key)) for key in changes)])
