@@ -1,7 +1,7 @@
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: quickstart lab test pytest check env
+.PHONY: quickstart lab test test-quick pytest check env
 
 quickstart: env
 	@$(BIN)/kafkabench run params/quickstart.yml
@@ -14,8 +14,11 @@ lab: env
 test: env
 	@$(MAKE) --no-print-directory -j2 check pytest
 
+test-quick: env
+	@$(MAKE) --no-print-directory -j2 check pytest MARKS='not kafka and not slow'
+
 pytest: env
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(BIN)/pytest -n 2 --dist loadgroup -m '$(MARKS)'
 
 check: env
 	$(BIN)/ruff check .

@@ -83,6 +83,7 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize("way", [pytest.param("wheel", marks=pytest.mark.kafka), "git"])
+@pytest.mark.slow
 def test_installed_outside_the_checkout(work, way):
     def sh(*argv, **options):
         done = subprocess.run(list(map(str, argv)), capture_output=True, text=True, **options)

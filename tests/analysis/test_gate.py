@@ -55,6 +55,7 @@ def imported(*sides):
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_exit_status(work, sides, status):
     said = quickly("gate", imported(*sides), status=status).stdout
     assert said.splitlines()[-1].startswith({0: "Pass.", 1: "Fail.", 3: "Cannot tell."}[status])
@@ -79,6 +80,7 @@ def test_flags_and_formats(work):
 
 
 @pytest.mark.parametrize("most", [None, 10])
+@pytest.mark.slow
 def test_a_subject_just_beyond_the_tolerance_seldom_passes(most):
     assert gate_passes(300, 3.1, normal_noise(0.03), most) <= 0.05
     assert gate_passes(50, 0, normal_noise(0.003), most) >= 0.9

@@ -33,6 +33,7 @@ def test_compare_leaves_out_a_cluster_and_a_trial(run):
     assert len(rows_of("results", run)) == 8
 
 
+@pytest.mark.slow
 def test_the_paper_follows_the_flags_and_says_what_is_left_out_and_why(work, run):
     said = quickly("report", run, "--out", "paper", *BOTH, "--baseline", "new").stdout
     assert "old gives 17% less throughput than new" in said

@@ -40,6 +40,7 @@ def experiments(count, levels, clusters, rng, comparisons=()):
 
 
 @pytest.mark.parametrize("clusters", [3, 5, 10])
+@pytest.mark.slow
 def test_intervals_hold_the_truth_95_times_in_100(clusters):
     found = experiments(600, {"a": 100, "b": 110}, clusters, np.random.default_rng(clusters))
     assert len(found) == 600
@@ -56,6 +57,7 @@ def test_six_identical_candidates_rarely_get_a_winner():
 
 @settings(max_examples=20)
 @given(_rates, _rates)
+@pytest.mark.slow
 def test_welch_agrees_with_scipy_and_reverses(a, b):
     levels = [[np.mean(np.log(trials)) for trials in side] for side in (b, a)]
     row = first(results_table(rows("a", a), rows("b", b)))

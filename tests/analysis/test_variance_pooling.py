@@ -48,6 +48,7 @@ def test_two_candidates_borrow_nothing_from_their_other_points_or_workloads():
 @pytest.mark.parametrize(
     "noise", [normal_noise(0.03), azure_noise("postgres_write_D8s_v5")], ids=["normal", "azure"]
 )
+@pytest.mark.slow
 def test_six_sides_get_narrower_intervals_that_all_hold(noise, same_clusters):
     found = comparisons(400, noise, same_clusters=same_clusters)
     assert found.all_hold >= 0.94

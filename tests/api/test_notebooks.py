@@ -38,6 +38,7 @@ def provision():
     assert papermill("01_provision", "-y", small).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_phase_out_of_order_says_what_comes_first(work):
     quickly("init", ".")
     assert "Run 01_provision first" in papermill("03_produce").stderr
@@ -45,6 +46,7 @@ def test_a_phase_out_of_order_says_what_comes_first(work):
     assert "Run 02_tune first" in papermill("03_produce").stderr
 
 
+@pytest.mark.slow
 def test_every_notebook_follows_the_study_that_was_provisioned_last(work):
     quickly("init", ".")
     first = kb.Cluster.new("params/smoke.yml", None)
@@ -62,6 +64,7 @@ def test_every_notebook_follows_the_study_that_was_provisioned_last(work):
     assert kb.Cluster.open(None).id == second.id
 
 
+@pytest.mark.slow
 def test_a_new_run_is_refused_while_the_last_one_has_a_cluster_up(work):
     quickly("init", ".")
     provision()
@@ -211,6 +214,7 @@ def jupyterlab(folder):
 
 
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium")
+@pytest.mark.slow
 def test_in_jupyterlab_the_start_notebook_runs_and_one_out_of_order_says_what_comes_first(work):
     quickly("init", ".")
     with jupyterlab(work) as run_all:

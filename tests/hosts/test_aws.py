@@ -149,6 +149,7 @@ def create(cluster):
     return cluster.provider.create(cluster.folder)
 
 
+@pytest.mark.slow
 def test_a_crash_before_or_after_any_call_leaks_nothing_and_launches_nothing_twice(account):
     clean, whole = account.live(), account.cluster(load_generators__colocated=True)
     create(whole)
@@ -170,6 +171,7 @@ def test_a_crash_before_or_after_any_call_leaks_nothing_and_launches_nothing_twi
                 assert account.live() == clean, (name, moment)
 
 
+@pytest.mark.slow
 def test_what_is_asked_of_ec2(account):
     volumes = [
         {
@@ -258,6 +260,7 @@ def test_the_users_own_network_is_not_modified(account):
     assert account.live() == before
 
 
+@pytest.mark.slow
 def test_the_ubuntu_image_and_a_placement_group(account):
     image = {"ImageId": "ami-1", "Architecture": "arm64", "RootDeviceName": "/dev/sda1"}
     account.answers = {
@@ -324,6 +327,7 @@ def test_an_instance_that_is_not_listed_yet_is_still_terminated(account, monkeyp
         ("Unsupported", "does not offer", 1),
     ],
 )
+@pytest.mark.slow
 def test_a_refused_launch_is_a_plain_message(account, code, message, tries):
     clean, cluster = account.live(), account.cluster(cluster__provider__zone_names="us-east-1a")
     account.answers = {"RunInstances": [code] * 9}
@@ -334,6 +338,7 @@ def test_a_refused_launch_is_a_plain_message(account, code, message, tries):
     assert account.live() == clean
 
 
+@pytest.mark.slow
 def test_a_zone_with_no_capacity_gives_way_to_the_next_with_a_new_token(account):
     clean, cluster = account.live(), account.cluster()
     account.answers = {
@@ -358,6 +363,7 @@ def test_a_spot_instance_that_was_taken_back_is_known_to_be_gone(account):
     assert host.gone()
 
 
+@pytest.mark.slow
 def test_expired_credentials_leave_the_teardown_to_be_done_again(account):
     clean, cluster = account.live(), account.cluster()
     create(cluster)
@@ -370,6 +376,7 @@ def test_expired_credentials_leave_the_teardown_to_be_done_again(account):
     assert account.live() == clean
 
 
+@pytest.mark.slow
 def test_doctor_finds_permissions_quota_and_zones(account):
     account.study()
     quickly("doctor", "study.yml")
@@ -393,6 +400,7 @@ def test_doctor_finds_permissions_quota_and_zones(account):
     assert account.sent("RunInstances") == []
 
 
+@pytest.mark.slow
 def test_leftovers_finds_by_tag_and_spares_what_has_not_expired(account):
     clean, old, young = account.live(), account.cluster(), account.cluster()
     for cluster in (old, young):
@@ -501,6 +509,7 @@ def test_disks_are_chosen_by_serial_or_model_and_never_when_in_use():
             choose(listed, [wanted], "v")
 
 
+@pytest.mark.slow
 def test_the_boot_script_powers_off_at_the_expiry_as_it_is_moved(work):
     for name, body in (
         ("poweroff", f"date +%s >>'{work}/off'"),
@@ -598,6 +607,7 @@ def test_a_run_stops_at_its_cap(account):
     assert (len(cluster.run.clusters()), set(clean) & set(account.live())) == (1, set())
 
 
+@pytest.mark.slow
 def test_a_folder_copied_without_its_key_is_torn_down_by_tag_and_reaches_no_host(account):
     cluster, other = account.cluster(), account.cluster()
     create(other)
@@ -620,6 +630,7 @@ def test_burstable_instances_are_launched_with_standard_cpu_credits(account):
     assert credits == {"t3.large": {"CpuCredits": "standard"}, "m5.xlarge": None}
 
 
+@pytest.mark.slow
 def test_doctor_reports_what_a_dry_run_refuses_for_any_of_the_machines(account):
     account.study()
     load = ["--set", "load_generators.instance_type=c5.large"]

@@ -245,6 +245,7 @@ def test_which_addresses_are_private(address, private):
 
 
 @needs_root
+@pytest.mark.slow
 def test_a_public_address_is_refused_unless_every_listener_requires_the_certificate(work):
     fetch_kafka("4.1.1")  # there is no way out of the namespace
     network, address = Network(work / "hosts"), "203.0.113.7"

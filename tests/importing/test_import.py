@@ -247,6 +247,7 @@ _names = (
         max_size=3,
     )
 )
+@pytest.mark.slow
 def test_a_results_csv_imports_as_itself(work, cells):
     trials = table(
         *(

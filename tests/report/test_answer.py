@@ -41,6 +41,7 @@ def sixty():
     ]
 
 
+@pytest.mark.slow
 def test_a_winner_that_costs_what_the_baseline_does(work):
     machines = [
         ("m5-default", 1, 0.288),
@@ -62,6 +63,7 @@ def test_a_winner_that_costs_what_the_baseline_does(work):
     assert "off that frontier: m5-default and c5" in page.get_text()
 
 
+@pytest.mark.slow
 def test_sixty_results_show_the_best_and_say_what_is_cut(work):
     page = paper_of(*sixty())
     assert page.strong.get_text().startswith("type-19 with 256 KiB batches")
@@ -90,6 +92,7 @@ def test_a_first_candidate_that_failed_is_a_finding_and_no_baseline(work):
     assert pd.read_csv(listed)["cluster"].tolist() == ["broken0", "broken1", "broken2"]
 
 
+@pytest.mark.slow
 def test_another_currency_is_never_called_dollars(work):
     euros = [side(n, 100, cost_per_hour=price, currency="EUR") for n, price in (("a", 1), ("b", 2))]
     page = paper_of(*euros)
@@ -97,6 +100,7 @@ def test_another_currency_is_never_called_dollars(work):
     assert "dollar" not in page.get_text() + "".join(map(drawn, page.select("figure")))
 
 
+@pytest.mark.slow
 def test_trial_numbers_give_the_order_and_an_outlier_its_cluster(work):
     lines = [
         {
@@ -135,6 +139,7 @@ def test_an_empty_table_says_why(work, monkeypatch):
     points=st.sampled_from([[""], ["acks=1", "acks=all"]]),
     clusters=st.integers(1, 3),
 )
+@pytest.mark.slow
 def test_the_leader_opens_the_paper_and_all_that_it_names_exists(
     tmp_path_factory, levels, prices, points, clusters
 ):
@@ -165,6 +170,7 @@ def test_the_leader_opens_the_paper_and_all_that_it_names_exists(
     assert len(re.findall(r"(?:Figure|Table) \d", text)) == len(page.select("figure, table"))
 
 
+@pytest.mark.slow
 def test_the_leaders_settings_and_the_studys_own_words(work):
     run = RunFolder(shutil.copytree(FIXTURES / "four-codecs", work / "run"))
     run.update(authors=["The platform team"], display_names={"compression.type=gzip": "GNU zip"})
@@ -181,6 +187,7 @@ def test_the_leaders_settings_and_the_studys_own_words(work):
     assert {"broker", "consumer"} < {file.stem for file in work.glob("out/*.properties")}
 
 
+@pytest.mark.slow
 def test_a_bundle_and_the_printed_command_rebuild_the_same_figures(work, monkeypatch):
     table(side("a", 100), side("b", 120), side("c", 90)).to_csv("in.csv", index=False)
     quickly("import", "in.csv", "--out", "data/runs/my run")
@@ -208,6 +215,7 @@ def test_a_bundle_and_the_printed_command_rebuild_the_same_figures(work, monkeyp
 
 
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium")
+@pytest.mark.slow
 def test_a_phones_first_screen_holds_the_answer_and_the_whole_first_chart(work):
     from playwright.sync_api import sync_playwright
 

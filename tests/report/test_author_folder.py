@@ -4,6 +4,8 @@ import shutil
 import zipfile
 from pathlib import Path
 
+import pytest
+
 import kafkabench as kb
 from helpers import FIXTURES, quickly, write
 
@@ -26,6 +28,7 @@ def test_a_run_copies_only_those_also_from_the_folder_that_holds_the_run(work):
     assert {str(f.relative_to(copied)) for f in copied.rglob("*") if f.is_file()} == WANTED
 
 
+@pytest.mark.slow
 def test_a_bundle_takes_only_those_and_no_stray_file_of_a_run(work):
     shutil.copytree(FIXTURES / "four-codecs", "run")
     fill("run/author")

@@ -56,6 +56,7 @@ def tables_saved(run):
 
 
 @pytest.mark.parametrize("run", [RUN, "data/published/arm-graviton2", "messy"], ids=str)
+@pytest.mark.slow
 def test_untouched_notebooks_save_what_the_methods_return(work, run):
     if run == "messy":
         messy_table().to_csv("messy.csv", index=False)
@@ -68,12 +69,14 @@ def test_untouched_notebooks_save_what_the_methods_return(work, run):
         assert [name for name in METHODS if saved[name].empty] == ["warmup"]
 
 
+@pytest.mark.slow
 def test_the_untouched_cost_notebook_saves_the_bill():
     results = kb.Results(RUN)
     with pytest.warns(UserWarning, match="is memory"):
         assert_same(tables_saved(RUN)["bill"].dropna(subset="usd_per_month"), results.bill())
 
 
+@pytest.mark.slow
 def test_edits_and_own_exhibits_reach_the_html_and_the_pdf(work):
     quickly("init", ".")
     edit("variance", '["workload", "role", "candidate", "point"]', '["driver"]')
@@ -159,6 +162,7 @@ def test_a_table_that_the_answer_rests_on_must_keep_its_columns():
         draft.table(draft.results.compare().drop(columns="verdict"), "compare", "Compared")
 
 
+@pytest.mark.slow
 def test_a_markdown_cell_keeps_its_headings_and_pictures(work):
     quickly("init", ".")
     pictures = {}

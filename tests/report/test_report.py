@@ -62,6 +62,7 @@ def test_all_78_of_arms_values_to_the_printed_digit(work):
     assert compared["low_pct"].isna().all()
 
 
+@pytest.mark.slow
 def test_arms_report_with_an_authors_text_and_a_pdf(work):
     write("mine/title.md", "# Our <own> title\n")
     write("mine/introduction.md", "We *care*. <script>x</script>\n\n![Our rack](rack.svg)\n")
@@ -107,10 +108,12 @@ def test_arms_report_with_an_authors_text_and_a_pdf(work):
         ("human-compression", "zstd showed 163% more throughput than gzip"),
     ],
 )
+@pytest.mark.slow
 def test_the_other_published_tables(work, name, wanted):
     assert wanted in text_of(paper_of(run=ROOT / "data/published" / name))
 
 
+@pytest.mark.slow
 def test_the_findings_follow_the_data(work):
     rng = np.random.default_rng(3)
     page = paper_of(
@@ -134,6 +137,7 @@ def test_the_findings_follow_the_data(work):
 
 
 @pytest.mark.parametrize("candidates", [1, 20])
+@pytest.mark.slow
 def test_one_candidate_or_twenty(work, candidates):
     rng = np.random.default_rng(0)
     page = paper_of(*(rows(f"type-{n}", noisy(rng, 1e5 + n * 1e4, 3)) for n in range(candidates)))
@@ -217,6 +221,7 @@ def test_every_exhibit_has_a_number_and_a_file_of_its_own(work):
     assert "A small run that uses each part" in page
 
 
+@pytest.mark.slow
 def test_the_traffic_of_a_faster_point_is_not_called_a_more_expensive_cluster(work):
     RunFolder(shutil.copytree(FIXTURES / "run-format-1", work / "run")).update(target=None)
     text = text_of(paper_of())
@@ -224,6 +229,7 @@ def test_the_traffic_of_a_faster_point_is_not_called_a_more_expensive_cluster(wo
     assert "expensive cluster" not in text
 
 
+@pytest.mark.slow
 def test_the_set_up_gives_the_retention_that_the_topic_really_had(work):
     for file in shutil.copytree(FIXTURES / "run-format-1", work / "run").rglob("trial.json"):
         trial = json.loads(file.read_text())

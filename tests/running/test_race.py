@@ -101,6 +101,7 @@ def test_a_race_that_cannot_be_run_is_refused(work, change, message):
     assert (message in said, said.count("\n")) == (True, 1), said
 
 
+@pytest.mark.slow
 def test_a_race_that_ends_open_says_who_is_left_and_what_choosing_could_cost(stand_in):
     stand_in.update(a=[100, 108], b=[107, 100], c=[20, 21], d=[10, 11])
     said = race()
@@ -150,6 +151,7 @@ def test_a_candidate_with_no_machines_holds_nobody_up_and_catches_up_on_resume(s
 
 
 @pytest.mark.parametrize(("new", "clusters", "status"), [([50], 3, 1), ([100, 101, 102], 4, 0)])
+@pytest.mark.slow
 def test_a_race_runs_until_its_gate_is_decided(stand_in, new, clusters, status):
     stand_in.update(a=[100, 101, 102], b=new)
     race("candidates=[{name: a}, {name: b}]", "clusters.until=gate")

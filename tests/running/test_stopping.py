@@ -12,6 +12,7 @@ SLEEP = "import pathlib, time\npathlib.Path({flag!r}).touch()\ntime.sleep(600)"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=str)
+@pytest.mark.slow
 def test_a_signal_ends_the_kernel_and_tears_the_cluster_down(work, number):
     quickly("init", ".")
     notebook = nbformat.read("notebooks/02_tune.ipynb", 4)

@@ -47,6 +47,7 @@ def whole(tmp_path_factory):
 
 @pytest.mark.parametrize("harm", HARMS)
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: Path(kind).name)
+@pytest.mark.slow
 def test_every_command_gives_the_right_figures_or_names_the_file(work, whole, kind, harm):
     run = copied()
     HARMS[harm](run / kind)
@@ -86,6 +87,7 @@ def test_a_series_that_is_not_whole_is_never_drawn_from(work, name, stored):
         assert before - set(getattr(results, tables[name])["trial"]) == {TRIAL}
 
 
+@pytest.mark.slow
 def test_the_paper_says_what_is_missing(work):
     run = copied()
     HARMS["emptied"](run / CLUSTER / "trials" / TRIAL / "latency.csv")

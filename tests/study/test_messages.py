@@ -93,6 +93,7 @@ json_values = st.recursive(
 
 
 @given(st.lists(st.dictionaries(st.text(), json_values, min_size=1), min_size=2), st.integers(0, 4))
+@pytest.mark.slow
 def test_json_is_read_if_compact_and_refused_if_indented(work, objects, indent):
     lines = [json.dumps(each, ensure_ascii=False).encode() for each in objects]
     assert messages(b"\n".join(lines)) == [(None, line) for line in lines]

@@ -205,6 +205,7 @@ def leaky(work):
     return run.path
 
 
+@pytest.mark.slow
 def test_an_older_runs_secrets_stay_out_of_its_paper_and_its_bundle(leaky, work):
     before = leaks(leaky)
     quickly("report", leaky, "--out", "out", "--bundle")
