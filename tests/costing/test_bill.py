@@ -201,6 +201,7 @@ def test_only_a_load_like_the_targets_shows_that_it_is_met():
     assert [billed(each, **keys).meets_target for each in loads] == ["unsure", "yes", "yes"]
     assert billed(AT_THEIR_LIMIT, mib_per_s=85).reason == "rate_uncertain"
     assert billed(AT_THEIR_LIMIT, mib_per_s=190).reason == "scaled"
+    assert billed(replace(AT_THEIR_LIMIT, brokers=6), mib_per_s=30).reason == "scaled"
 
 
 def test_a_fixed_rate_that_was_held_counts_only_for_that_cluster():
@@ -340,6 +341,7 @@ def test_a_codec_is_called_cheapest_only_if_its_interval_is_clear_of_the_rest(le
     assert f"The clients used {cpu} CPU seconds a GiB" in opening
 
 
+@pytest.mark.slow
 def test_the_paper_opens_with_the_bill(work):
     target = Target(mib_per_s=50, zones=3, retention="2d", instance_type="m7g.large")
     RunFolder(shutil.copytree(RUN, work / "run")).update(target=target)

@@ -44,6 +44,91 @@ def test_where_every_choice_misses_the_target_none_is_recommended():
     assert not re.search("Choose|shortlist|take m7g", page.get_text())
 
 
+def paced(name, mib_per_s, p99_ms=5.5, **columns):
+    rate = {"offered_per_s": 1000 * mib_per_s, "p99_ms": p99_ms, "brokers": 3}
+    return machine(name, mib_per_s, wobble=0, **rate, **columns)
+
+
+@pytest.mark.slow
+def test_a_slow_fixed_rate_does_not_hide_a_miss_in_another_workload():
+    light = [paced(name, 5, workload="light") for name in ("m7g.large", "m7g.xlarge")]
+    full = [machine("m7g.large", 20, brokers=3), machine("m7g.xlarge", 90, brokers=3)]
+    text = page_of(run_of(*light, *full), target={"mib_per_s": 70}).get_text()
+    assert "Choose m7g.xlarge." in text
+    assert not re.search(r"m7g\.large (is|leads)|Choose m7g\.large", text)
+
+
+@pytest.mark.slow
+def test_a_rate_sweep_is_judged_at_the_rate_that_tests_the_target():
+    p99 = {
+        ("m7g.large", 10): 5.5,
+        ("m7g.large", 70): 900.5,
+        ("m7g.xlarge", 10): 5.5,
+        ("m7g.xlarge", 70): 20.5,
+    }
+    sides = [paced(name, rate, ms, point=f"rate={1000 * rate}") for (name, rate), ms in p99.items()]
+    text = first_screen(run_of(*sides), target={"mib_per_s": 70, "p99_ms": 50})
+    assert "Choose m7g.xlarge." in text
+
+
+def test_a_short_trial_does_not_win_where_the_long_one_misses():
+    sides = [
+        machine("a", rate, usd_per_hour=1, point=f"records={n}")
+        for n, rate in ((10, 100), (1000, 60))
+    ]
+    assert "No choice meets the target" in first_screen(run_of(*sides), target={"mib_per_s": 70})
+
+
+def test_a_types_measured_limit_bounds_every_row_that_is_billed_on_it():
+    run = run_of(machine("m7g.large", 20, brokers=3), machine("m7g.xlarge", 90, brokers=3))
+    bill = kb.Results(run).bill(mib_per_s=70, instance_type="m7g.large", zones=3, managed="msk")
+    assert set(bill.query("instance_type == 'm7g.large'")["brokers"]) == {12}
+    assert len(bill) == 3
+
+
+def test_a_whole_clusters_price_is_not_taken_for_one_brokers():
+    run = run_of(machine("m7g.large", 100, usd_per_hour=0.25))
+    assert kb.Results(run).bill(mib_per_s=70)["usd_per_month"].tolist() == [0.25 * 730]
+
+
+def test_an_unpriced_choice_that_meets_the_target_beats_a_priced_one_that_misses():
+    text = first_screen(
+        run_of(machine("m7g.large", 20), machine("mine", 200)), target={"mib_per_s": 70}
+    )
+    assert "Choose mine." in text
+
+
+@pytest.mark.slow
+def test_dropping_the_misses_from_the_bill_does_not_drop_the_target():
+    run = run_of(machine("m7g.large", 20), machine("m7g.xlarge", 90))
+    edit = ("paper.bill()", "paper.bill().query(\"meets_target != 'no'\")")
+    text = first_screen(run, target={"mib_per_s": 200}, edits={"cost": edit})
+    assert ("No choice is shown to meet the target" in text, "Choose" in text) == (True, False)
+
+
+@pytest.mark.slow
+def test_filtering_the_trials_before_the_ranking_changes_the_answer():
+    edit = (
+        "trials = paper.trials",
+        "trials = paper.trials.query('not point.str.endswith(\"gzip\")')",
+    )
+    assert "zstd is the cheapest" in first_screen(CODECS, edits={"improvement": edit})
+
+
+def test_edits_that_would_contradict_the_rest_of_the_paper_are_refused():
+    paper = kb.Draft.start(kb.Results(CODECS), folder=scratch())
+    bill, ranked = paper.bill(), paper.rank(paper.trials)
+    for name, table, message in [
+        ("bill", bill.assign(usd_per_month=0.7 * bill["usd_per_month"]), "must be the sum"),
+        ("bill", bill.assign(candidate="mine"), "display_names"),
+        ("rank", steps.rank(paper.bill(mib_per_s=400), "usd_per_month"), "does not follow"),
+        ("rank", ranked.iloc[1:], "lost its leader"),
+    ]:
+        with pytest.raises(kb.KafkabenchError, match=message):
+            paper.table(table, name, "Edited.")
+
+
+@pytest.mark.slow
 def test_an_edit_of_the_bill_reaches_the_headline_the_ranking_and_the_savings(work):
     changes = {"retention": "30d", "mib_per_s": 400}
     edit = ("paper.bill()", f"paper.bill(**{changes})")
@@ -85,6 +170,7 @@ def test_the_paper_refuses_a_ranking_that_was_made_from_an_older_bill():
 
 @pytest.mark.parametrize("order", ["records_per_s", "candidate", "trial"])
 @pytest.mark.parametrize("target", [{}, {"mib_per_s": 10}], ids=["metric", "bill"])
+@pytest.mark.slow
 def test_sorting_the_trials_changes_no_ranking(order, target):
     run = run_of(
         machine("a", 50, usd_per_hour=9),
@@ -139,6 +225,7 @@ def test_the_quickstarts_paper_says_nothing_untrue_of_a_fixed_rate(work):
     assert set(re.findall(r"\w+\.properties", text)) == {"producer.properties"}
 
 
+@pytest.mark.slow
 def test_settings_that_make_no_difference_are_not_a_recommendation():
     sides = [machine("m7g.large", 90, point=f"acks={acks}", brokers=3) for acks in ("1", "all")]
     text = page_of(run_of(*sides), target={"mib_per_s": 10}).get_text()
@@ -146,6 +233,7 @@ def test_settings_that_make_no_difference_are_not_a_recommendation():
     assert not re.search(r"Choose acks|acks=\w+ is best", text)
 
 
+@pytest.mark.slow
 def test_a_trials_length_is_not_offered_as_a_choice():
     page = page_of("data/published/arm-graviton2")
     assert page.strong.get_text().startswith("r6g.xlarge leads")
@@ -198,6 +286,7 @@ def saved_numbers(out):
     ),
     left_out=st.sets(st.tuples(st.integers(0, 1), st.integers(1, 2)), max_size=2),
 )
+@pytest.mark.slow
 def test_the_first_screen_and_conclusion_hold_only_saved_figures_and_no_choice_that_misses(
     levels, prices, kind, brokers, clusters, wobble, target, left_out
 ):

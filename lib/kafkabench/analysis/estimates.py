@@ -12,6 +12,7 @@ from kafkabench.analysis.cases import (
     describe,
     distinct,
     is_rate_search,
+    measured,
     succeeded,
     typical,
 )
@@ -199,6 +200,9 @@ def estimate(pairs: pd.DataFrame, trials: pd.DataFrame, metric: str) -> pd.DataF
     into an interval and a verdict. A positive figure always means better.
     """
     declared = metric_named(metric)
+    cases = pd.MultiIndex.from_frame(measured(trials)[KEY])
+    for key in (SUBJECT_KEY, BASELINE_KEY):  # the trials may have been filtered since the pairing
+        pairs = pairs[pd.MultiIndex.from_frame(pairs[key]).isin(cases)]
     if pairs.empty or (metric != SPEED and trials[metric].isna().all()):
         return pd.DataFrame()
     pairs = _with_facts(pairs.reset_index(drop=True), trials, declared)

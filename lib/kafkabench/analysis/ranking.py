@@ -93,7 +93,7 @@ def _has_longer_trials(sides: pd.DataFrame) -> pd.Series:
     numbers = pd.DataFrame(lengths, sides.index, LENGTHS).map(lambda text: text.removesuffix("s"))
     length = numbers.apply(pd.to_numeric, errors="coerce").max(axis=1)
     rest = sides["point"].map(lambda point: point_label(swept(point), without=LENGTHS))
-    with_result = length.where(sides["value"].notna())
+    with_result = length.where(sides["clusters"].gt(0).fillna(False))
     return length < with_result.groupby([sides["workload"], sides["candidate"], rest]).transform(
         "max"
     )
@@ -111,6 +111,7 @@ def restricted(sides: pd.DataFrame, restrictions: pd.DataFrame | None) -> pd.Dat
     may_miss = found["caveat"] == Remark.MAY_MISS
     return sides.assign(
         meets_target=found["meets_target"],
+        tests_target=found["tests_target"],
         score=sides["score"].mask(may_miss),
         caveat=sides["caveat"].mask(sides["caveat"].isna() | may_miss, found["caveat"]),
         disqualified=out.mask(out.isna(), found["disqualified"]),

@@ -29,6 +29,7 @@ class Remark(StrEnum):
     MAY_MISS = "may_miss"
     UNCONFIRMED = "unconfirmed"
     SHORTER = "shorter"
+    OTHER_RATE = "other_rate"
     BATCH_SIZE = "batch_size"
 
 
@@ -58,5 +59,6 @@ NOTES = {
     Remark.SLOW: "its p99 is above the target's limit",
     Remark.MAY_MISS: "it missed the target in the trials, but not conclusively",
     Remark.UNCONFIRMED: "it is not shown to meet the target",
+    Remark.OTHER_RATE: "the same choice is ranked by its trials at another rate",
     Remark.SHORTER: "the same choice is ranked by its longer trials",
 }

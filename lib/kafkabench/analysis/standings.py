@@ -23,7 +23,7 @@ import numpy as np
 import pandas as pd
 
 from kafkabench.analysis.remarks import NOTES, Remark
-from kafkabench.store.metrics import BILL, Metric
+from kafkabench.store.metrics import Metric
 
 COLUMNS = {
     **dict.fromkeys(["workload", "candidate", "point", "metric"], object),
@@ -33,6 +33,7 @@ COLUMNS = {
     **dict.fromkeys(["leads", "needs_clusters"], bool),
     **dict.fromkeys(["role", "currency", "note", "remark", "meets_target"], object),
     **dict.fromkeys(["lead_pct", "regret_pct", "regret"], float),
+    "tests_target": object,  # whether its trials put the target to the test
 }
 _MAY_BE_TOO_GOOD = [Remark.FAILURES, Remark.BURST, Remark.UNCONFIRMED]
 _MAY_BE_TOO_POOR = [Remark.LOAD_LIMITED, Remark.NO_LIMIT]
@@ -159,21 +160,17 @@ def no_standings() -> pd.DataFrame:
 def opening(ranked: pd.DataFrame) -> pd.DataFrame:
     """Return the standings of the workload that answers the paper's question, the leader first.
 
-    That is the first workload with a target, or else the first with several results. A workload in
-    which every choice misses the target has no leader. With no results, there are no rows.
+    That is the first workload whose trials tested the target, or else the first with a target, or
+    else the first with several results. If every choice misses the target, there is no leader.
+    With no results, there are no rows.
     """
-    ranked = ranked[ranked["remark"] != Remark.SHORTER]
+    ranked = ranked[~ranked["remark"].isin([Remark.SHORTER, Remark.OTHER_RATE])]
     by_workload = ranked.groupby("workload")
     has_leader = by_workload["leads"].transform("any").astype(bool)
     has_target = by_workload["meets_target"].transform("count") > 0
     has_rivals = by_workload["value"].transform("count") > 1
-    is_billed = ranked["metric"] == BILL.column
-    preferred = [
-        has_leader & is_billed,
-        has_leader & has_target,
-        has_target,
-        has_leader & has_rivals,
-    ]
+    tests_target = ranked["tests_target"].eq(True).groupby(ranked["workload"]).transform("any")
+    preferred = [tests_target, has_leader & has_target, has_target, has_leader & has_rivals]
     rows = next((ranked[each] for each in [*preferred, has_leader] if each.any()), ranked.head(0))
     rows = rows[rows["workload"].isin(rows["workload"].head(1))]
     return rows.sort_values("leads", ascending=False, kind="stable", ignore_index=True)

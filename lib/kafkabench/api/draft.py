@@ -17,6 +17,8 @@ from kafkabench.api.opened import opened
 from kafkabench.api.results import Reasons, Results, reasons_of
 from kafkabench.api.showing import show, show_table, widen_tables
 from kafkabench.costing import views
+from kafkabench.costing.choices import CHOICE
+from kafkabench.costing.consistency import check_bill, check_ranking
 from kafkabench.costing.of_runs import bill_of, ranking_metric
 from kafkabench.costing.ranking import rank_choices
 from kafkabench.costing.setups import setups_of
@@ -255,10 +257,28 @@ class Draft:
     def rank(self, trials: pd.DataFrame, metric: str = "") -> pd.DataFrame:
         """Rank the choices in these trials with `steps.rank_choices`, using the saved bill.
 
-        If `cost` has not saved a bill, it uses the one that `bill()` returns.
+        A choice that was dropped from that bill is not ranked. If `cost` has not saved a bill, it
+        uses the one that `bill()` returns.
         """
-        bill = self._note_read("bill", self._earlier_table("bill") or StoredTable.of(self.bill()))
+        bill = self._saved_bill()
+        dropped = pd.MultiIndex.from_frame(self.bill()[CHOICE]).difference(
+            pd.MultiIndex.from_frame(bill[CHOICE])
+        )
+        trials = trials[~pd.MultiIndex.from_frame(trials[CHOICE]).isin(dropped)]
         return rank_choices(trials, bill, ranking_metric(self._data, metric), self.margin_pct)
+
+    def _saved_bill(self) -> pd.DataFrame:
+        return self._note_read("bill", self._earlier_table("bill") or StoredTable.of(self.bill()))
+
+    def _derived_tables(self, table: pd.DataFrame, name: str) -> dict[str, pd.DataFrame]:
+        """Check a standard table, and return the tables that are saved with it."""
+        derived = {other: derive(table) for other, derive in SCHEMAS[name].derived.items()}
+        if name == "rank":
+            check_ranking(table, self._saved_bill())
+        if name == "bill":
+            check_bill(table, self._data.counted)
+            derived["target"] = views.target_table(views.target_of(table) or self._data.target)
+        return derived
 
     def settings(self, ranked: pd.DataFrame) -> pd.DataFrame:
         """Return the Kafka settings of the first leader in a ranking."""
@@ -283,7 +303,9 @@ class Draft:
         """Return the sentences in which the paper says what a bill assumes."""
         if bill["usd_per_month"].isna().all():
             return []
-        return assumptions(StoredTable.of(bill), StoredTable.of(views.target_table(bill)))
+        return assumptions(
+            StoredTable.of(bill), StoredTable.of(views.target_table(views.target_of(bill)))
+        )
 
     def plot_bars(
         self, cases: pd.DataFrame, trials: pd.DataFrame, metric: str, most: int = 30
@@ -335,8 +357,8 @@ class Draft:
         content = stored(table, name)
         if schema and content.is_standard:
             section = schema.section
-            for other, derive in schema.derived.items():
-                derived = StoredTable.of(derive(table)).model_copy(update={"is_standard": True})
+            for other, rows in self._derived_tables(table, name).items():
+                derived = StoredTable.of(rows).model_copy(update={"is_standard": True})
                 self._keep(derived, other, "", section, None)
             table = table[[*schema.shown, *content.added]] if schema.shown else table
         self._keep(content, name, caption, section, about)

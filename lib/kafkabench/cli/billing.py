@@ -52,7 +52,9 @@ def _print(bill: "pd.DataFrame", form: Format, *, any_type: bool) -> None:
     for sentence in [
         *list(views.unbilled(bill))[:10],
         *(f'meets_target is "{meets}" where {why}.' for meets, why in verdicts),
-        *assumptions(StoredTable.of(shown), StoredTable.of(views.target_table(bill))),
+        *assumptions(
+            StoredTable.of(shown), StoredTable.of(views.target_table(views.target_of(bill)))
+        ),
     ]:
         say(sentence)
     worth_measuring = shortlist(table) if any_type else table.head(0)

@@ -1,6 +1,7 @@
 """The bill of every choice, as one table."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +10,7 @@ from operator import itemgetter
 import pandas as pd
 
 from kafkabench.costing import offers
-from kafkabench.costing.choices import Choice
+from kafkabench.costing.choices import Choice, Measurement
 from kafkabench.costing.offers import Offer, UnbillableError
 from kafkabench.costing.rows import Row, row_of, table_of, unbilled_row
 from kafkabench.errors import InputError
@@ -80,7 +81,11 @@ def _managed_requests(choices: Sequence[Choice], target: Target) -> Iterator[_Re
 
 
 def _of_workload(choices: Iterable[Choice], target: Target) -> list[Choice]:
-    choices = list(choices)
+    choices, of_types = list(choices), defaultdict[tuple[str, str], dict[str, Measurement]](dict)
+    for c in choices:
+        if c.measured and c.candidate.is_built and c.candidate.instance_type:
+            of_types[c.workload, c.point].setdefault(c.candidate.instance_type, c.measured)
+    choices = [replace(c, of_types=of_types[c.workload, c.point]) for c in choices]
     if target.workload:
         return [choice for choice in choices if choice.workload == target.workload]
     # A search with the loss that must be survived replaces the other workloads.

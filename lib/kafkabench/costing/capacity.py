@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
-from kafkabench.costing.choices import Measurement
+from kafkabench.costing.choices import Choice, Measurement
 from kafkabench.costing.offers import Offer
 from kafkabench.costing.sizing import Bound, Capacity
 from kafkabench.study.target import Target
@@ -44,6 +45,24 @@ def bound_of(measured: Measurement | None, offer: Offer, target: Target) -> Boun
         return Bound.EXACT if is_limit else Bound.AT_LEAST
     on_these_brokers = offer.is_as_measured and measured.brokers and not measured.shared_a_machine
     return Bound.AT_MOST if is_limit and on_these_brokers and measured.mib_per_s.value > 0 else None
+
+
+def evidence_for(
+    choice: Choice, offer: Offer, target: Target
+) -> tuple[Measurement | None, Bound | None]:
+    """Return the measurement that sizes this offer, and its bound.
+
+    A choice that is billed on another instance type is bounded by that type's own measured limit.
+    """
+    other = (
+        choice.of_types.get(offer.kind.name) if offer.kind and not offer.is_as_measured else None
+    )
+    if other and bound_of(other, replace(offer, is_as_measured=True), target) in (
+        Bound.EXACT,
+        Bound.AT_MOST,
+    ):
+        return other, Bound.AT_MOST
+    return choice.measured, bound_of(choice.measured, offer, target)
 
 
 def capacity_of(measured: Measurement, bound: Bound, mib_per_s: float, target: Target) -> Capacity:

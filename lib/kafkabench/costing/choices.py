@@ -76,6 +76,8 @@ class Choice:
     exchange_rates: Mapping[str, float] = field(default_factory=dict)
     measured: Measurement | None = None
     all_failed: bool = False
+    # The other candidates' measurements of this workload and point, by their instance type.
+    of_types: Mapping[str, Measurement] = field(default_factory=dict)
 
     @property
     def volume(self) -> Volume:

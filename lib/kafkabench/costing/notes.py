@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from kafkabench.costing.capacity import bound_of, mismatches
+from kafkabench.costing.capacity import evidence_for, mismatches
 from kafkabench.costing.choices import Choice
 from kafkabench.costing.offers import Offer
 from kafkabench.costing.ratio import Ratio, RatioSource
@@ -24,7 +24,9 @@ def workload_to_run(target: Target) -> str:
 
 def _sizing(choice: Choice, offer: Offer, basis: Basis, target: Target) -> Iterator[str]:
     measured = choice.measured
-    is_lower_limit = basis is Basis.SCALED and bound_of(measured, offer, target) is Bound.AT_MOST
+    is_lower_limit = (
+        basis is Basis.SCALED and evidence_for(choice, offer, target)[1] is Bound.AT_MOST
+    )
     if not (is_lower_limit or basis in (Basis.ALLOWANCES, Basis.STUDY)):
         return
     if measured:

@@ -17,22 +17,58 @@ from kafkabench.costing.ratio import RatioSource
 from kafkabench.costing.target_check import Meets, Reason
 from kafkabench.errors import InputError, one_of
 from kafkabench.store.metrics import BILL, RANKING_METRICS
+from kafkabench.study.point_labels import point_label, swept
+
+# The reasons of rows whose trials say nothing about the target's rate, and of those that missed it.
+_UNTESTED = [Reason.NOT_MEASURED, Reason.OTHER_MACHINES, Reason.NOT_DRIVEN, Reason.NO_RATE]
+_UNTESTED += [Reason.BURST, Reason.ALL_FAILED]
+_MISSED = [Reason.TOO_SLOW, Reason.LOWER_LIMIT, Reason.P99_TOO_HIGH, Reason.TOO_MANY_BROKERS]
 
 
 def _for(bill: pd.DataFrame, *reasons: Reason) -> pd.Series:
     return bill["reason"].isin([reason.name.lower() for reason in reasons])
 
 
+def _at_other_rates(bill: pd.DataFrame, tests_target: pd.Series) -> pd.Series:
+    """Return the rows of a rate sweep that another rate represents. A rate is not a choice.
+
+    The row that counts has the best verdict among those that test the target, or else the highest
+    rate.
+    """
+    order = bill[["workload", "candidate"]].assign(
+        rest=bill["point"].map(lambda point: point_label(swept(point), without=["rate"])),
+        untested=~tests_target,
+        verdict=bill["meets_target"].map(list(Meets).index),
+        rate=-pd.to_numeric(bill["point"].map(lambda p: swept(p).get("rate")), errors="coerce"),
+    )
+    order["rate"] = order["rate"].mask(tests_target, -order["rate"])
+    return order.sort_values(list(order)).duplicated(["workload", "candidate", "rest"])
+
+
+def _too_slow_elsewhere(bill: pd.DataFrame) -> pd.Series:
+    """Return the rows whose machines missed the target at every point of some workload."""
+    machines = bill["instance_type"].astype(object).fillna(bill["candidate"])
+    measured = bill[~_for(bill, *_UNTESTED)]
+    slow = _for(measured, *_MISSED).groupby([machines[measured.index], measured["workload"]]).all()
+    return machines.isin(slow[slow].index.get_level_values(0))
+
+
 def _restrictions(bill: pd.DataFrame) -> pd.DataFrame:
     """Return how the target restricts each choice, as the `caveat` and `disqualified` of a side."""
-    some_meet = bill["meets_target"].eq(Meets.YES).groupby(bill["workload"]).transform("any")
-    untried = _for(bill, Reason.NOT_DRIVEN, Reason.OTHER_LOAD, Reason.OTHER_MACHINES)
-    unsure = bill["meets_target"] == Meets.UNSURE
+    untested, unsure = _for(bill, *_UNTESTED), bill["meets_target"] == Meets.UNSURE
+    doubtful = _for(bill, Reason.MAY_BE_TOO_SLOW, Reason.P99_MAY_BE_TOO_HIGH)
+    some_meet = (bill["meets_target"] == Meets.YES).any()
+    unconfirmed = [
+        _for(bill, Reason.LOWER_LIMIT, Reason.NO_RATE),
+        untested & ~untested.all(),
+        _for(bill, Reason.OTHER_LOAD, Reason.NOT_DEGRADED) & some_meet,
+    ]
     caveats = [
-        (unsure & _for(bill, Reason.MAY_BE_TOO_SLOW, Reason.P99_MAY_BE_TOO_HIGH), Remark.MAY_MISS),
-        (unsure & (_for(bill, Reason.LOWER_LIMIT) | (untried & some_meet)), Remark.UNCONFIRMED),
+        (unsure & (doubtful | (untested & _too_slow_elsewhere(bill))), Remark.MAY_MISS),
+        *((unsure & each, Remark.UNCONFIRMED) for each in unconfirmed),
     ]
     misses = [
+        (_at_other_rates(bill, ~untested), Remark.OTHER_RATE),
         (_for(bill, Reason.ALL_FAILED), Remark.NO_RESULT),
         (unsure & _for(bill, Reason.P99_AT_HIGHER_RATE), Remark.SLOW),
         (_for(bill, Reason.P99_TOO_HIGH), Remark.SLOW),
@@ -40,11 +76,13 @@ def _restrictions(bill: pd.DataFrame) -> pd.DataFrame:
     ]
     nothing = pd.Series(None, bill.index, object)
     return bill[[*CHOICE, "meets_target"]].assign(
-        caveat=nothing.case_when(caveats), disqualified=nothing.case_when(misses)
+        tests_target=~untested,
+        caveat=nothing.case_when(caveats),
+        disqualified=nothing.case_when(misses),
     )
 
 
-def _sides(bill: pd.DataFrame) -> pd.DataFrame:
+def _sides(bill: pd.DataFrame, restrictions: pd.DataFrame) -> pd.DataFrame:
     # Bills that agree to the cent are a tie, which floating-point error must not break.
     value, low, high = bill[BILL.column].round(2), bill["rank_low_ratio"], bill["rank_high_ratio"]
     other_batch_size = bill["ratio_source"] == RatioSource.OTHER_BATCH_SIZE
@@ -61,7 +99,7 @@ def _sides(bill: pd.DataFrame) -> pd.DataFrame:
         caveat=bill["caveat"].astype(object).mask(other_batch_size, Remark.BATCH_SIZE),
         disqualified=None,
     )
-    return ranking.restricted(sides, _restrictions(bill))
+    return ranking.restricted(sides, restrictions)
 
 
 def _gaps(sides: pd.DataFrame, rivals: pd.Series) -> pd.DataFrame:
@@ -82,22 +120,25 @@ def _gaps(sides: pd.DataFrame, rivals: pd.Series) -> pd.DataFrame:
     )
 
 
+def _rank_bills(bill: pd.DataFrame, workloads: pd.Series, margin_pct: float) -> pd.DataFrame:
+    own = bill[~bill["is_managed"]].reset_index(drop=True)
+    ranked = own[own["workload"].isin(workloads)].reset_index(drop=True)
+    if ranked[BILL.column].isna().all():
+        return no_standings()
+    sides = _sides(ranked, _restrictions(own))
+    return stand(sides, partial(_gaps, sides), BILL, margin_pct)
+
+
 def rank(table: pd.DataFrame, metric: str, margin_pct: float = 3) -> pd.DataFrame:
     """Rank each workload's choices, the leader first. Return the columns of `Results.rank()`.
 
     `table` is a bill if `metric` is "usd_per_month", and otherwise trials. A choice is `beaten` if
     it is significantly behind the leader. The leader is `best` if no other choice can be better by
-    more than `margin_pct`. A choice that misses the target never leads.
+    more than `margin_pct`. To rank trials against a target, use `rank_choices`.
     """
     if one_of("metric", metric, RANKING_METRICS) != BILL.column:
         return ranking.rank(table, metric, margin_pct)
-    bill = table[~table["is_managed"]]
-    priced = bill.dropna(subset=BILL.column)["workload"]
-    bill = bill[bill["workload"].isin(priced)].reset_index(drop=True)
-    if bill.empty:
-        return no_standings()
-    sides = _sides(bill)
-    return stand(sides, partial(_gaps, sides), BILL, margin_pct)
+    return _rank_bills(table, table.dropna(subset=BILL.column)["workload"], margin_pct)
 
 
 def _in_order(table: pd.DataFrame, workloads: list[str]) -> pd.DataFrame:
@@ -115,16 +156,21 @@ def rank_choices(
     if metric == BILL.column and bill.empty:
         raise InputError(f"Ranking by {BILL.column} needs a target, and the study has none.")
     bill = bill[~bill["is_managed"]].merge(trials[CHOICE].drop_duplicates())
-    by_bill = (
-        rank(bill, BILL.column, margin_pct) if metric in ("", None, BILL.column) else no_standings()
-    )
+    priced, may_meet = bill[BILL.column].notna(), bill["meets_target"] != Meets.NO
+    # If only choices without a price may meet the target, the bill cannot find the best of them.
+    workloads = bill["workload"]
+    is_usable = workloads.isin(workloads[priced & may_meet]) | ~workloads.isin(workloads[may_meet])
+    wanted = priced & (is_usable if not metric else metric == BILL.column)
+    by_bill = _rank_bills(bill, workloads[wanted], margin_pct)
     parts = [by_bill]
     if metric != BILL.column:
         rest = trials[~trials["workload"].isin(by_bill["workload"])]
         given = metric and one_of("metric", metric, RANKING_METRICS)
         metrics = ranking.usual_metrics(rest).map(lambda usual: given or usual)
         for name, rows in rest.groupby(rest["workload"].map(metrics), sort=False):
-            parts.append(ranking.rank(rows, name, margin_pct, _restrictions(bill)))
+            parts.append(
+                ranking.rank(rows, name, margin_pct, _restrictions(bill) if len(bill) else None)
+            )
     table = pd.concat([no_standings(), *filter(len, parts)], ignore_index=True)
     study_order = list(trials["workload"].unique())
     table = _in_order(

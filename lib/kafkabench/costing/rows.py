@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from kafkabench.costing.capacity import bound_of, capacity_of
+from kafkabench.costing.capacity import bound_of, capacity_of, evidence_for
 from kafkabench.costing.choices import Choice, Estimate
 from kafkabench.costing.demand import Demand
 from kafkabench.costing.notes import notes, workload_to_run
 from kafkabench.costing.offers import Offer, TooManyBrokersError, UnbillableError
 from kafkabench.costing.ratio import Ratio, ratio_for
-from kafkabench.costing.sizing import SAME_RATE, Bound, Limit, Month, month, traffic_price
+from kafkabench.costing.sizing import SAME_RATE, Limit, Month, month, traffic_price
 from kafkabench.costing.target_check import Meets, Reason, check
 from kafkabench.study.prices import HOURS_PER_MONTH
 from kafkabench.study.target import Target
@@ -49,7 +49,7 @@ def _payload_mib_per_s(choice: Choice, offer: Offer, target: Target) -> float:
 
 def _month_at(end: str, choice: Choice, offer: Offer, ratio: Ratio, target: Target) -> Month:
     """Return the bill with every measured figure at one `end`, a field of Estimate."""
-    measured, bound = choice.measured, bound_of(choice.measured, offer, target)
+    measured, bound = evidence_for(choice, offer, target)
     ratio_end = end if ratio.is_from_trials else "value"
     billed, capacity = getattr(ratio.estimate, ratio_end), None
     if measured and bound:
@@ -65,8 +65,9 @@ def _month_at(end: str, choice: Choice, offer: Offer, ratio: Ratio, target: Targ
 def _bounds(choice: Choice, offer: Offer, ratio: Ratio, target: Target, usd: float) -> Row:
     """Return the bill's intervals. There are none unless a figure from several clusters enters."""
     used = [ratio.estimate] if ratio.is_from_trials else []
-    if choice.measured and bound_of(choice.measured, offer, target):
-        used.append(choice.measured.mib_per_s)
+    measured, bound = evidence_for(choice, offer, target)
+    if measured and bound:
+        used.append(measured.mib_per_s)
     if not used or any(math.isnan(estimate.low) for estimate in used):
         return {}
 
@@ -121,7 +122,7 @@ def row_of(choice: Choice, offer: Offer, target: Target) -> Row:
     found = _month_at("value", choice, offer, ratio, target)
     if not found.usd:
         raise UnbillableError("its price is zero. Give the candidate a price")
-    bound: Bound | None = bound_of(choice.measured, offer, target)
+    bound = bound_of(choice.measured, offer, target)
     verdict = check(
         choice.measured, target, same_machines=offer.is_as_measured, month=found, bound=bound
     )

@@ -32,15 +32,16 @@ def _specified(record: CandidateRecord, study: Study) -> Candidate:
 
 
 def _imported(entry: Entry) -> Candidate:
-    """Return an imported candidate. Without a known instance type, it has a fixed size."""
+    """Return an imported candidate. It has a fixed size unless one broker can be priced."""
     record, cost = entry.candidate, entry.cost()
     hourly = []
     if cost.cost_per_hour:
         hourly.append(PriceItem(amount=cost.cost_per_hour, currency=cost.currency or "USD"))
     kind = record.factors.get("instance_type", record.name)
+    can_grow = kind in instance_types() and (record.brokers or not (record.price or hourly))
     return Candidate.model_construct(
         name=record.name,
-        provider=Local() if kind in instance_types() else Existing.model_construct(bootstrap=[]),
+        provider=Local() if can_grow else Existing.model_construct(bootstrap=[]),
         instance_type=kind,
         brokers=record.brokers or 1,
         price=record.price or hourly,

@@ -20,10 +20,11 @@ class Reason(Enum):
     """The reason for a verdict. Its name is the `reason` column, and its text is `why`."""
 
     MET = Meets.YES, ""
+    MET_AS_RUN = Meets.YES, "", "the target is only a rate, and the trials had a lighter load"
     ALL_FAILED = Meets.NO, "every trial failed"
     TOO_SLOW = Meets.NO, "its highest measured rate is below the target"
     TOO_MANY_BROKERS = Meets.NO, "it would need more brokers than a cluster may have"
-    P99_TOO_HIGH = Meets.NO, "its p99 latency is above the limit"
+    P99_TOO_HIGH = Meets.NO, "its p99 latency was above the limit in the trials"
     MAY_BE_TOO_SLOW = Meets.UNSURE, "its measured rate is below the target, but not conclusively"
     P99_MAY_BE_TOO_HIGH = Meets.UNSURE, "its p99 latency is above the limit, but not conclusively"
     P99_AT_HIGHER_RATE = Meets.UNSURE, "its p99 latency is above the limit at a higher rate"
@@ -32,6 +33,8 @@ class Reason(Enum):
     LOWER_LIMIT = Meets.UNSURE, "the measured cluster was too slow, and more brokers were not tried"
     SCALED = Meets.UNSURE, "the trials ran on a different number of brokers"
     NOT_DRIVEN = Meets.UNSURE, "the trials did not try the rate that the target needs"
+    NO_RATE = Meets.UNSURE, "the trials have no rate in the unit of the target"
+    NOT_DEGRADED = Meets.UNSURE, "it was not measured with the target's loss or compression ratio"
     BURST = Meets.UNSURE, "its rate was a burst, which cannot be sustained"
     OTHER_LOAD = Meets.UNSURE, "the load in the trials may be lighter than that of the target"
     ONE_CLUSTER = Meets.UNSURE, "one cluster gives no confidence interval"
@@ -41,7 +44,7 @@ class Reason(Enum):
     SOME_FAILED = Meets.UNSURE, "some of its trials failed"
 
     def columns(self) -> dict[str, str]:
-        meets, why = self.value
+        meets, why, *_ = self.value
         return {"meets_target": meets.value, "why": why, "reason": self.name.lower()}
 
 
@@ -91,22 +94,27 @@ def _doubt(
     size = month and month.size
     is_enlarged = bool(size and size.limited_by is Limit.MEASURED_RATE) and is_short
     resized = bool(size and measured.brokers and size.brokers not in (None, measured.brokers))
-    # A target that is only a rate asks about the workload as it was run.
-    lighter = not target.is_only_a_rate and (
-        (measured.replicas or 0) < target.replicas
-        or measured.consumer_groups < target.consumer_groups
-    )
+    is_shrunk = bool(size and size.brokers and size.brokers < (measured.brokers or 0))
+    lighter = (
+        measured.replicas or 0
+    ) < target.replicas or measured.consumer_groups < target.consumer_groups
     rules = [
+        (math.isnan(rate.value), Reason.NO_RATE),
         (bound is Bound.AT_MOST and (is_enlarged or rate.value < needed), Reason.LOWER_LIMIT),
         (is_short and resized and measured.is_limit, Reason.SCALED),
+        (is_short and rate.value >= needed, Reason.NOT_DEGRADED),
         (is_short, Reason.NOT_DRIVEN),
+        (is_shrunk, Reason.SCALED),
         (measured.is_burst, Reason.BURST),
-        (lighter or not measured.like_an_application, Reason.OTHER_LOAD),
+        (not measured.like_an_application, Reason.OTHER_LOAD),
+        # A target that is only a rate asks about the workload as it was run.
+        (lighter and not target.is_only_a_rate, Reason.OTHER_LOAD),
         (math.isnan(rate.low), Reason.ONE_CLUSTER),
         (rate.low * share < needed, Reason.RATE_UNCERTAIN),
         (limit and math.isnan(measured.p99_ms.high), Reason.NO_P99),
         (limit and measured.p99_ms.high > limit, Reason.P99_UNCERTAIN),
         (measured.failed, Reason.SOME_FAILED),
+        (lighter, Reason.MET_AS_RUN),
     ]
     return next((reason for applies, reason in rules if applies), Reason.MET)
 

@@ -25,9 +25,8 @@ def target_of(table: pd.DataFrame) -> Target | None:
     return Target.model_validate_json(texts[0]) if len(texts) else None
 
 
-def target_table(table: pd.DataFrame) -> pd.DataFrame:
-    """Return a bill's target as one row, with every key. It has no rows if the bill has none."""
-    target = target_of(table)
+def target_table(target: Target | None) -> pd.DataFrame:
+    """Return a target as one row with every key, or no rows if there is no target."""
     return pd.DataFrame([target.values()] if target else [], dtype=object)
 
 

@@ -86,9 +86,9 @@ class Names(Record):
             return settings or self.name(candidate)
         return f"{self.name(candidate)} with {settings}"
 
-    def choice(self, candidate: str, point: str) -> str:
-        """Return the name of a case as something to choose, which omits the trials' length."""
-        return self.case(candidate, point_label(swept(point), without=LENGTHS))
+    def choice(self, candidate: str, point: str, *conditions: str) -> str:
+        """Return the name of a case as something to choose, without its length and `conditions`."""
+        return self.case(candidate, point_label(swept(point), without=[*LENGTHS, *conditions]))
 
     def metric(self, name: str) -> Metric:
         """Return a metric, with its noun and unit in the currency of these results."""

@@ -38,13 +38,18 @@ _VARIANCE = ["between_clusters_cv_pct", "between_trials_cv_pct", "cluster_share_
 _VARIANCE += ["mean", "deviation", "cv_pct", "clusters_needed", "difference_pct", "metric"]
 SCHEMAS = {
     "summary": Schema(Place.RESULTS, summary.COLUMNS, shown=_SUMMARY, is_required=True),
-    "rank": Schema(Place.RESULTS, standings.COLUMNS, shown=_RANK, is_required=True),
+    "rank": Schema(
+        Place.RESULTS,
+        standings.COLUMNS,
+        shown=_RANK,
+        is_required=True,
+        derived={"leaders": standings.opening},
+    ),
     "bill": Schema(
         Place.BILL,
         rows.COLUMNS,
         shown=_BILL,
         is_required=True,
-        derived={"target": views.target_table},
     ),
     "compare": Schema(
         Place.COMPARISONS,

@@ -25,7 +25,11 @@ def bars(
 
     chart, axes = row_chart(labels)
     unit = names.metric(metric).unit
-    axes.barh(rows.index, rows["value"], color=rows["candidate"].map(colours_of(names.candidates)))
+    axes.barh(
+        rows.index,
+        rows["value"],
+        color=rows["candidate"].map(colours_of(names.candidates)).fillna(FAINT),
+    )
     axes.scatter(dots[metric], dots["index"], s=16, color="white", edgecolor=INK, lw=0.8)
     axes.set(xlabel=unit, xlim=(0, None))
     ends = dict.fromkeys([rows["value"].idxmin(), rows["value"].idxmax()])
@@ -49,7 +53,7 @@ def intervals(
     labels = rows["candidate"].map(names.side) + " against " + rows["baseline"].map(names.side)
     if rows.groupby(["workload", "role"]).ngroups > 1:
         labels += " (" + rows["workload"].map(names.name) + ", " + rows["role"] + "s)"
-    colours = rows["subject_candidate"].map(colours_of(names.candidates))
+    colours = rows["subject_candidate"].map(colours_of(names.candidates)).fillna(FAINT)
 
     chart, axes = row_chart(labels)
     axes.axvspan(-margin_pct, margin_pct, color=SHADE, zorder=0)
