@@ -57,6 +57,7 @@ def test_the_docs_list_every_public_member_and_each_has_a_docstring(name):
     assert [each for each in members if not getattr(owner, each).__doc__] == []
 
 
+@pytest.mark.slow
 def test_the_shipped_json_schema_is_current_and_takes_every_shipped_study():
     assert json.loads((ROOT / "params/study.schema.json").read_text()) == json_schema()
     for path in ROOT.glob("params/*.yml"):

@@ -86,6 +86,7 @@ def limit(typical, **role):
     return limit_of(trial)
 
 
+@pytest.mark.slow
 def test_arms_consumer_results_are_network_bursts():
     results = kb.Results("data/published/arm-graviton2")
     assert results.trials.query("workload == 'consume'")["burst"].tolist() == ["network"] * 24

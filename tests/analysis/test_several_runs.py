@@ -42,6 +42,7 @@ def test_namesakes_keep_their_declared_comparisons(work, baseline):
     ]
 
 
+@pytest.mark.slow
 def test_each_namesake_has_its_own_kafka_version_and_its_workloads_their_comparisons(work):
     first = FIXTURES / "run-format-1"
     second = shutil.copytree(first, work / "second")

@@ -331,6 +331,7 @@ def test_a_run_on_one_machine_sizes_no_cloud_and_answers_what_if():
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_codec_is_called_cheapest_only_if_its_interval_is_clear_of_the_rest(left_out, claim):
     run = FIXTURES / "four-codecs"
     trials = kb.Results(run).trials.query("point.str.endswith(@left_out)")["trial"]

@@ -75,7 +75,7 @@ def test_the_paper_opens_with_the_cheapest_that_meets_the_target():
     sides = priced("s", SLOW), priced("la", FAST), priced("huge", FAST)
     text = first_screen(run_of(*sides), target={"records_per_s": 150})
     assert "la is the cheapest, at $1,460 a month, for a peak of 150 records/s" in text
-    assert "s cannot be recommended: its highest measured rate is below the target" in text
+    assert "s cannot be recommended: the highest measured rate is below the target" in text
 
 
 def test_without_prices_the_target_still_rules_choices_out():

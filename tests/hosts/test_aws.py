@@ -598,6 +598,7 @@ def test_credentials_that_carry_their_own_expiry_lapse_like_any_others():
         )
 
 
+@pytest.mark.slow
 def test_a_run_stops_at_its_cap(account):
     cluster = account.cluster(max_cost_usd=0.1)
     create(cluster)

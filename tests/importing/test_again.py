@@ -89,6 +89,7 @@ def test_a_replacement_that_dies_leaves_the_old_or_the_new(work, monkeypatch, st
     assert (figures(), len(list(work.glob("run/clusters/*/trials/*")))) == (new, 4)
 
 
+@pytest.mark.slow
 def test_imports_at_once_take_turns(work):
     for n in range(120):
         write(f"in/{'ab'[n % 2]}/{n}.log", f"# {n}\n{PRODUCER}")

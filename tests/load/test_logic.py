@@ -219,6 +219,7 @@ def test_what_a_driver_cannot_honour_is_refused_by_name(work, workload, message)
     assert message in quickly("run", "study.yml", status=2).stderr
 
 
+@pytest.mark.slow
 def test_histograms_of_two_hosts_give_the_raw_percentiles_to_three_digits(work):
     source, jars = ROOT / "lib/kafkabench/load", f"{fetch_kafka('4.1.1').jars}/*"
     files = [

@@ -68,6 +68,7 @@ def test_every_shipped_study_shrinks_and_keeps_its_workloads(path):
     more=st.sampled_from([{}, {"phase": "storage"}, {"consumers": {"count": 8, "reads": "live"}}]),
     limited=st.sampled_from([[], ["c"], ["a", "c"]]),
 )
+@pytest.mark.slow
 def test_any_study_that_loads_shrinks(tmp_path_factory, swept, length, more, limited):
     workload = (
         {"name": "w", "candidates": limited, "sweep": {key: SWEEPS[key] for key in swept}}

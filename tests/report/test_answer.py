@@ -79,6 +79,7 @@ def test_sixty_results_show_the_best_and_say_what_is_cut(work):
     assert not re.search(r"(?i)\b(point|role)s?\b|batch\.size=16384", page.get_text(" "))
 
 
+@pytest.mark.slow
 def test_a_first_candidate_that_failed_is_a_finding_and_no_baseline(work):
     broken = rows("broken", [[None]] * 3, status="failed", reason="out of memory")
     sides = [broken, side("a", 100), side("b", 120), side("c", 90)]
@@ -120,6 +121,7 @@ def test_trial_numbers_give_the_order_and_an_outlier_its_cluster(work):
     assert "first trial was typically 20% slower" in page_of(run).select_one(".caveats").get_text()
 
 
+@pytest.mark.slow
 def test_an_empty_table_says_why(work, monkeypatch):
     reasons, save = {}, kb.Draft.table
 

@@ -124,6 +124,7 @@ paper.figure(plt.gca(), "mine", "My own figure.")"""
         assert_same(pd.read_csv(f"paper/tables/{name}.csv"), getattr(kb.Results(RUN), name)())
 
 
+@pytest.mark.slow
 def test_a_failing_cell_leaves_the_last_report_and_its_own_traceback(work):
     quickly("init", ".")
     edit("select", more="1 / 0")
@@ -134,6 +135,7 @@ def test_a_failing_cell_leaves_the_last_report_and_its_own_traceback(work):
     assert (work / "paper/whitepaper.html").read_text() == "old"
 
 
+@pytest.mark.slow
 def test_by_hand_the_paper_names_the_notebooks_that_are_out_of_date(work):
     with pytest.raises(kb.KafkabenchError, match="changed: select, variance, "):
         kb.Whitepaper()

@@ -145,12 +145,14 @@ def test_an_edit_of_the_bill_reaches_the_headline_the_ranking_and_the_savings(wo
     assert not re.search(r"\b50 MiB/s|7,449", page.get_text())
 
 
+@pytest.mark.slow
 def test_savings_of_another_bill_are_not_printed_beside_this_one():
     again = 'paper.table(paper.bill(mib_per_s=400), "bill", "Mine.")\npaper.table(savings,'
     text = page_of(CODECS, edits={"cost": ("paper.table(savings,", again)}).get_text()
     assert ("calculated for another bill" in text, "Half the retention" in text) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_change_that_costs_more_is_shown():
     edit = ("what_if = {}", 'what_if = {"A week of retention": {"retention": "7d"}}')
     results = kb.Results(CODECS)
@@ -159,6 +161,7 @@ def test_a_change_that_costs_more_is_shown():
     assert f"A week of retention would add ${more:,.0f} a month" in text
 
 
+@pytest.mark.slow
 def test_the_paper_refuses_a_ranking_that_was_made_from_an_older_bill():
     draft = draft_of(CODECS)
     execute("cost", ("paper.bill()", "paper.bill(mib_per_s=400)"), draft=draft)
@@ -194,6 +197,7 @@ def test_the_ranking_follows_an_edited_bill():
     assert ranked["point"].str.partition("=")[2].tolist() == ["lz4", "zstd", "none", "gzip"]
 
 
+@pytest.mark.slow
 def test_a_candidate_has_one_monthly_cost():
     results, text = kb.Results(FORMAT_1), page_of(FORMAT_1).get_text(" ")
     assert results.decision()["cost_per_month"][0] == pytest.approx(3 * 0.10 * 730, abs=0.5)
@@ -216,6 +220,7 @@ def test_an_improvement_has_one_interval():
     assert "bounds" not in text
 
 
+@pytest.mark.slow
 def test_the_quickstarts_paper_says_nothing_untrue_of_a_fixed_rate(work):
     assert kb.Results(CODECS).trials["burst"].notna().any()
     page = page_of(CODECS, "out")

@@ -179,6 +179,7 @@ def test_names_stay_text(work):
     assert "'=1+1" in (work / "out/tables/results.csv").read_text()
 
 
+@pytest.mark.slow
 def test_a_picture_from_outside_the_authors_folder_is_refused(work):
     write("secret.svg", "<svg/>")
     write("mine/introduction.md", "![x](../secret.svg)")
@@ -213,6 +214,7 @@ def test_editing_a_table_changes_no_analysis():
     assert results.summary().equals(kb.Results(ARM).summary())
 
 
+@pytest.mark.slow
 def test_every_exhibit_has_a_number_and_a_file_of_its_own(work):
     page = paper_of(run=FIXTURES / "run-format-1")  # its live workload has two roles
     for kind in ("table", "figure"):

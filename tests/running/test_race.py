@@ -133,6 +133,7 @@ def test_one_candidate_races_its_settings(stand_in):
     assert counts.to_dict() == {"acks=0": 5, "acks=1": 5, "acks=all": 3}
 
 
+@pytest.mark.slow
 def test_the_cap_ends_a_race_and_a_higher_one_lets_it_go_on(stand_in):
     stand_in.update(a=[100, 108], b=[107, 100], c=[20, 21], d=[10, 11])
     assert "Another round would exceed max_cost_usd" in race("max_cost_usd=11")

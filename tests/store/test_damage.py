@@ -69,6 +69,7 @@ def test_only_what_rests_on_a_record_is_left_out(work, name):
 
 @pytest.mark.parametrize("stored", [lambda run: run, resealed], ids=["first release", "today"])
 @pytest.mark.parametrize("name", SERIES)
+@pytest.mark.slow
 def test_a_series_that_is_not_whole_is_never_drawn_from(work, name, stored):
     run = stored(copied())
     path = run / CLUSTER / "trials" / TRIAL / name

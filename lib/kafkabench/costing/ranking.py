@@ -19,9 +19,10 @@ from kafkabench.errors import InputError, one_of
 from kafkabench.store.metrics import BILL, RANKING_METRICS
 from kafkabench.study.point_labels import point_label, swept
 
-# The reasons of rows whose trials say nothing about the target's rate, and of those that missed it.
+# The reasons of rows that did not test the target, that left it open, and that missed it.
 _UNTESTED = [Reason.NOT_MEASURED, Reason.OTHER_MACHINES, Reason.NOT_DRIVEN, Reason.NO_RATE]
 _UNTESTED += [Reason.BURST, Reason.ALL_FAILED]
+_OPEN = [Reason.OTHER_LOAD, Reason.NOT_DEGRADED, Reason.RATE_UNCERTAIN, Reason.P99_UNCERTAIN]
 _MISSED = [Reason.TOO_SLOW, Reason.LOWER_LIMIT, Reason.P99_TOO_HIGH, Reason.TOO_MANY_BROKERS]
 
 
@@ -61,7 +62,7 @@ def _restrictions(bill: pd.DataFrame) -> pd.DataFrame:
     unconfirmed = [
         _for(bill, Reason.LOWER_LIMIT, Reason.NO_RATE),
         untested & ~untested.all(),
-        _for(bill, Reason.OTHER_LOAD, Reason.NOT_DEGRADED) & some_meet,
+        _for(bill, *_OPEN) & some_meet,
     ]
     caveats = [
         (unsure & (doubtful | (untested & _too_slow_elsewhere(bill))), Remark.MAY_MISS),
