@@ -20,8 +20,6 @@ def test_a_stored_run_gives_the_same_tables(path):
     released, member = pd.read_csv(path), getattr(kb.Results(RUNS[path.parents[1]]), path.stem)
     table = member() if callable(member) else member
     found = pd.read_csv(io.StringIO(table.to_csv(index=False)))[released.columns]
-    if "evidence" in released:  # the wording of a sentence may change
-        assert found.pop("evidence").notna().equals(released.pop("evidence").notna())
     if "compression_ratio" in released:  # corrected: the ratio counts all the bytes that were sent
         known = released.pop("compression_ratio").notna()
         ratios = (released["mib_per_s"] / released["network_mib_per_s"])[known]
@@ -37,6 +35,8 @@ def test_a_stored_run_gives_the_same_tables(path):
         assert found.pop("cost_per_month")[0] - released.pop("cost_per_month")[0] == pytest.approx(
             2 * 73, abs=0.5
         )
+    for text in {"evidence", "note"} & set(released):  # the wording of a sentence may change
+        assert found.pop(text).notna().equals(released.pop(text).notna())
     pd.testing.assert_frame_equal(found, released, rtol=1e-9)
 
 

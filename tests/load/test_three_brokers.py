@@ -74,7 +74,7 @@ def test_a_kill_stalls_for_seconds_a_clean_stop_for_less_and_neither_loses_a_rec
     assert three.ask("balance") == "0 3"
 
     opening = first_screen(three.run)
-    assert "A crash of a broker stalls writes for up to" in opening
+    assert "A crash of a broker stalls writes for" in opening
     assert "was killed (SIGKILL)" in opening
     assert "kill" in kb.Results(three.run).plot_events().svg
 
@@ -105,7 +105,7 @@ def test_a_frozen_broker_stalls_writes_until_the_requests_to_it_time_out(three, 
     alone = dict.fromkeys(others, "another test's")
     results = first_screen(three.run, leave_out=alone)
     stall = figure(frozen["longest_stall_s"])
-    assert f"Losing the machine of a broker stalls writes for up to {stall} s" in results
+    assert f"Losing the machine of a broker stalls writes for {stall} s" in results
     assert ("was frozen (SIGSTOP)" in results, "came back" in results) == (True, False)
     assert "It lost no acknowledged records, and repeated none." in results
 

@@ -142,8 +142,12 @@ def _processor(host: Usage) -> Iterator[Finding]:
     busy, ours = _busy_share(host), sum(used.values())
     if host.cores and busy >= CPU_FULL_SHARE and ours >= given * host.cores / 2:
         dominant = (name for role, name in _CPU_OF.items() if used[role] >= DOMINANT_SHARE * ours)
-        shares = " and ".join(f"{role} {cores:.2f}" for role, cores in used.items() if cores)
-        evidence = f"The {host.cores} cores of {host.host} were {busy:.0%} busy: {shares}."
+        shares = " and ".join(
+            f"the {role} used {cores:.2f}" for role, cores in used.items() if cores
+        )
+        evidence = (
+            f"The {host.cores} cores of {host.host} were {busy:.0%} busy. Of those cores, {shares}."
+        )
         yield Finding(next(dominant, Bottleneck.SHARED_CPU), evidence)
 
     for role, name in _CPU_OF.items():

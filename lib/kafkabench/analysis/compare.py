@@ -39,7 +39,13 @@ def as_published(compared: pd.DataFrame) -> pd.DataFrame:
     means = compared[compared["scope"] == Scope.MEAN].set_index(keys)["improvement_pct"]
     plain = rows[keys].join(means, on=keys)["improvement_pct"]
     use_plain = rows["low_pct"].isna() & plain.notna() & (rows["scope"] == Scope.OVERALL)
-    return rows.assign(improvement_pct=rows["improvement_pct"].mask(use_plain, plain))
+    speed = rows[keys].assign(metric=SPEED).join(means, on=keys)["improvement_pct"]
+    return rows.assign(
+        improvement_pct=rows["improvement_pct"].mask(use_plain, plain),
+        speed_pct=rows["speed_pct"].mask(
+            use_plain & rows["speed_pct"].notna() & speed.notna(), speed
+        ),
+    )
 
 
 def lead(compared: pd.DataFrame) -> pd.DataFrame:
@@ -76,7 +82,7 @@ def price_and_speed(compared: pd.DataFrame) -> pd.DataFrame:
     The two parts multiply. `saving_pct` is the saving on the same work: 30% more throughput per
     dollar saves 23%. Workloads in which all prices are equal are left out.
     """
-    rows = headlines(compared).dropna(subset="price_pct")
+    rows = as_published(compared).dropna(subset="price_pct")
     rows = rows[(rows["cost_multiple"] != 1).groupby(rows["workload"]).transform("any")]
     rows = rows.assign(saving_pct=100 - 100 / (1 + rows["improvement_pct"] / 100))
     return rows[[*SIDES, *PRICE_AND_SPEED]]
@@ -84,7 +90,8 @@ def price_and_speed(compared: pd.DataFrame) -> pd.DataFrame:
 
 def scale_up(compared: pd.DataFrame) -> pd.DataFrame:
     """Return the gain in speed where a subject costs at least 1.5 times its baseline."""
-    rows = headlines(compared[compared["metric"].isin(PRICED_METRICS)])
+    rows = as_published(compared)
+    rows = rows[rows["metric"].isin(PRICED_METRICS)]
     # On the same clusters, only traffic makes one side more expensive.
     costlier = (rows["cost_multiple"] >= COSTLIER) & (rows["method"] != Method.PAIRED)
     chosen = rows.loc[costlier, [*SIDES, "cost_multiple", "speed_pct", "improvement_pct"]]

@@ -154,7 +154,7 @@ class Results:
 
     def scale_up(self) -> pd.DataFrame:
         """Return the gain in speed where a subject costs at least 1.5 times its baseline."""
-        return compare.scale_up(self.compare("records_per_usd"))
+        return compare.scale_up(self.compare())
 
     def decision(self) -> pd.DataFrame:
         """Return each candidate's best row of the bill: those that meet the target first."""

@@ -8,6 +8,7 @@ from markupsafe import escape
 from kafkabench.report.words import figure
 
 MOST_ROWS = 60
+_KEYS = ["workload", "role", "candidate", "point"]  # hidden if they have only one value
 
 
 def in_a_notebook() -> bool:
@@ -23,7 +24,14 @@ def show(thing: object) -> None:
 def show_table(table: pd.DataFrame, if_empty: str) -> None:
     """Display a table with readable numbers and without its empty columns, or else a sentence."""
     if in_a_notebook():
-        cells = table.dropna(axis=1, how="all").head(MOST_ROWS).astype(object).map(figure, "ignore")
+        same = [c for c in _KEYS if c in table and len(table) > 1 and table[c].nunique() == 1]
+        cells = (
+            table.drop(columns=same)
+            .dropna(axis=1, how="all")
+            .head(MOST_ROWS)
+            .astype(object)
+            .map(figure, "ignore")
+        )
         more = f"<p>These are the first {MOST_ROWS} of {len(table):,} rows.</p>" * (
             len(table) > MOST_ROWS
         )

@@ -38,7 +38,7 @@ def _sizing(choice: Choice, offer: Offer, basis: Basis, target: Target) -> Itera
     else:
         yield "CPU and latency are unmeasured."
     if not offer.is_managed:
-        yield f"To measure the brokers, run {workload_to_run(target)} on the real machines."
+        yield f"To measure the brokers, run this workload on them: {workload_to_run(target)}"
 
 
 def notes(

@@ -30,7 +30,7 @@ class Schema:
 
 _BILL = [
     *("candidate", "workload", "point", "usd_per_month", "low_usd", "high_usd", "meets_target"),
-    *("brokers", "basis", *rows.PARTS, "why", "no_bill"),
+    *("brokers", "why", "no_bill"),
 ]
 _RANK = [*KEY[:1], *list(standings.COLUMNS)[1:10], "meets_target", "note"]
 _SUMMARY = [*KEY, "records_per_s", "low_per_s", "high_per_s", "mib_per_s", "p99_ms", "clusters"]

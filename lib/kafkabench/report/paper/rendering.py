@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template, pass_context
 from markupsafe import Markup
 
 from kafkabench.errors import InputError
@@ -34,7 +34,7 @@ _WORDS: list[Callable[..., str]] = [
 _WORDS += [words.sentence, words.quoted, words.amount, words.dollars, words.duration]
 _FORMATS: dict[str, Callable[..., str]] = {each.__name__: each for each in _WORDS} | {
     "signed2": partial(words.signed, digits=2),
-    "signed_unless_zero": lambda pct: words.signed(pct) if pct else "",
+    "percent_unless_zero": lambda pct: words.signed(pct).lstrip("+") if pct else "",
     "whole": "{:,.0f}".format,
     "multiple": "{:.2f}×".format,
     "yes_or_no": lambda flag: "yes" if flag else "no",
@@ -54,6 +54,7 @@ def _environment() -> Environment:
     )
     environment.filters |= _FORMATS | {each.__name__: each for each in row_filters.FILTERS}
     environment.filters["swept"] = swept
+    environment.filters["display_name"] = pass_context(lambda page, name: page["names"].name(name))
     return environment
 
 
