@@ -64,9 +64,9 @@ def test_latency_gets_a_verdict_only_at_a_fixed_rate_that_was_held(rates, column
 
 
 def test_of_two_machines_that_hold_one_rate_the_cheaper_wins():
-    dear = rows("dear", [[999], [1000], [1000]], offered_per_s=1000, usd_per_hour=2)
+    costly = rows("costly", [[999], [1000], [1000]], offered_per_s=1000, usd_per_hour=2)
     cheap = rows("cheap", [[1000], [998], [1000]], offered_per_s=1000, usd_per_hour=1)
-    (row,) = results(dear, cheap).compare().itertuples()
+    (row,) = results(costly, cheap).compare().itertuples()
     assert (row.metric, row.candidate, row.verdict) == ("records_per_usd", "cheap", "better")
     assert row.improvement_pct == pytest.approx(100, abs=0.1)
 

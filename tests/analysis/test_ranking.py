@@ -65,7 +65,7 @@ def test_the_usual_metric_follows_prices_and_fixed_rates():
 
 
 def test_machines_that_hold_one_rate_are_ranked_by_price():
-    prices = {"dear": 2, "cheap": 1, "twin": 1}
+    prices = {"costly": 2, "cheap": 1, "twin": 1}
     found = ranked(*(side(n, 100, offered_per_s=100, usd_per_hour=p) for n, p in prices.items()))
     assert found["standing"].tolist() == ["best", "in the running", "beaten"]
 

@@ -76,7 +76,7 @@ def test_a_series_that_is_not_whole_is_never_drawn_from(work, name, stored):
     lines = path.read_text().splitlines(keepends=True)
     tables = {"windows.csv": "windows", "latency.csv": "latencies", "samples.csv": "samples"}
     harms = list(HARMS.values())
-    if stored is resealed or name != "samples.csv":  # which nothing else in an old run vouches for
+    if stored is resealed or name != "samples.csv":  # an old run has nothing to check it against
         harms.append(lambda path: path.write_text("".join(lines[: len(lines) // 2])))
     with warnings.catch_warnings(action="error"):
         before = set(getattr(kb.Results(run), tables[name])["trial"])

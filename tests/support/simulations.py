@@ -1,4 +1,4 @@
-"""Many seeded experiments through the product's own steps, held against a known truth.
+"""Many seeded experiments through the product's own steps, compared with a known truth.
 
 Each experiment is a workload of one table, so that all are judged in one call.
 """
@@ -108,7 +108,7 @@ class Races:
 
 
 def spread_over(count, spread_pct, runner_up_pct=5):
-    """True rates: the best, a runner-up, and the rest evenly out to `spread_pct` dearer."""
+    """True rates: the best, a runner-up, and the rest evenly out to `spread_pct` costlier."""
     return 100 / (1 + np.array([0, *np.linspace(runner_up_pct, spread_pct, count - 1)]) / 100)
 
 

@@ -42,7 +42,7 @@ _CPU_OF = {"broker": Bottleneck.BROKER_CPU, "load": Bottleneck.LOAD_GENERATOR}
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     """A bottleneck, with its evidence as a sentence."""
 
     name: Bottleneck
@@ -59,29 +59,29 @@ class _Columns:
     broker_cpu_s_per_gib: float | None
 
 
-def _throttled(trial: Trial, least_ms: float = 0) -> Iterator[Finding]:
+def _throttled(trial: Trial, least_ms: float = 0) -> Iterator[Diagnosis]:
     """Yield a quota as the limit. Only a quota makes a broker report a throttle time."""
     for role in trial.roles:
         delay_ms = role.throttle_ms
         if delay_ms and delay_ms >= least_ms:
             held = f"{delay_ms:,.0f}" if delay_ms >= 10 else f"{delay_ms:.2g}"
-            yield Finding(
+            yield Diagnosis(
                 Bottleneck.QUOTA,
                 f"The brokers throttled each {role.role} request by {held} ms on average.",
             )
 
 
-def _asked_for(trial: Trial) -> Iterator[Finding]:
+def _asked_for(trial: Trial) -> Iterator[Diagnosis]:
     if trial.above_baseline:
         name = Bottleneck.NETWORK if trial.above_baseline == "network" else Bottleneck.DISK
-        yield Finding(
+        yield Diagnosis(
             name, f"It ran above the {trial.above_baseline} baseline, which would not last."
         )
     yield from _throttled(trial, THROTTLE_MS)
     offered, achieved = trial.roles[0].offered_per_s, trial.roles[0].records_per_s or 0
     if offered and trial.held is not False and achieved >= ACHIEVED_SHARE * offered:
         evidence = f"It kept up with the {offered:,.0f} records/s that it was offered."
-        yield Finding(Bottleneck.OFFERED_RATE, evidence)
+        yield Diagnosis(Bottleneck.OFFERED_RATE, evidence)
 
 
 def _held_back(host: Usage) -> bool:
@@ -89,20 +89,20 @@ def _held_back(host: Usage) -> bool:
     return near_baseline and host.typical.get("allowance_exceeded_per_s", 0) > 0
 
 
-def _of_link(host: Usage, evidence: str) -> Finding:
+def _of_link(host: Usage, evidence: str) -> Diagnosis:
     """Return a network limit. `evidence` is a format string with a place for the machine."""
     link_of = "load" if host.roles == ["load"] else "broker"
     where = f"load host {host.host}" if link_of == "load" else host.host
-    return Finding(Bottleneck.NETWORK, evidence.format(where), link_of)
+    return Diagnosis(Bottleneck.NETWORK, evidence.format(where), link_of)
 
 
-def _full_link(host: Usage) -> Iterator[Finding]:
+def _full_link(host: Usage) -> Iterator[Diagnosis]:
     moved, limit = host.network_mib_per_s, host.limits.get("network")
     if limit and moved >= LINK_SHARE * limit:
         yield _of_link(host, f"The link of {{}} carried {moved:,.1f} of its {limit:,.1f} MiB/s.")
 
 
-def _allowance(host: Usage) -> Iterator[Finding]:
+def _allowance(host: Usage) -> Iterator[Diagnosis]:
     """Yield an EC2 allowance as the limit. This is weak evidence: a short burst also counts."""
     if _held_back(host):
         moved = host.network_mib_per_s
@@ -111,24 +111,28 @@ def _allowance(host: Usage) -> Iterator[Finding]:
         )
 
 
-def _disk(host: Usage) -> Iterator[Finding]:
+def _disk(host: Usage) -> Iterator[Diagnosis]:
     busy = min(host.typical.get("disk_busy_pct", 0), 100)
     waiting = max(host.typical.get("io_pressure_pct", 0), host.typical.get("cpu_iowait_pct", 0))
     how = f"The volume of {host.host} was {busy:.0f}% busy at {host.disk_mib_per_s:,.1f} MiB/s"
     if _held_back(host):
         how = f"EC2 held some packets back, but the link had room. {how}"
     if busy >= DISK_BUSY_PCT and waiting >= DISK_WAIT_PCT:
-        yield Finding(Bottleneck.DISK, f"{how}, and work waited for it {waiting:.0f}% of the time.")
+        yield Diagnosis(
+            Bottleneck.DISK, f"{how}, and work waited for it {waiting:.0f}% of the time."
+        )
     # Cores that other work keeps busy show no iowait.
     elif busy >= DISK_BUSY_PCT and host.typical.get("broker_blocked_threads", 0) >= 1:
-        yield Finding(Bottleneck.DISK, f"{how}, and in most samples a broker thread waited for it.")
+        yield Diagnosis(
+            Bottleneck.DISK, f"{how}, and in most samples a broker thread waited for it."
+        )
 
 
 def _busy_share(host: Usage) -> float:
     return sum(host.typical.get(f"cpu_{part}_pct", 0) for part in ("user", "system", "steal")) / 100
 
 
-def _processor(host: Usage) -> Iterator[Finding]:
+def _processor(host: Usage) -> Iterator[Diagnosis]:
     seen = host.typical
     used = {role: seen.get(f"{role}_cpu_cores", 0) for role in _CPU_OF}
     given = 1 - seen.get("cpu_steal_pct", 0) / 100  # the hypervisor's share is not there to be used
@@ -136,7 +140,7 @@ def _processor(host: Usage) -> Iterator[Finding]:
         allowed = seen.get(f"{role}_allowed_cores", 0)
         if 0 < CPU_FULL_SHARE * given * allowed <= used[role]:
             took = f"took {used[role]:.2f} cores of the {allowed:g} that it may use"
-            yield Finding(name, f"On {host.host}, the {role} {took}.")
+            yield Diagnosis(name, f"On {host.host}, the {role} {took}.")
 
     # A machine that something else keeps busy says nothing about Kafka.
     busy, ours = _busy_share(host), sum(used.values())
@@ -148,12 +152,12 @@ def _processor(host: Usage) -> Iterator[Finding]:
         evidence = (
             f"The {host.cores} cores of {host.host} were {busy:.0%} busy. Of those cores, {shares}."
         )
-        yield Finding(next(dominant, Bottleneck.SHARED_CPU), evidence)
+        yield Diagnosis(next(dominant, Bottleneck.SHARED_CPU), evidence)
 
     for role, name in _CPU_OF.items():
         thread = seen.get(f"{role}_thread_pct", 0)
         if thread >= THREAD_FULL_PCT * given:
-            yield Finding(
+            yield Diagnosis(
                 name, f"On {host.host}, one {role} thread was {min(thread, 100):.0f}% busy."
             )
 
@@ -163,11 +167,11 @@ def _busy_handlers(trial: Trial) -> Usage | None:
     return next(brokers, None)
 
 
-def _round_trips(trial: Trial, hosts: Sequence[Usage]) -> Iterator[Finding]:
+def _round_trips(trial: Trial, hosts: Sequence[Usage]) -> Iterator[Diagnosis]:
     """Yield round trips as the limit, if clients waited while no resource was saturated."""
     role = trial.roles[0]
     if hosts and not _busy_handlers(trial) and (role.waiting_pct or 0) >= CLIENTS_WAIT_PCT:
-        yield Finding(
+        yield Diagnosis(
             Bottleneck.ROUND_TRIPS,
             f"The {role.role}s waited for answers {role.waiting_pct:.0f}% of the time while "
             "nothing sampled was full, and a broker serves each connection one request at a time. "
@@ -210,7 +214,7 @@ def _why_unknown(trial: Trial, hosts: Sequence[Usage]) -> str:
     )
 
 
-def limit_of(trial: Trial) -> Finding:
+def limit_of(trial: Trial) -> Diagnosis:
     """Return the most specific bottleneck for which there is evidence."""
     hosts = [usage for usage in trial.usage if usage.roles and usage.typical]
     found = list(_asked_for(trial))
@@ -218,7 +222,7 @@ def limit_of(trial: Trial) -> Finding:
         found += [limit for host in hosts for limit in look(host)]
     found += _throttled(trial)
     found += _round_trips(trial, hosts)
-    return found[0] if found else Finding(Bottleneck.UNKNOWN, _why_unknown(trial, hosts))
+    return found[0] if found else Diagnosis(Bottleneck.UNKNOWN, _why_unknown(trial, hosts))
 
 
 def _cpu_s_per_gib(trial: Trial) -> float | None:
@@ -243,7 +247,7 @@ def _columns(entry: Entry, by_id: dict[str, Trial]) -> _Columns:
     # The rate that a search found was sustained, so its bottleneck is that of the next rate up.
     probe = by_id.get(trial.search_limit or "") if trial.search == "rate" else None
     if trial.status == "failed":
-        limit = Finding(Bottleneck.UNKNOWN, "The trial failed.")
+        limit = Diagnosis(Bottleneck.UNKNOWN, "The trial failed.")
     else:
         limit = limit_of(probe or trial)
     evidence = f"At {trial.search_high:,} records/s: {limit.evidence}" if probe else limit.evidence

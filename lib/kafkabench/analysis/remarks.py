@@ -39,7 +39,9 @@ NOTES = {
     Remark.LATENCY_KINDS: "the latencies are of different kinds",
     Remark.ZERO: "a value of 0 is below what the tool resolves, and gives no ratio",
     Remark.NO_WHOLE_CLUSTER: "no cluster measured both sides at every point",
-    Remark.UNTHROTTLED: "with no fixed rate sustained, this is the wait in the client's own queue",
+    Remark.UNTHROTTLED: (
+        "this is the wait in the client's own queue: latency needs a fixed rate that is sustained"
+    ),
     Remark.ONE_CLUSTER: "one cluster gives no interval",
     Remark.FAILURES: "trials failed, and the figures describe only the others",
     Remark.BURST: "a rate was a burst, above the bandwidth that AWS lets the instance sustain",
