@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 
 import pandas as pd
 import pytest
@@ -43,7 +44,8 @@ def test_a_stored_run_gives_the_same_tables(path):
 def test_the_second_releases_run_opens_whole(work):
     results = kb.Results(RUNS[SECOND])
     assert (len(results.windows), len(results.samples), len(results.latencies)) == (72, 1714, 17369)
-    assert "6 trials planned" in quickly("status", RUNS[SECOND]).stdout
+    copy = shutil.copytree(RUNS[SECOND], work / "run")  # status leaves a lock file in the run
+    assert "6 trials planned" in quickly("status", copy).stdout
     text = page_of(RUNS[SECOND]).get_text()
     assert "zstd" in text.partition("\n")[0][:200]
     assert ("Click stream" in text, "A clean stop of a broker stalls" in text) == (True, True)
