@@ -25,10 +25,8 @@ _MEASURED = [
     *("sustained_mib_per_s", "sustained_records_per_s", "p99_ms", "p99_ms_low", "p99_ms_high"),
     *("load_cpu_s_per_gib", "broker_cpu_s_per_gib"),
 ]
-_INPUTS = [
-    *("compression_ratio", "sized_for_mib_per_s", "average_mib_per_s", "provisioned_gib"),
-    *("broker_usd_per_hour", "storage_usd_per_gib_month", "traffic_usd_per_gib"),
-]
+_OF_DEMAND = ["compression_ratio", "sized_for_mib_per_s", "average_mib_per_s", "provisioned_gib"]
+_INPUTS = [*_OF_DEMAND, "broker_usd_per_hour", "storage_usd_per_gib_month", "traffic_usd_per_gib"]
 _RANK_BOUNDS = ["rank_low_ratio", "rank_high_ratio"]  # as multiples of usd_per_month
 COLUMNS = [
     *("candidate", "point", "brokers", "limited_by", "basis", *_FIGURES, "meets_target", "why"),
@@ -107,8 +105,7 @@ def _require_reached(choice: Choice, offer: Offer, target: Target) -> None:
     """A fixed-size cluster has no bill for a higher rate than it reached."""
     if offer.can_grow or not choice.measured:
         return
-    wanted, reached = target.mib_per_s or target.records_per_s or 0, choice.measured.rate(target)
-    if reached.value < wanted * SAME_RATE:
+    if choice.measured.rate(target).value < target.peak_rate * SAME_RATE:
         raise UnbillableError(
             "it is a fixed-size cluster, and its trials stayed below the demand. "
             f"Measure it, or a larger plan, with {workload_to_run(target)}"
@@ -133,7 +130,7 @@ def row_of(choice: Choice, offer: Offer, target: Target) -> Row:
         **verdict.columns(),
         **_bounds(choice, offer, ratio, target, found.usd),
         **{name: getattr(found, name) for name in [*PARTS, "cross_zone_mib_per_s"]},
-        **{name: getattr(demand, name) for name in ["stored_gib", "zones", *_INPUTS[:4]]},
+        **{name: getattr(demand, name) for name in ["stored_gib", "zones", *_OF_DEMAND]},
         **{name: getattr(ratio, name) for name in _BATCHES},
         **{_BROKERS_FOR[limit]: brokers for limit, brokers in size.needs.items()},
         "usd_per_month": found.usd,

@@ -49,7 +49,7 @@ class Reason(Enum):
 
 
 def _needed(target: Target) -> float:
-    return (target.mib_per_s or target.records_per_s or 0) * (1 + target.headroom_pct / 100)
+    return target.peak_rate * (1 + target.headroom_pct / 100)
 
 
 def _too_slow(measured: Measurement, target: Target) -> Reason | None:
@@ -135,7 +135,9 @@ def check(
         return Reason.NOT_MEASURED
     is_scaled = month and month.size.brokers and bound in (Bound.EXACT, Bound.AT_MOST)
     too_slow = _too_slow(measured, target) if same_machines and not is_scaled else None
-    too_late = _p99_too_high(measured, target)
-    if miss := too_late if too_late is Reason.P99_TOO_HIGH else too_slow or too_late:
+    high_p99 = _p99_too_high(measured, target)
+    if high_p99 is Reason.P99_TOO_HIGH:
+        return high_p99
+    if miss := too_slow or high_p99:
         return miss
     return _doubt(measured, target, month, bound) if same_machines else Reason.OTHER_MACHINES

@@ -58,7 +58,7 @@ def decision(table: pd.DataFrame) -> pd.DataFrame:
         order=rows["meets_target"].map(list(Meets).index),
         verdict=rows["meets_target"].map(_VERDICTS),
         sustained=sustained,
-        headroom_pct=100 * (sustained / (target.mib_per_s or target.records_per_s) - 1),
+        headroom_pct=100 * (sustained / target.peak_rate - 1),
         cost_per_month=rows["usd_per_month"],
         currency=rows["usd_per_month"].map(lambda _: "USD", na_action="ignore"),
     )

@@ -60,6 +60,11 @@ class Target(Model):
             raise Problem("surviving a lost zone takes at least two zones, not one", "survive")
         return self
 
+    @property
+    def peak_rate(self) -> float:
+        """The peak, in whichever of MiB/s and records/s the target gives."""
+        return self.mib_per_s or self.records_per_s or 0
+
     def values(self) -> dict[str, Any]:
         """Return every key with a plain value. `retention` is in seconds."""
         return self.model_dump() | {"retention": self.retention}
