@@ -80,7 +80,7 @@ class Draft:
     def _save_setup(self) -> None:
         data, paths = self._data, [run.path for run in self._data.sources if run.path]
         for name, table in setup_tables(data).items():
-            content = StoredTable.of(table).model_copy(update={"is_standard": True})
+            content = StoredTable.of(table, is_standard=True)
             self._saved.exhibits.append(
                 Exhibit(name=name, caption="", section=Place.SETUP, content=content)
             )
@@ -141,11 +141,12 @@ class Draft:
         """
         one_of("analysis notebook", notebook, [name for name in NOTEBOOKS if name != SELECT])
         store = ExhibitStore(folder)
-        inputs, selected = store.inputs(), store.load(SELECT)
+        inputs = store.inputs()
         data = opened(
             inputs.runs if inputs else chosen().runs, inputs.selection if inputs else Selection()
         )
         if not (inputs and inputs.stamp == _stamp(data)):
+            selected = store.load(SELECT)
             if selected and len(selected.exhibits) > len(standard_tables(selected.exhibits)):
                 raise InputError("The runs have changed since select ran. Run select again first.")
             cls(SELECT, data, store)
@@ -170,12 +171,9 @@ class Draft:
         order = list(NOTEBOOKS)
         earlier = map(self._store.load, reversed(order[: order.index(self._notebook)]))
         for saved in chain([self._saved], earlier):
-            if (
-                saved
-                and saved.stamp == self._saved.stamp
-                and name in standard_tables(saved.exhibits)
-            ):
-                return standard_tables(saved.exhibits)[name]
+            is_current = saved and saved.stamp == self._saved.stamp
+            if saved and is_current and (table := standard_tables(saved.exhibits).get(name)):
+                return table
         return None
 
     def _note_read(self, name: str, table: StoredTable) -> pd.DataFrame:
@@ -235,12 +233,7 @@ class Draft:
 
     def labels(self, table: pd.DataFrame) -> pd.Series:
         """Return a label for each case or comparison, made of what differs among the rows."""
-        if "baseline" not in table:
-            return self._names.labels(table)
-        subjects, baselines = (
-            table[side].map(self._names.side) for side in ("candidate", "baseline")
-        )
-        return subjects + " against " + baselines
+        return self._names.comparisons(table) if "baseline" in table else self._names.labels(table)
 
     def factors(self, cases: pd.DataFrame) -> pd.DataFrame:
         """Return a column of display names for the candidate and each setting that differs."""
@@ -358,7 +351,7 @@ class Draft:
         if schema and content.is_standard:
             section = schema.section
             for other, rows in self._derived_tables(table, name).items():
-                derived = StoredTable.of(rows).model_copy(update={"is_standard": True})
+                derived = StoredTable.of(rows, is_standard=True)
                 self._keep(derived, other, "", section, None)
             table = table[[*schema.shown, *content.added]] if schema.shown else table
         self._keep(content, name, caption, section, about)

@@ -72,7 +72,7 @@ class StoredTable(Record):
     added: list[str] = []  # the columns that a researcher added to a standard table
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> "StoredTable":
+    def of(cls, table: pd.DataFrame, *, is_standard: bool = False) -> "StoredTable":
         columns, types = {}, {}
         for name, values in table.items():
             if values.dtype.kind in "biuf":
@@ -81,7 +81,7 @@ class StoredTable(Record):
             columns[name] = [
                 v if isinstance(v, int | float | list | None) else str(v) for v in plain
             ]
-        return cls(columns=columns, types=types)
+        return cls(columns=columns, types=types, is_standard=is_standard)
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.columns, dtype=object).astype(self.types)

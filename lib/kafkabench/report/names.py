@@ -116,6 +116,12 @@ class Names(Record):
         ).fillna("")
         return table[[name for name in table if table[name].nunique() > 1] or ["candidate"]]
 
+    def comparisons(self, compared: pd.DataFrame) -> pd.Series:
+        """Return a label for each comparison, such as "zstd against no compression"."""
+        return (
+            compared["candidate"].map(self.side) + " against " + compared["baseline"].map(self.side)
+        )
+
     def labels(self, cases: pd.DataFrame) -> pd.Series:
         """Return a label for each case, made of what differs among the cases."""
         rows = self.factors(cases).itertuples(index=False)

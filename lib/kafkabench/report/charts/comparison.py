@@ -50,7 +50,7 @@ def intervals(
     if known.empty:
         return None
     rows = known.nlargest(most, "improvement_pct").reset_index(drop=True)
-    labels = rows["candidate"].map(names.side) + " against " + rows["baseline"].map(names.side)
+    labels = names.comparisons(rows)
     if rows.groupby(["workload", "role"]).ngroups > 1:
         labels += " (" + rows["workload"].map(names.name) + ", " + rows["role"] + "s)"
     colours = rows["subject_candidate"].map(colours_of(names.candidates)).fillna(FAINT)
