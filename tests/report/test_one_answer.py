@@ -1,7 +1,9 @@
 """The paper has one answer, every figure has one value, and every sentence is true of its run."""
 
 import csv
+import json
 import re
+import shutil
 
 import pandas as pd
 import pytest
@@ -228,6 +230,18 @@ def test_the_quickstarts_paper_says_nothing_untrue_of_a_fixed_rate(work):
     assert not re.search("(?i)burst|Cost: the study|varied by", text)
     assert "The messages were made up" in page.select_one(".finding").get_text()
     assert set(re.findall(r"\w+\.properties", text)) == {"producer.properties"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("of_brokers", "is_said"), [("zstd", True), ("producer", False)])
+def test_made_up_messages_are_mentioned_where_only_the_brokers_compress(work, of_brokers, is_said):
+    run = shutil.copytree(CODECS, work / "run")
+    record = json.loads((run / "run.json").read_text())
+    record["candidates"][0]["factors"]["broker.compression.type"] = of_brokers
+    (run / "run.json").write_text(json.dumps(record))
+    compressed = kb.Results(run).trials.query("point != 'compression.type=none'")["trial"]
+    text = first_screen(run, leave_out=dict.fromkeys(compressed, "compressed by the producer"))
+    assert ("The messages were made up" in text) is is_said
 
 
 @pytest.mark.slow

@@ -92,9 +92,10 @@ class Choice:
     @property
     def stored_codec(self) -> str:
         """The producer's codec, unless the topic or the brokers name one."""
-        of_brokers = self.candidate.settings.get("compression.type", "producer")
-        named = self.settings.get("topic.compression.type", of_brokers).lower()
-        return stored_codec(self.sent_codec, named)
+        of_brokers = self.candidate.settings.get("compression.type")
+        return stored_codec(
+            self.sent_codec, self.settings.get("topic.compression.type"), of_brokers
+        )
 
     @property
     def is_compressed(self) -> bool:

@@ -21,8 +21,8 @@ def _log_shows_what_was_written(job: Job) -> bool:
 
 def _stores_batches_as_sent(job: Job) -> bool:
     sent = job.load.producers.codec
-    of_topic = _setting(job, "compression.type", "compression.type") or "producer"
-    return stored_codec(sent, of_topic) == sent
+    of_brokers = job.cluster.candidate.settings.get("compression.type")
+    return stored_codec(sent, job.topic.settings.get("compression.type"), of_brokers) == sent
 
 
 def with_compression_ratio(

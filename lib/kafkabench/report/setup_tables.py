@@ -18,6 +18,7 @@ from kafkabench.store.columns import SETTING, each_trial_once
 from kafkabench.store.entries import Entry, Run
 from kafkabench.store.records import CandidateRecord, ClusterRecord, RunRecord
 from kafkabench.study.drivers import driver_of
+from kafkabench.study.kafka_settings import stored_codec
 from kafkabench.study.keys import short_name
 from kafkabench.study.point_labels import swept
 from kafkabench.study.values import GIB, MIB
@@ -139,6 +140,15 @@ def _payload(entry: Entry) -> str | None:
     return trial.settings.get("payload") if driver_of(trial.driver).real_payloads else "letters"
 
 
+def _is_compressed(entry: Entry) -> bool:
+    """Return whether the producers or the brokers compressed a trial's records."""
+    settings = entry.trial.settings
+    sent = settings.get("compression.type", "none").lower()
+    of_brokers = entry.candidate.factors.get("broker.compression.type")
+    stored = stored_codec(sent, settings.get("topic.compression.type"), of_brokers)
+    return sent != "none" or stored != "none"
+
+
 def _cases(data: Dataset) -> pd.DataFrame:
     """Return how each case was driven, with the events of its first trial."""
     good = succeeded(data.counted)
@@ -146,13 +156,7 @@ def _cases(data: Dataset) -> pd.DataFrame:
     entries = data.entry_of_each(firsts)
     table = firsts[KEY].assign(
         payload=list(map(_payload, entries)),
-        is_compressed=[
-            any(
-                e.trial.settings.get(k, "none") not in ("none", "producer", "uncompressed", UNSET)
-                for k in ("compression.type", "topic.compression.type")
-            )
-            for e in entries
-        ],
+        is_compressed=list(map(_is_compressed, entries)),
         events=[[each.action for each in e.trial.happenings] for e in entries],
         event_times_s=[[each.at_s for each in e.trial.happenings] for e in entries],
         event_brokers=[[len(each.brokers) for each in e.trial.happenings] for e in entries],

@@ -45,9 +45,10 @@ def definitions() -> dict[str, dict[str, list[list[str]]]]:
     return dict(json.loads(Path(__file__).with_name("kafka_types.json").read_text()))
 
 
-def stored_codec(of_producer: str, of_topic: str) -> str:
-    """Return the codec that brokers store, from the producer's and the topic's compression.type."""
-    return {"producer": of_producer, "uncompressed": "none"}.get(of_topic, of_topic)
+def stored_codec(of_producer: str, of_topic: str | None, of_brokers: str | None) -> str:
+    """Return the codec that brokers store, from each compression.type that is set."""
+    named = (of_topic or of_brokers or "producer").lower()
+    return {"producer": of_producer, "uncompressed": "none"}.get(named, named)
 
 
 def _check_name(kind: str, key: str) -> None:
