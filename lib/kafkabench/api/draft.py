@@ -23,6 +23,7 @@ from kafkabench.costing.of_runs import bill_of, ranking_metric
 from kafkabench.costing.ranking import rank_choices
 from kafkabench.costing.setups import setups_of
 from kafkabench.errors import InputError, one_of
+from kafkabench.report.assumptions import assumptions_of
 from kafkabench.report.charts import canvas, comparison, over_time
 from kafkabench.report.exhibits import (
     NOTEBOOKS,
@@ -38,7 +39,6 @@ from kafkabench.report.exhibits import (
 )
 from kafkabench.report.leader_settings import leader_settings
 from kafkabench.report.overview import names_of
-from kafkabench.report.paper.rendering import assumptions
 from kafkabench.report.schemas import SCHEMAS, stored
 from kafkabench.report.setup_tables import setup_tables
 from kafkabench.report.words import count, listed, quoted
@@ -294,11 +294,7 @@ class Draft:
 
     def assumptions(self, bill: pd.DataFrame) -> list[str]:
         """Return the sentences in which the paper says what a bill assumes."""
-        if bill["usd_per_month"].isna().all():
-            return []
-        return assumptions(
-            StoredTable.of(bill), StoredTable.of(views.target_table(views.target_of(bill)))
-        )
+        return assumptions_of(bill)
 
     def plot_bars(
         self, cases: pd.DataFrame, trials: pd.DataFrame, metric: str, most: int = 30

@@ -35,8 +35,7 @@ def _print(bill: "pd.DataFrame", form: Format, *, any_type: bool) -> None:
     from kafkabench.costing import views
     from kafkabench.costing.bill import shortlist
     from kafkabench.costing.rows import PARTS
-    from kafkabench.report.exhibits import StoredTable
-    from kafkabench.report.paper.rendering import assumptions
+    from kafkabench.report.assumptions import assumptions_of
 
     table = views.billed(bill)
     for_people = form == Format.table
@@ -52,9 +51,7 @@ def _print(bill: "pd.DataFrame", form: Format, *, any_type: bool) -> None:
     for sentence in [
         *list(views.unbilled(bill))[:10],
         *(f'meets_target is "{meets}" where {why}.' for meets, why in verdicts),
-        *assumptions(
-            StoredTable.of(shown), StoredTable.of(views.target_table(views.target_of(bill)))
-        ),
+        *assumptions_of(shown),
     ]:
         say(sentence)
     worth_measuring = shortlist(table) if any_type else table.head(0)
