@@ -72,6 +72,7 @@ def test_doubt_is_refused(run, flag, message):
     assert message in quickly("compare", run, "--leave-out", flag, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_measured_cluster_goes_with_its_windows_and_leaves_the_run_complete():
     whole = kb.Results(FIXTURES / "run-format-1")
     cluster = whole.trials["cluster"].iloc[0]

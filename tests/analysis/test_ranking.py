@@ -138,10 +138,12 @@ def test_equal_bills_beat_nobody():
     assert "beaten" not in set(tied["standing"])
 
 
+@pytest.mark.slow
 def test_a_race_of_twelve_is_decided_rightly_with_few_clusters():
     found = races(100, spread_over(12, 60), normal_noise(0.03))
     assert (found.decided >= 0.95, found.wrong <= 0.05, found.clusters <= 40) == (True,) * 3, found
 
 
+@pytest.mark.slow
 def test_a_race_seldom_names_a_side_that_is_just_beyond_the_margin():
     assert races(100, spread_over(6, 3.1, 3.1), normal_noise(0.03)).wrong <= 0.05

@@ -93,6 +93,7 @@ def test_batches_are_as_measured_at_the_trials_rate_and_never_shrink_above_it(
     assert 1 <= found.records_at(rate / 2) <= found.records_at(rate + more) * (1 + 1e-9)
 
 
+@pytest.mark.slow
 def test_a_paper_names_no_winner_and_gives_a_limit_for_other_batches(tmp_path):
     run = RunFolder(shutil.copytree(FIXTURES / "four-codecs", tmp_path / "run"))
     assert set(kb.Results(run.path).bill()["ratio_source"]) == {"measured"}
