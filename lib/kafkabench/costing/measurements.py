@@ -57,13 +57,13 @@ def _batching(good: pd.DataFrame, figures: pd.Series, setup: Any) -> Batching | 
         return None
     keyed = "keys" in settings or good["busiest_partition_pct"].notna().any()
     given = settings.get("partitions", "")
-    usual = setup.spec.brokers if setup.spec.is_built else 3
+    partitions = int(given) if given.isdecimal() else setup.spec.topic_brokers
     return batching(
         settings,
         records_per_s=rate,
         records_per_batch=figures["records_per_batch"],
         stored_bytes=stored_bytes,
-        keyed_partitions=(int(given) if given.isdecimal() else usual) if keyed else 1,
+        keyed_partitions=partitions if keyed else 1,
         default_linger_ms=setup.default_linger_ms,
     )
 

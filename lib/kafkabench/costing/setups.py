@@ -12,6 +12,7 @@ from kafkabench.store.entries import Entry
 from kafkabench.store.records import CandidateRecord, ClusterRecord
 from kafkabench.study.candidates import Candidate, version_of
 from kafkabench.study.instances import instance_types
+from kafkabench.study.loads import Topic
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.providers import Existing, Local
 from kafkabench.study.schema import Study
@@ -69,7 +70,7 @@ def _of_trial(entry: Entry, study: Study | None) -> dict[str, object]:
     in_study = study and any(record.name == each.name for each in study.candidates)
     spec = _specified(record, study) if study and in_study else _imported(entry)
     was_run_here = study is not None and entry.trial.source is None
-    usual_replicas = min(spec.brokers, 3) if spec.is_built else 3
+    usual_replicas = Topic().shape(spec.topic_brokers).replicas
     clients = [version_of(item.kafka) for item in entry.cluster.software if item.use == "load"]
     return {
         "brokers": record.brokers,

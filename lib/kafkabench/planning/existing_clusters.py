@@ -7,12 +7,10 @@ from kafkabench.load.storage_cap import written_bytes
 from kafkabench.load.volume_space import must_keep_all_records
 from kafkabench.planning.order import measured_trials, with_warmups
 from kafkabench.planning.trial_sizes import size_of
-from kafkabench.study.candidates import Candidate
+from kafkabench.study.candidates import ASSUMED_BROKERS, Candidate
 from kafkabench.study.loads import Load
 from kafkabench.study.schema import Study
 from kafkabench.study.values import GIB, MIB
-
-_BROKERS = 3  # enough for the usual replication factor; the real count is unknown when planning
 
 
 @dataclass(frozen=True)
@@ -27,10 +25,10 @@ class ExistingClusterUsage:
 
 
 def _kept(load: Load, cap: float, pace: float) -> float:
-    written = written_bytes(load, _BROKERS)
+    written = written_bytes(load, ASSUMED_BROKERS)
     if not must_keep_all_records(load):
         return min(written or cap, cap)
-    return written or pace * (load.duration or 0) * load.topic.shape(_BROKERS).replicas
+    return written or pace * (load.duration or 0) * load.topic.shape(ASSUMED_BROKERS).replicas
 
 
 def _usage(study: Study, candidate: Candidate, cap: int) -> ExistingClusterUsage:

@@ -13,6 +13,8 @@ from kafkabench.study.prices import PriceItem
 from kafkabench.study.providers import SPECS, Local, MachineProviderSpec, ProviderSpec
 from kafkabench.study.values import GIB, MIB, AnyCase, Bytes, Name, OneOrMany, Positive, Setting
 
+# For a cluster that others run, whose size is not known: enough for the usual replication factor.
+ASSUMED_BROKERS = 3
 DEFAULT_KAFKA = "4.1.1"
 JDK_NAME = re.compile(r"(openjdk|corretto)-(\d+)")
 Version = tuple[int, ...]
@@ -194,6 +196,11 @@ class Candidate(Model):
     def is_built(self) -> bool:
         """Return whether kafkabench runs the brokers itself."""
         return self.provider.builds_brokers
+
+    @property
+    def topic_brokers(self) -> int:
+        """Return the number of brokers for `Topic.shape`, assumed if others run them."""
+        return self.brokers if self.is_built else ASSUMED_BROKERS
 
     @property
     def rack_count(self) -> int:

@@ -136,7 +136,7 @@ def _check_topic(load: Load, candidate: Candidate) -> None:
         why = "a compacted topic refuses records with no key. Set producers.keys"
         raise Problem(why, "topic", "settings", "cleanup.policy")
     least = int(own.get("min.insync.replicas", of_broker.get("min.insync.replicas", 1)))
-    replicas = load.topic.shape(candidate.brokers if candidate.is_built else 3).replicas
+    replicas = load.topic.shape(candidate.topic_brokers).replicas
     if least > replicas:
         raise Problem(
             f'min.insync.replicas: {least} is above replicas: {replicas} on "{candidate.name}", '
