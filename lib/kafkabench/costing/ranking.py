@@ -168,10 +168,9 @@ def rank_choices(
         rest = trials[~trials["workload"].isin(by_bill["workload"])]
         given = metric and one_of("metric", metric, RANKING_METRICS)
         metrics = ranking.usual_metrics(rest).map(lambda usual: given or usual)
+        restrictions = _restrictions(bill) if len(bill) and len(rest) else None
         for name, rows in rest.groupby(rest["workload"].map(metrics), sort=False):
-            parts.append(
-                ranking.rank(rows, name, margin_pct, _restrictions(bill) if len(bill) else None)
-            )
+            parts.append(ranking.rank(rows, name, margin_pct, restrictions))
     table = pd.concat([no_standings(), *filter(len, parts)], ignore_index=True)
     study_order = list(trials["workload"].unique())
     table = _in_order(
