@@ -59,41 +59,24 @@ class Dataset:
         """Return the same runs with other inputs."""
         return self if selection == self.selection else Dataset(self._opened, selection)
 
+    def _selected_target(self, run: RunRecord) -> Target | None:
+        changes = self.selection.target
+        return changed_target(run.target, changes) if changes else run.target
+
     def target_with(self, changes: Mapping[str, Any]) -> Target:
         """Return the target, after the selection's changes and then these.
 
         Runs that have different targets are refused, unless the changes make them the same.
         """
         runs = [run for run in self.runs if run.target] or self.runs[:1]
-        given = [(run, run.target) for run in runs]
-        targets = [
-            changed_target(
-                changed_target(own, self.selection.target) if self.selection.target else own,
-                changes,
-            )
-            for _, own in given
-        ]
-        keys = [
-            key for key in Target.model_fields if len({str(getattr(t, key)) for t in targets}) > 1
-        ]
-        if keys:
-            lines = (
-                f"\n  {run.name}: "
-                + " ".join(
-                    f"--set target.{key}={json.dumps(its.model_dump(mode='json')[key])}"
-                    for key in keys
-                )
-                for (run, _), its in zip(given, targets, strict=True)
-            )
-            raise InputError(
-                f"These runs have different targets. Which one should be used?{''.join(lines)}"
-            )
-        target = targets[0]
+        targets = [changed_target(self._selected_target(run), changes) for run in runs]
+        _require_one_target(runs, targets)
+        run, target = runs[0], targets[0]
         if target.workload is None:
             return target
-        label = self.labels.workload(given[0][0], target.workload)
-        if target.workload != getattr(given[0][1], "workload", None):
-            planned = [name for run in self.runs for name, _ in run.points]
+        label = self.labels.workload(run, target.workload)
+        if target.workload != getattr(run.target, "workload", None):
+            planned = [name for each in self.runs for name, _ in each.points]
             one_of("workload", label, [*self.trials["workload"].unique(), *planned])
         return target.model_copy(update={"workload": label})
 
@@ -241,6 +224,19 @@ class Dataset:
         if self.rehearsed:  # one machine stood in for every candidate's
             found = [each for each in found if each.subject.candidate == each.baseline.candidate]
         return pairing.pair_table(found, cases)
+
+
+def _require_one_target(runs: Sequence[RunRecord], targets: Sequence[Target]) -> None:
+    """Refuse targets that differ, and give the options that would choose each run's."""
+    keys = [key for key in Target.model_fields if len({str(getattr(t, key)) for t in targets}) > 1]
+    if not keys:
+        return
+    lines = ["These runs have different targets. Which one should be used?"]
+    for run, target in zip(runs, targets, strict=True):
+        values = target.model_dump(mode="json")
+        options = " ".join(f"--set target.{key}={json.dumps(values[key])}" for key in keys)
+        lines.append(f"  {run.name}: {options}")
+    raise InputError("\n".join(lines))
 
 
 def _against(baseline: str, cases: Sequence[Case]) -> list[Match]:
