@@ -297,12 +297,18 @@ class Draft:
         return assumptions_of(bill)
 
     def plot_bars(
-        self, cases: pd.DataFrame, trials: pd.DataFrame, metric: str, most: int = 30
+        self,
+        cases: pd.DataFrame,
+        trials: pd.DataFrame,
+        metric: str,
+        most: int = comparison.MOST_ROWS,
     ) -> canvas.Chart | None:
         """Draw a bar for the `value` of each of the first cases, and a dot for each cluster."""
         return comparison.bars(self._names, cases, trials, metric, most)
 
-    def plot_intervals(self, compared: pd.DataFrame, most: int = 30) -> canvas.Chart | None:
+    def plot_intervals(
+        self, compared: pd.DataFrame, most: int = comparison.MOST_ROWS
+    ) -> canvas.Chart | None:
         """Draw the improvement and the interval of each of the best comparisons."""
         return comparison.intervals(self._names, compared, self.margin_pct, most)
 
