@@ -13,9 +13,8 @@ LEAST_SECONDS = 20
 LEAST_CHANGE = 0.05  # a start within 5% of the rest is no warm-up, however sure
 LEAST_DRIFT = 0.15
 MOST_DRIFT = 0.45  # past this a series is unsteady, however noisy
-CHANGE_SCORE = (
-    3.5  # in standard errors; high, because the cut is chosen to make the change look large
-)
+# In standard errors. It is high, because the cut is chosen to make the change look large.
+CHANGE_SCORE = 3.5
 DRIFT_SCORE = 3.0
 MOST_CORRELATION = 0.7
 

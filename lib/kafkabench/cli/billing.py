@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_TYPES_SHOWN = 20
-_SHORTLIST_GIB = (
-    500  # of each EBS volume: enough for trials, which need far less than the bill's cluster
-)
+# The size of each EBS volume: enough for trials, which need far less than the bill's cluster.
+_SHORTLIST_GIB = 500
 
 
 def _candidates_block(types: "pd.DataFrame") -> str:

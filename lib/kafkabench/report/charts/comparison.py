@@ -62,9 +62,8 @@ def intervals(
     axes.scatter(rows["improvement_pct"], rows.index, color=colours, edgecolor=INK, zorder=3)
     widest = max(3 * rows["improvement_pct"].abs().max(), 10 * margin_pct, 50)
     left, right = axes.get_xlim()
-    axes.set_xlim(
-        max(left, -widest), min(right, widest)
-    )  # one wide interval must not hide the rest
+    # One wide interval must not hide the rest.
+    axes.set_xlim(max(left, -widest), min(right, widest))
     axes.xaxis.set_major_formatter("{x:,g}%")
     axes.set_xlabel(f"improvement in {listed(names.metric(name).noun for name in rows['metric'])}")
     chart.alt = "; ".join(labels + ": " + rows["improvement_pct"].map(signed))
