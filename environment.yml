@@ -30,8 +30,8 @@ dependencies:
   - platformdirs>=4
   - psutil>=6
   - pydantic>=2.9
+  - pyyaml>=6
   - rich>=13.9
-  - ruamel.yaml>=0.18
   - scipy>=1.13
   - seaborn>=0.13
   - tabulate>=0.9

@@ -12,7 +12,7 @@ import tomllib
 import jsonschema
 import nbformat
 import pytest
-from ruamel.yaml import YAML
+import yaml
 
 import kafkabench
 from helpers import ROOT, quickly, write
@@ -21,7 +21,7 @@ from kafkabench.study.json_schema import json_schema
 
 
 def test_environment_yml_and_pyproject_agree():
-    listed = YAML(typ="safe").load(ROOT / "environment.yml")["dependencies"]
+    listed = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
     conda = {
         name.replace("-base", "")
         for item in listed
@@ -61,7 +61,7 @@ def test_the_docs_list_every_public_member_and_each_has_a_docstring(name):
 def test_the_shipped_json_schema_is_current_and_takes_every_shipped_study():
     assert json.loads((ROOT / "params/study.schema.json").read_text()) == json_schema()
     for path in ROOT.glob("params/*.yml"):
-        jsonschema.validate(YAML(typ="safe").load(path), json_schema())
+        jsonschema.validate(yaml.safe_load(path.read_text()), json_schema())
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(
             {"workloads": [{"name": "w", "topic": {"partitons": 1}}]}, json_schema()

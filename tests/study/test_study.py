@@ -160,7 +160,7 @@ def test_a_bad_study_exits_2_before_anything_starts(work, text, message):
         + ", ".join(f"producers.settings.k{n}: [1, 2]" for n in range(40))
         + "}}]",
         LOAD + "clusters: 1e9",
-        "#" * 300_000,
+        "#" * 4_000_001,
     ],
     ids=["aliases", "cycle", "nesting", "matrix", "sweep", "trials", "size"],
 )
@@ -342,3 +342,15 @@ def test_a_provider_of_load_hosts_that_would_be_ignored_is_refused(work):
         "line 2: this provider is only for existing"
         in quickly("plan", "study.yml", status=2).stderr
     )
+
+
+@pytest.mark.parametrize("text", ["- " * 200_000, "[a, " * 200_000], ids=["block", "flow"])
+def test_very_deep_nesting_is_refused_without_a_crash(work, text):
+    with pytest.raises(InputError, match="nest"):
+        load_study(write("study.yml", text))
+
+
+def test_set_finds_a_list_item_whose_name_has_dots(work):
+    study = write("study.yml", "workloads: [{name: a, records: 1}, {name: a.v2, records: 1}]")
+    changed = load_study(study, {"workloads.a.v2.records": "5"})
+    assert [workload.records for workload in changed.workloads] == [1, 5]

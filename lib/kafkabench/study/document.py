@@ -8,21 +8,30 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from yaml import MappingNode, Node, SequenceNode, YAMLError, compose
+from yaml.composer import Composer
+from yaml.cyaml import CBaseLoader
 
 from kafkabench.errors import InputError, suggest
 from kafkabench.study.decoding import decode
 
-MAX_BYTES = 256_000
-MAX_VALUES = 100_000
+MAX_BYTES = 4_000_000
+MAX_VALUES = 500_000
 MAX_DEPTH = 30
 # Keys under these keys may contain dots.
 DOTTED = {"settings", "sysctls", "labels", "sweep", "matrix", "tags", "subject", "baseline"}
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+ ?[a-zA-Z/]*")
+_NULL = {"", "~", "null", "Null", "NULL"}
 
 Tree = dict[str, Any]  # a part of a study as the user wrote it, before validation
+
+
+class _Loader(Composer, CBaseLoader):  # type: ignore[misc]
+    """libyaml's fast parser with Python's composer. The composer in C crashes on deep nesting."""
+
+    def __init__(self, text: str) -> None:
+        CBaseLoader.__init__(self, text)
+        Composer.__init__(self)
 
 
 class LocatedText(str):
@@ -77,7 +86,7 @@ def _number_split_at_commas(node: Node) -> str | None:
 
 def parse(text: str, source: str, *, numbered: bool = True) -> Any:
     """Return the tree of one YAML document."""
-    values = 0
+    values, has_thousands = 0, re.search(r"\d,\d{3}", text)
 
     def place(line: int) -> str:
         return f"{source}, line {line + 1}" if numbered else source
@@ -91,7 +100,8 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
                 f"{here}: the YAML is past the limit of {MAX_VALUES:,} values "
                 f"or {MAX_DEPTH} levels, with its aliases expanded."
             )
-        if getattr(node, "flow_style", False) and (number := _number_split_at_commas(node)):
+        is_flow = has_thousands and getattr(node, "flow_style", False)
+        if is_flow and (number := _number_split_at_commas(node)):
             raise InputError(
                 f'{here}: YAML reads "{number}" as several values. For one number, write '
                 f"{number.replace(',', '')}. For several, put a space after each comma."
@@ -99,7 +109,8 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
         if isinstance(node, SequenceNode):
             return [convert(item, depth + 1) for item in node.value]
         if not isinstance(node, MappingNode):
-            return None if str(node.tag).endswith(":null") else with_location(node.value, here)
+            is_null = node.value in _NULL and not node.style
+            return None if is_null else with_location(node.value, here)
         own: Tree = {}
         inherited: Tree = {}
         for key_node, value_node in node.value:
@@ -123,21 +134,21 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
         line = text.count("\n", 0, too_deep.start())
         raise InputError(f"{place(line)}: nested past the limit of {MAX_DEPTH} levels.")
     try:
-        root = YAML(pure=True).compose(text.replace("\u00a0", " "))
+        root = compose(text.replace("\u00a0", " "), _Loader)
         return None if root is None else convert(root, 0)
     except RecursionError:
         raise InputError(f"{source}: nested past the limit of {MAX_DEPTH} levels.") from None
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = place(mark.line) if mark else source
-        raise InputError(f"{where}: {_cause(error, numbered=numbered)}.") from None
+        raise InputError(f"{where}: {_cause(error, text, numbered=numbered)}.") from None
 
 
-def _cause(error: YAMLError, *, numbered: bool) -> str:
+def _cause(error: YAMLError, text: str, *, numbered: bool) -> str:
     cause: str = getattr(error, "problem", None) or str(error).splitlines()[0]
-    if r"'\t'" in cause:
-        return "YAML allows no tab here; use spaces"
     start, mark = getattr(error, "context_mark", None), getattr(error, "problem_mark", None)
+    if mark and text[mark.index : mark.index + 1] == "\t":
+        return "YAML allows no tab here; use spaces"
     if numbered and start and mark and start.line != mark.line:
         return f"{cause} (in what starts on line {start.line + 1})"
     return cause
@@ -187,6 +198,9 @@ def with_value(tree: Any, path: Sequence[str], value: Any, place: str) -> Any:
             str(item.get("name", i)) if isinstance(item, dict) else str(i)
             for i, item in enumerate(tree)
         ]
+        # A name, such as the topic orders.v1, may contain dots.
+        cut = max((n for n in range(1, len(path) + 1) if ".".join(path[:n]) in names), default=1)
+        head, rest = ".".join(path[:cut]), list(path[cut:])
         if head not in names and not (head.isdecimal() and int(head) < len(tree)):
             raise InputError(
                 f'{place}: the list has no item named "{head}". {suggest(head, names)}'
