@@ -60,7 +60,7 @@ def test_the_docs_list_every_public_member_and_each_has_a_docstring(name):
 @pytest.mark.slow
 def test_the_shipped_json_schema_is_current_and_takes_every_shipped_study():
     assert json.loads((ROOT / "params/study.schema.json").read_text()) == json_schema()
-    for path in ROOT.glob("params/*.yml"):
+    for path in ROOT.glob("params/**/*.yml"):
         jsonschema.validate(yaml.safe_load(path.read_text()), json_schema())
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(
@@ -92,7 +92,7 @@ def test_installed_outside_the_checkout(work, way):
         return done.stdout
 
     source = work / "source"
-    for name in ("lib", "notebooks", "params", "data/published"):
+    for name in ("lib", "notebooks", "params", "data/prices", "data/published"):
         shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)

@@ -12,14 +12,12 @@ from hypothesis import strategies as st
 
 import kafkabench as kb
 from helpers import FIXTURES, ROOT, quickly, rows_of, write
-from kafkabench.costing import offers, views
+from kafkabench.catalog.instances import instance_types
+from kafkabench.costing import views
 from kafkabench.costing.bill import bill
 from kafkabench.costing.choices import Choice, Estimate, Measurement
-from kafkabench.costing.demand import Demand
-from kafkabench.costing.sizing import Limit, allowances, month
 from kafkabench.store.folders import RunFolder
 from kafkabench.study.candidates import Candidate
-from kafkabench.study.instances import instance_types
 from kafkabench.study.loading import load_study
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.target import Target
@@ -50,10 +48,10 @@ AT_THEIR_LIMIT = Measurement(
 
 
 def billed(measured=None, candidate=CLOUD, settings=None, **keys):
-    found = bill(
-        [Choice(candidate, "w", "", settings or {}, 100, measured=measured)], Target(**keys)
-    )
-    return views.billed(found).iloc[0]
+    """The bill with no margins, unless the keys ask for them."""
+    choice = Choice(candidate, "w", "", settings or {}, 100, measured=measured)
+    found = bill([choice], Target(**{"headroom_pct": 0, "survive": "nothing"} | keys))
+    return views.billed(found.table).iloc[0]
 
 
 def test_kozlovskis_network_costs():
@@ -75,17 +73,11 @@ def test_confluents_traffic_and_storage():
 
 
 def test_awss_right_sizing():
-    target = Target(mib_per_s=690, consumer_groups=4)
-    kind = replace(
-        instance_types()["m5.4xlarge"], limits={"network_baseline": 512, "ebs_baseline": 593}
-    )
-    volume = CLOUD.volumes[0].model_copy(update={"mib_per_s": 230})
-    offer, demand = offers.on_type(CLOUD, kind, volume, target), Demand(target, 3, 690, 1)
-    allowed = allowances(offer, demand)
-    assert (9 * min(allowed.values()), 9 * allowed[Limit.NETWORK]) == pytest.approx((690, 768))
-    size = month(offer, demand).size
-    assert (size.brokers, size.limited_by) == (9, Limit.VOLUME)
-    assert month(offer, replace(demand, payload_mib_per_s=691)).size.brokers == 12
+    # Its nine brokers take 690 MB/s through volumes of 230, and 768 through networks of 512.
+    keys = {"brokers": 9, "consumer_groups": 4, "volume": {"size": "1TiB", "mib_per_s": 230}}
+    assert [billed(mib_per_s=rate, **keys).brokers_for_volume for rate in (690, 691)] == [9, 10]
+    rate = 768 * instance_types()["m5.4xlarge"].network_mib_per_s / 512
+    assert [billed(mib_per_s=rate + more, **keys).brokers_for_network for more in (0, 1)] == [9, 10]
 
 
 demands = st.fixed_dictionaries(
@@ -95,7 +87,7 @@ demands = st.fixed_dictionaries(
         "headroom_pct": st.floats(0, 100),
         "consumer_groups": st.integers(0, 6),
         "replicas": st.integers(2, 5),
-        "zones": st.integers(2, 5),
+        "zones": st.integers(3, 5),
         "retention": st.sampled_from([None, "1h", "3d", "30d"]),
         "survive": st.sampled_from(["nothing", "broker", "zone"]),
         "follower_fetch": st.booleans(),
@@ -223,7 +215,9 @@ def test_a_plan_has_a_fixed_size():
     provider = {"kind": "existing", "bootstrap": "b.example.com:9092"}
     plan = Candidate(name="plan", provider=provider, price={"amount": 660, "per": "month"})
     row = billed(AT_THEIR_LIMIT, plan, mib_per_s=70, retention="1d")
-    assert (row.usd_per_month, row.basis) == (pytest.approx(660), "measured")
+    assert (row.machines_usd, row.storage_usd, row.basis) == (pytest.approx(660), 0, "measured")
+    clients = 70 * (2 / 3 + 2 / 3) * 730 * 3600 / 1024 * 0.02
+    assert (row.traffic_usd, row.replication_traffic_usd) == (pytest.approx(clients), 0)
     with pytest.raises(kb.KafkabenchError, match="stayed below the demand"):
         billed(AT_THEIR_LIMIT, plan, mib_per_s=190)
 
@@ -248,9 +242,11 @@ def test_a_volumes_own_price_is_scaled_with_it():
     assert row.storage_usd == pytest.approx(row.stored_gib / 0.8 * 0.60)
 
 
-def test_the_manuals_study_has_a_bill(work):
-    text = (ROOT / "docs/bill.md").read_text().partition("```yaml")[2].partition("```")[0]
-    assert {row["basis"] for row in rows_of("bill", write("study.yml", text))} == {"allowances"}
+def test_the_manuals_studies_have_bills(work):
+    blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/bill.md").read_text(), re.DOTALL)
+    studies = [text for text in blocks if "target:" in text]
+    bases = [rows_of("bill", write("study.yml", text))[0]["basis"] for text in studies]
+    assert {"given", "allowances"} == set(bases)
 
 
 def test_a_managed_service_is_never_billed_in_other_zones_than_the_rest(work):
@@ -273,13 +269,13 @@ def test_a_study_is_billed_offline_beside_a_managed_service(work):
     assert float(msk["traffic_usd"]) == pytest.approx(float(small["traffic_usd"]) / 2)
     assert "CPU and latency are unmeasured" in quickly("bill", study).stderr
     in_records = rows_of("bill", study, "--set", "target.records_per_s=200")[0]
-    assert in_records | {"target": ""} == small | {"target": ""}
+    assert in_records == small
 
 
 def test_any_type_ranks_the_whole_table_and_its_shortlist_is_a_study(work):
     study = write("study.yml", STUDY)
     ranked = json.loads(quickly("bill", study, "--any-type", "--format", "json").stdout)
-    assert len(ranked) == len(instance_types()) == 978
+    assert len(ranked) == 978
     block = quickly("bill", study, "--any-type").stdout.partition("\n\n")[2]
     text = study.read_text().replace("candidates:", "# candidates:")
     listed = load_study(write("short.yml", text + block)).candidates
@@ -293,9 +289,10 @@ def test_any_type_ranks_the_whole_table_and_its_shortlist_is_a_study(work):
     ("changes", "cause"),
     [
         (["target.mib_per_s=1e6"], "cannot be met"),
-        (["cluster.provider.region=eu-west-1"], "no price is known for m7g.large in eu-west-1"),
-        (["target.survive=zone", "target.zones=1"], "at least two zones"),
-        (["target.survive=zone", "cluster.provider.zones=1"], "at least two zones"),
+        (["cluster.provider.region=af-south-1"], "in af-south-1. Set target."),
+        (["target.survive=zone", "target.zones=1"], "at least three zones"),
+        (["target.survive=zone", "target.zones=2"], "at least three zones"),
+        (["target.survive=zone", "cluster.provider.zones=2"], "at least three zones"),
         (["target.survive=broker", "target.replicas=1"], "at least two replicas"),
         (["target.instance_type=m7g.larg"], 'Did you mean "m7g.large"'),
         (["cluster.price={amount: 1, currency: EUR}"], "exchange_rates"),
@@ -378,6 +375,7 @@ def test_the_published_disk_limit_does_not_overrule_a_search_with_a_zone_down():
         AT_THEIR_LIMIT, mib_per_s=Estimate(110, 105, 115), down="zone", brokers_down=1
     )
     keys = {"mib_per_s": 100, "survive": "zone"}
-    assert billed(None, slow_disks, **keys).brokers == 6
+    assert billed(None, slow_disks, **keys).volume_mib_per_s == 150
     row = billed(degraded, slow_disks, **keys)
     assert (row.brokers, row.basis, row.meets_target) == (3, "measured with a zone down", "yes")
+    assert row.volume_mib_per_s == 125

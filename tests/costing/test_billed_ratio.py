@@ -41,7 +41,7 @@ def billed(settings, rate, records, ratio, keyed_partitions=1, sent_ratio=None, 
     )  # fmt: skip
     choice = Choice(Candidate(name="c"), "w", "", settings, SIZE, measured=measured)
     keys = {"mib_per_s": 50, "zones": 3, "instance_type": "m7g.large"} | target
-    return bill([choice], Target(**keys)).iloc[0]
+    return bill([choice], Target(**keys)).table.iloc[0]
 
 
 def test_the_ratio_of_tiny_batches_is_not_measured_for_a_fast_target():

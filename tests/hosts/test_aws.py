@@ -653,3 +653,22 @@ def test_on_the_free_plan_doctor_refuses_other_types_and_passes_the_first_study(
     )
     sets = [f"--set=cluster.provider.{each}" for each in ("ssh_from=127.0.0.1/32", f"ami={image}")]
     quickly("doctor", ROOT / "params/aws-first.yml", *sets)
+
+
+def test_plan_takes_the_prices_of_its_region_from_the_lists_of_the_bill(account):
+    def amounts(region, **changes):
+        study = account.study(cluster__provider__region=region, **changes)
+        return {item.what: item.amount for item in estimate.bills(study)["m5.xlarge"].cluster}
+
+    shipped = amounts("sa-east-1")
+    assert (shipped["broker"], shipped["volume root"]) == pytest.approx((0.306, 20 * 0.152))
+    write("prices.csv", "item,usd,region\nm5.xlarge,0.1,sa-east-1\ngp3_storage,9,us-east-1\n")
+    own = amounts("sa-east-1", target={"mib_per_s": 1, "price_list": "prices.csv"})
+    assert own == shipped | {"broker": 0.1}
+    priced = {
+        "cluster__price": {"what": "broker", "amount": 1},
+        "load_generators__price": [1, {"what": "volume", "amount": 1}],
+    }
+    with pytest.raises(KafkabenchError, match=r"gp3_storage in af-south-1. Add {what: volume"):
+        amounts("af-south-1", **priced)
+    assert amounts("af-south-1", **priced | {"cluster__price": 2}) == {"cluster": 2}

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from helpers import quickly, rows_of, write
 from imports import TOOLS, imported, picked, refusal
-from kafkabench.importing.numbers import read_number
+from kafkabench.study.numbers import read_number
 from synthetic import rows, table
 
 CASES = json.loads((TOOLS / "index.json").read_text())["cases"]

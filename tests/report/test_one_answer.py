@@ -26,13 +26,13 @@ def machine(name, mib_per_s, clusters=3, wobble=0.01, **columns):
 
 
 @pytest.mark.parametrize(
-    ("known", "slow"), [({}, ("no", "3")), ({"brokers": 3}, ("unsure", "11"))], ids=str
+    ("known", "slow"), [({}, ("no", "6")), ({"brokers": 3}, ("unsure", "15"))], ids=str
 )
 def test_a_machine_that_was_measured_too_slow_is_not_recommended(known, slow):
     run = run_of(machine("m7g.large", 20, **known), machine("m7g.xlarge", 90, **known))
     billed = rows_of("bill", run, "--set", "target.mib_per_s=70")
     assert [(row["candidate"], row["meets_target"], row["brokers"]) for row in billed] == [
-        ("m7g.xlarge", "yes", "3"),
+        ("m7g.xlarge", "yes", "6" if known else "3"),
         ("m7g.large", *slow),
     ]
     assert "Choose m7g.xlarge." in first_screen(run, target={"mib_per_s": 70})
@@ -69,8 +69,8 @@ def test_a_rate_sweep_is_judged_at_the_rate_that_tests_the_target():
         ("m7g.xlarge", 70): 20.5,
     }
     sides = [paced(name, rate, ms, point=f"rate={1000 * rate}") for (name, rate), ms in p99.items()]
-    text = first_screen(run_of(*sides), target={"mib_per_s": 70, "p99_ms": 50})
-    assert "Choose m7g.xlarge." in text
+    target = {"mib_per_s": 70, "p99_ms": 50, "headroom_pct": 0, "survive": "nothing"}
+    assert "Choose m7g.xlarge." in first_screen(run_of(*sides), target=target)
 
 
 def test_a_short_trial_does_not_win_where_the_long_one_misses():
@@ -84,13 +84,14 @@ def test_a_short_trial_does_not_win_where_the_long_one_misses():
 def test_a_types_measured_limit_bounds_every_row_that_is_billed_on_it():
     run = run_of(machine("m7g.large", 20, brokers=3), machine("m7g.xlarge", 90, brokers=3))
     bill = kb.Results(run).bill(mib_per_s=70, instance_type="m7g.large", zones=3, managed="msk")
-    assert set(bill.query("instance_type == 'm7g.large'")["brokers"]) == {12}
-    assert len(bill) == 3
+    # 70 MiB/s with 25% headroom is 13.1 brokers of 20/3 MiB/s each, and one more is the spare.
+    assert bill.query("not is_managed")["brokers"].tolist() == [15, 15]
+    assert bill.query("is_managed")["instance_type"].item() != "kafka.m7g.large"
 
 
 def test_a_whole_clusters_price_is_not_taken_for_one_brokers():
     run = run_of(machine("m7g.large", 100, usd_per_hour=0.25))
-    assert kb.Results(run).bill(mib_per_s=70)["usd_per_month"].tolist() == [0.25 * 730]
+    assert kb.Results(run).bill(mib_per_s=70)["machines_usd"].tolist() == [0.25 * 730]
 
 
 def test_an_unpriced_choice_that_meets_the_target_beats_a_priced_one_that_misses():

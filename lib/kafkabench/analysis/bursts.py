@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 
+from kafkabench.catalog.instances import instance_type
 from kafkabench.store.allowances import above_baseline
 from kafkabench.store.entries import Entry
-from kafkabench.study.instances import instance_types
 
 BURST_SHARE = 1.05  # of a baseline allowance
 
@@ -26,7 +26,7 @@ def _payload_above_baseline(entry: Entry) -> bool:
     least that each broker carried.
     """
     candidate, trial = entry.candidate, entry.trial
-    kind = instance_types().get(candidate.factors.get("instance_type", candidate.name))
+    kind = instance_type(candidate.factors.get("instance_type", candidate.name))
     compressed = trial.settings.get("compression.type", "none") != "none"
     if not kind or not candidate.brokers or compressed:
         return False

@@ -22,11 +22,11 @@ from kafkabench.store.selection import Selection
 from kafkabench.store.series import window_table
 from kafkabench.store.trial_table import trial_table
 from kafkabench.study.comparisons import Comparison
-from kafkabench.study.loading import changed_target
 from kafkabench.study.model import Problem
 from kafkabench.study.point_labels import point_label, swept
 from kafkabench.study.sides import resolve_side
 from kafkabench.study.target import Target
+from kafkabench.study.target_changes import changed_target
 from kafkabench.study.workloads import UNSET
 
 _TRIAL_KEY = ["candidate", "cluster", "workload", "point", "trial"]

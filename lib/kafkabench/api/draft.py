@@ -284,13 +284,13 @@ class Draft:
         """
         return self._data.pairs(baseline)
 
-    def bill(self, **changes: object) -> pd.DataFrame:
+    def bill(self, by: str = "", **changes: object) -> pd.DataFrame:
         """Return `steps.bill` of the selected trials, with any keys of the target changed.
 
         It has no rows if there is no target.
         """
         data = self._data
-        return bill_of(data, data.target_with(changes) if changes else data.target)
+        return bill_of(data, data.target_with(changes) if changes else data.target).by(by)
 
     def assumptions(self, bill: pd.DataFrame) -> list[str]:
         """Return the sentences in which the paper says what a bill assumes."""

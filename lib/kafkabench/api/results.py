@@ -158,20 +158,21 @@ class Results:
 
     def decision(self) -> pd.DataFrame:
         """Return each candidate's best row of the bill: those that meet the target first."""
-        return views.decision(bill_of(self._data, self._data.target))
+        return views.decision(bill_of(self._data, self._data.target).table)
 
-    def bill(self, **changes: object) -> pd.DataFrame:
+    def bill(self, by: str = "", **changes: object) -> pd.DataFrame:
         """Return the monthly bill of the cluster that the target needs, for each choice.
 
         The cheapest choice is first, and choices that miss the target are last. `changes` are keys
         of the target, as in `bill(retention="7d", follower_fetch=True)`. A choice that cannot be
-        billed gets a warning in place of a row.
+        billed gets a warning in place of a row. With `by="topic"` or `by="line"`, each choice's
+        bill is divided into rows that add up to it.
         """
-        table = bill_of(self._data, self._data.target_with(changes))
-        rows = views.billed(table)
-        for cause in views.unbilled(table):
+        found = bill_of(self._data, self._data.target_with(changes))
+        rows = views.billed(found.table)
+        for cause in views.unbilled(found.table):
             warnings.warn(cause, stacklevel=2)
-        return rows
+        return found.by(by) if by else rows
 
     def variance(self, metric: str = "records_per_s", difference_pct: float = 5) -> pd.DataFrame:
         """Return the spread of a metric's repeats, and the clusters to detect `difference_pct`."""

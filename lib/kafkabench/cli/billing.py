@@ -1,61 +1,53 @@
 """The `bill` command."""
 
-import json
+import gc
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from kafkabench.cli.common import pairs, say
+from kafkabench.cli.common import pairs
 from kafkabench.cli.reading import Explore, Form, Format, LeaveOut, target_changes
 from kafkabench.errors import InputError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
-MOST_TYPES_SHOWN = 20
-# The size of each EBS volume: enough for trials, which need far less than the bill's cluster.
-_SHORTLIST_GIB = 500
+    from kafkabench.costing.choices import Choice
+    from kafkabench.study.target import Target
 
 
-def _candidates_block(types: "pd.DataFrame") -> str:
-    lines = ["candidates:   # for the aws provider, with volumes sized for trials"]
-    for row in types.itertuples():
-        volume = f"{{name: data, kind: ebs, type: {row.volume}, size: {_SHORTLIST_GIB}GiB}}"
-        if row.volume == "instance_store":
-            volume = "{name: data, kind: instance_store}"
-        keys = f"name: {json.dumps(row.candidate)}, instance_type: {row.candidate}"
-        lines.append(f"  - {{{keys}, brokers: {row.brokers}, volumes: [{volume}]}}")
-    return "\n".join(lines)
+class By(StrEnum):
+    topic = "topic"
+    line = "line"
 
 
-def _print(bill: "pd.DataFrame", form: Format, *, any_type: bool) -> None:
-    from kafkabench.cli.printing import print_table
-    from kafkabench.costing import views
-    from kafkabench.costing.bill import shortlist
-    from kafkabench.costing.rows import PARTS
-    from kafkabench.report.assumptions import assumptions_of
+def _of_study(path: Path, given: dict[str, str]) -> "tuple[list[Choice], Target]":
+    from kafkabench.costing.choices import of_study
+    from kafkabench.study.loading import load_to_bill
+    from kafkabench.study.target_changes import changed_target
 
-    table = views.billed(bill)
-    for_people = form == Format.table
-    brief = ["workload"] * (table["workload"].nunique() > 1)
-    brief += ["candidate", "point", "usd_per_month", "low_usd", "high_usd", "meets_target"]
-    brief += ["brokers", "limited_by", "basis", *PARTS, *["volume"] * any_type]
-    shown = table.head(MOST_TYPES_SHOWN) if any_type and for_people else table
-    print_table(shown, form, brief)
-    if len(shown) < len(table):
-        say(f"These are the cheapest {len(shown)} of {len(table):,}; --format csv has them all.")
-    say("")
-    verdicts = shown[["meets_target", "why"]].query("why != ''").drop_duplicates().to_numpy()
-    for sentence in [
-        *list(views.unbilled(bill))[:10],
-        *(f'meets_target is "{meets}" where {why}.' for meets, why in verdicts),
-        *assumptions_of(shown),
-    ]:
-        say(sentence)
-    worth_measuring = shortlist(table) if any_type else table.head(0)
-    if len(worth_measuring):
-        (print if for_people else say)(f"\n{_candidates_block(worth_measuring)}")
+    changes = {key: value for key, value in given.items() if key.startswith("target.")}
+    try:
+        study = load_to_bill(path, {k: v for k, v in given.items() if k not in changes})
+    except InputError:
+        if not changes:
+            raise
+        study, changes = load_to_bill(path, given), {}  # they may supply what the file lacks
+    return list(of_study(study)), changed_target(study.target, changes)
+
+
+def _of_runs(
+    runs: list[Path], given: dict[str, str], leave_out: dict[str, str], *, explore: bool
+) -> "tuple[list[Choice], Target]":
+    from kafkabench.analysis.dataset import Dataset
+    from kafkabench.costing.measurements import choices_of
+    from kafkabench.costing.setups import setups_of
+    from kafkabench.importing.opening import open_runs
+    from kafkabench.store.selection import Selection
+
+    changes = target_changes(given)
+    data = Dataset(open_runs(runs), Selection(explore=explore, leave_out=leave_out))
+    return list(choices_of(data.counted, setups_of(data))), data.target_with(changes)
 
 
 def bill(
@@ -66,39 +58,36 @@ def bill(
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change a value, as in target.retention=7d."),
     ] = None,
+    by: Annotated[
+        By | None,
+        Option(case_sensitive=False, help="Divide the bill by topic, or into an invoice's lines."),
+    ] = None,
     any_type: Annotated[
-        bool, Option("--any-type", help="Rank every EC2 type, and print a shortlist.")
+        bool, Option("--any-type", help="Rank every instance type, and print a shortlist.")
     ] = False,
     managed: Annotated[
-        str | None, Option(metavar="msk", help="Add a managed service to the table.")
+        str | None, Option(metavar="msk|msk-express", help="Add a managed service to the table.")
     ] = None,
     form: Form = Format.table,
     explore: Explore = False,
     leave_out: LeaveOut = None,
 ) -> None:
-    """Print what the cluster that the target needs would cost a month, cheapest first."""
-    from kafkabench.analysis.dataset import Dataset
+    """Print the monthly bill of your cluster, or of the one that the target needs."""
+    from kafkabench.cli.bill_tables import print_bill
     from kafkabench.costing import bill as billing
-    from kafkabench.costing.choices import of_study
-    from kafkabench.costing.measurements import choices_of
-    from kafkabench.costing.setups import setups_of
-    from kafkabench.importing.opening import open_runs
-    from kafkabench.store.selection import Selection
-    from kafkabench.study.loading import changed_target, load_study
 
+    gc.set_threshold(200_000)  # the default takes a fifth of the time for thousands of topics
+    if by and any_type:
+        raise InputError("Use either --by or --any-type. Choose a type with target.instance_type.")
     given = pairs(sets, "--set") | ({"target.managed.kind": managed} if managed else {})
     if any(path.is_file() for path in sources):
         if len(sources) > 1 or explore or leave_out:
             raise InputError(
                 "Name either one study file, without --explore or --leave-out, or run folders."
             )
-        changes = {key: value for key, value in given.items() if key.startswith("target.")}
-        study = load_study(sources[0], {k: v for k, v in given.items() if k not in changes})
-        choices, target = of_study(study), changed_target(study.target, changes)
+        choices, target = _of_study(sources[0], given)
     else:
-        changes = target_changes(given)
-        selection = Selection(explore=explore, leave_out=pairs(leave_out, "--leave-out"))
-        data = Dataset(open_runs(sources), selection)
-        choices, target = choices_of(data.counted, setups_of(data)), data.target_with(changes)
+        reasons = pairs(leave_out, "--leave-out")
+        choices, target = _of_runs(sources, given, reasons, explore=explore)
     calculate = billing.on_any_type if any_type else billing.bill
-    _print(calculate(choices, target), form, any_type=any_type)
+    print_bill(calculate(choices, target), form, by, any_type=any_type)

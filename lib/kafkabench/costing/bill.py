@@ -1,142 +1,268 @@
 """The bill of every choice, as one table."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from operator import itemgetter
+from functools import cached_property, partial
 
 import pandas as pd
 
-from kafkabench.costing import offers
-from kafkabench.costing.choices import Choice, Measurement
-from kafkabench.costing.offers import Offer, UnbillableError
-from kafkabench.costing.rows import Row, row_of, table_of, unbilled_row
-from kafkabench.errors import InputError
-from kafkabench.study.instances import instance_types
-from kafkabench.study.providers import Local
-from kafkabench.study.target import Target
+from kafkabench.catalog.clouds import default_cloud
+from kafkabench.catalog.instances import InstanceType, instance_types
+from kafkabench.catalog.services import broker_sizes, services
+from kafkabench.costing import breakdown, managed, offers
+from kafkabench.costing.choices import Choice, Estimate, Measurement
+from kafkabench.costing.location import Location, UnbillableError, locate, on_cloud
+from kafkabench.costing.month import Month
+from kafkabench.costing.offers import Offer
+from kafkabench.costing.rows import Row, month_of, row_of, table_of, unbilled_row
+from kafkabench.costing.scenario import Scenario
+from kafkabench.costing.shortlist import suits_a_broker
+from kafkabench.costing.storage import INSTANCE_STORE, target_price, wanted_volume
+from kafkabench.costing.target_check import Meets
+from kafkabench.costing.topics import topics_of
+from kafkabench.errors import InputError, one_of
+from kafkabench.study.target import Target, TargetVolume
 
-SHORTLIST = 4
-_UNSTEADY = re.compile(r"[td]\d|.*-flex")  # the families with CPU credits or hard disks
-_LEAST_MEMORY_GIB = 8  # for a heap and a page cache
+_MakeOffers = Callable[[], Iterable[Offer]]
 
 
 @dataclass(frozen=True)
 class _Request:
-    """A request for one row: a choice, and the offers of which it gets the cheapest."""
+    """A request for one row, which gets the cheapest of the offers that can be made and billed."""
 
     name: str
-    choice: Choice
-    offers: Callable[[], Iterable[Offer]]
+    scenario: Scenario
+    makers: Sequence[_MakeOffers]
     is_managed: bool = False
+    note: str = ""
 
 
-def _cheapest(request: _Request, target: Target) -> Row:
-    """Return the row of the cheapest offer. If none has a bill, raise the last one's error."""
-    rows, refusal = [], UnbillableError("every trial failed")
-    for offer in [] if request.choice.all_failed else request.offers():
+@dataclass(frozen=True)
+class Bill:
+    """The rows of a bill in the order in which they are shown, and the charges of each."""
+
+    rows: Sequence[tuple[Row, Month | None]]
+    target: Target | None
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return table_of([row for row, _ in self.rows], self.target)
+
+    def by(self, what: str | None) -> pd.DataFrame:
+        """Return the table, or its rows divided by "topic" or by "line"."""
+        if not what:
+            return self.table
+        one_of("way to divide a bill by", what, breakdown.COLUMNS)
+        return breakdown.divided(self.table, [month for _, month in self.rows], what)
+
+
+def _cheapest(request: _Request) -> tuple[Offer, Month]:
+    """Return the cheapest offer that is not too small. If none has a bill, raise the last error."""
+    found, refusal = [], UnbillableError("every trial failed")
+    for make in [] if request.scenario.choice.all_failed else request.makers:
         try:
-            rows.append(row_of(request.choice, offer, target))
+            for offer in make():
+                try:
+                    found.append((offer, month_of(request.scenario, offer)))
+                except UnbillableError as error:
+                    refusal = error
         except UnbillableError as error:
             refusal = error
-    if not rows:
+    if not found:
         raise refusal
-    return min(rows, key=itemgetter("usd_per_month"))
+    return min(found, key=lambda pair: (pair[1].size.is_too_small, pair[1].usd))
 
 
-def _table(requests: Sequence[_Request], target: Target) -> pd.DataFrame:
-    rows, any_codec = [], any(request.choice.is_compressed for request in requests)
-    without_ratio = target.model_copy(update={"compression_ratio": None})
-    for request in requests:
-        name, choice = request.name, request.choice
-        # Where some choices have a codec, the target's ratio does not apply to those with none.
-        its = without_ratio if any_codec and not choice.is_compressed else target
-        try:
-            rows.append(_cheapest(request, its))
-        except UnbillableError as error:
-            same = name == choice.candidate.name and not offers.is_moved(choice.candidate, its)
-            row = unbilled_row(choice, name, error, its, same_machines=same)
-            rows.append(row | {"is_managed": request.is_managed})
-    return table_of(rows, target)
+def _row(request: _Request) -> tuple[Row, Month | None]:
+    scenario, name = request.scenario, request.name
+    try:
+        offer, month = _cheapest(request)
+    except UnbillableError as error:
+        choice = scenario.choice
+        same = name == choice.candidate.name and not offers.is_moved(choice, scenario.target)
+        row = unbilled_row(scenario, name, error, same_machines=same)
+        return row | {"is_managed": request.is_managed}, None
+    return row_of(scenario, offer, month, request.note) | {"is_managed": request.is_managed}, month
 
 
-def _own_request(choice: Choice, target: Target) -> _Request:
-    def own() -> list[Offer]:
-        return [offers.of_candidate(choice.candidate, choice.volume, choice.exchange_rates, target)]
+def _bill(
+    requests: Iterable[_Request], target: Target, *, unknown_disks_last: bool = False
+) -> Bill:
+    """Return the rows cheapest first, with those that miss the target last."""
 
-    return _Request(choice.candidate.name, choice, own)
+    def place(pair: tuple[Row, Month | None]) -> tuple[bool, bool, bool, float]:
+        row, month = pair
+        is_unknown = unknown_disks_last and row.get("volume") == INSTANCE_STORE
+        return row["meets_target"] == Meets.NO, not month, is_unknown, month.usd if month else 0
 
-
-def _managed_requests(choices: Sequence[Choice], target: Target) -> Iterator[_Request]:
-    """Yield the managed service at each point, with the first candidate's compression ratio."""
-    firsts = {(c.workload, c.point): c for c in reversed(choices) if not c.all_failed}
-    for choice in reversed(firsts.values()):
-        if target.managed:
-            sizes = partial(
-                offers.of_service, target.managed, choice.candidate, choice.volume, target
-            )
-            yield _Request("MSK", choice, sizes, is_managed=True)
+    return Bill(sorted(map(_row, requests), key=place), target)
 
 
 def _of_workload(choices: Iterable[Choice], target: Target) -> list[Choice]:
-    choices, of_types = list(choices), defaultdict[tuple[str, str], dict[str, Measurement]](dict)
+    choices = list(choices)
+    of_types = defaultdict[tuple[str, str], dict[str, Measurement]](dict)
+    ratios = defaultdict[tuple[str, str], dict[str, Estimate]](dict)
     for c in choices:
         if c.measured and c.candidate.is_built and c.candidate.instance_type:
             of_types[c.workload, c.point].setdefault(c.candidate.instance_type, c.measured)
-    choices = [replace(c, of_types=of_types[c.workload, c.point]) for c in choices]
+        if c.measured and (ratio := c.measured.compression_ratio):
+            ratios[c.workload, c.candidate.name].setdefault(c.stored_codec, ratio)
+    choices = [
+        replace(
+            c,
+            of_types=of_types[c.workload, c.point],
+            codec_ratios=ratios[c.workload, c.candidate.name],
+        )
+        for c in choices
+    ]
     if target.workload:
         return [choice for choice in choices if choice.workload == target.workload]
     # A search with the loss that must be survived replaces the other workloads.
-    degraded = [c for c in choices if c.measured and c.measured.down == target.survive]
+    loss = target.loss
+    degraded = [c for c in choices if c.measured and c.measured.down == loss]
     covered = {(c.candidate.name, c.point) for c in degraded}
     return [c for c in choices if c in degraded or (c.candidate.name, c.point) not in covered]
 
 
-def bill(choices: Iterable[Choice], target: Target) -> pd.DataFrame:
+def _scenarios(choices: Iterable[Choice], target: Target) -> list[tuple[Scenario, Location]]:
+    chosen, topics = _of_workload(choices, target), topics_of(target)
+    candidates = {choice.candidate.name: choice.candidate for choice in chosen}
+    rivals = [candidate for candidate in candidates.values() if candidate.is_built]
+    places = {name: locate(target, candidate, rivals) for name, candidate in candidates.items()}
+    any_codec = any(choice.is_compressed for choice in chosen)
+    return [
+        (Scenario(c, target, topics, c.is_compressed or not any_codec), places[c.candidate.name])
+        for c in chosen
+    ]
+
+
+def _names_no_machine(scenario: Scenario) -> bool:
+    """Return whether a file has only a target, which leaves the choice of machine to the bill."""
+    target, candidate = scenario.target, scenario.choice.candidate
+    named = [target.instance_type, target.broker_usd_per_hour, candidate.instance_type]
+    is_open = candidate.is_built and not (scenario.choice.workload or candidate.price)
+    return is_open and all(each is None for each in named)
+
+
+def _types_at(location: Location) -> list[InstanceType]:
+    return [kind for kind in instance_types().values() if location.prices.get(kind.name)]
+
+
+def _on_network_disks(
+    choice: Choice, kind: InstanceType, target: Target, location: Location
+) -> list[Offer]:
+    volume = TargetVolume()
+    if choice.volume.disk_type or target.volume:
+        volume = wanted_volume(choice.volume, target, location)
+    if volume.type == INSTANCE_STORE:
+        volume = TargetVolume()
+    if kind.only_disk and kind.only_disk != volume.type:  # so the given price is of another disk
+        target = target.model_copy(update={"storage_usd_per_gib_month": None})
+    return [offers.on_type(choice, kind.name, volume, target, location)]
+
+
+def _own_request(scenario: Scenario, location: Location) -> _Request:
+    choice, target = scenario.choice, scenario.target
+    suitable = [k for k in _types_at(location) if suits_a_broker(k)] if not choice.workload else []
+    if _names_no_machine(scenario) and suitable and not target.brokers:
+        makers = [partial(_on_network_disks, choice, k, target, location) for k in suitable]
+        note = "The target has no instance_type, so this is the cheapest type that suits a broker."
+        return _Request(choice.candidate.name, scenario, makers, note=note)
+
+    def own() -> list[Offer]:
+        if not choice.candidate.is_built:
+            return [managed.of_existing(choice, target, location)]
+        if size := broker_sizes().get((target.instance_type or "").lower()):
+            return [managed.of_size(size, choice, target, location)]
+        return [offers.of_candidate(choice, target, location)]
+
+    return _Request(choice.candidate.name, scenario, [own])
+
+
+def _managed_requests(scenarios: Sequence[tuple[Scenario, Location]]) -> Iterator[_Request]:
+    """Yield the managed service at each point, with the first candidate's compression ratio."""
+    seen = set()
+    for scenario, location in scenarios:
+        choice, target = scenario.choice, scenario.target
+        if target.managed and not choice.all_failed and (choice.workload, choice.point) not in seen:
+            seen.add((choice.workload, choice.point))
+            sizes = partial(managed.of_service, target.managed, choice, target, location)
+            make = partial(sizes, is_the_cluster=_names_no_machine(scenario))
+            yield _Request(services()[target.managed.kind].title, scenario, [make], is_managed=True)
+
+
+def _require_one_disk_type(found: Bill, target: Target) -> None:
+    price = target_price(target)
+    names = {
+        str(row["volume"])
+        for row, month in found.rows
+        if month and row["brokers"] and any(line.price == price for line, _ in month.charges)
+    }
+    if len(names) > 1:
+        raise InputError(
+            f"target.storage_usd_per_gib_month is one price, but the candidates have "
+            f"{' and '.join(sorted(names))} disks. Give each its own, as in "
+            f"target.prices.{min(names).replace('-', '_')}_storage."
+        )
+
+
+def bill(choices: Iterable[Choice], target: Target) -> Bill:
     """Return a row for each choice, and for the managed service if the target names one."""
-    chosen = _of_workload(choices, target)
-    own = [_own_request(choice, target) for choice in chosen]
-    return _table([*own, *_managed_requests(chosen, target)], target)
+    scenarios = _scenarios(choices, target)
+    own = [
+        _own_request(scenario, location)
+        for scenario, location in scenarios
+        if not (target.managed and _names_no_machine(scenario))
+    ]
+    found = _bill([*own, *_managed_requests(scenarios)], target)
+    _require_one_disk_type(found, target)
+    return found
 
 
-def on_any_type(choices: Iterable[Choice], target: Target) -> pd.DataFrame:
+def _type_request(kind: InstanceType, scenario: Scenario, location: Location) -> _Request:
+    """Return the request for a type with network disks, and with its own if it has any."""
+    choice, target = scenario.choice, scenario.target
+
+    def on_network_disks() -> list[Offer]:
+        offer, *_ = _on_network_disks(choice, kind, target, location)
+        return [replace(offer, name=kind.name)]
+
+    def on_own_disks() -> list[Offer]:
+        volume = TargetVolume(type=INSTANCE_STORE)
+        return [
+            replace(offers.on_type(choice, kind.name, volume, target, location), name=kind.name)
+        ]
+
+    return _Request(kind.name, scenario, [*[on_own_disks] * bool(kind.disk_gib), on_network_disks])
+
+
+def on_any_type(choices: Iterable[Choice], target: Target) -> Bill:
     """Return a row for every instance type with a price, at the point that compresses best."""
 
-    def ratio(choice: Choice) -> tuple[float, bool]:
+    def ratio(pair: tuple[Scenario, Location]) -> tuple[float, bool]:
+        choice = pair[0].choice
         measured = choice.measured and choice.measured.compression_ratio
         return measured.value if measured else 1, choice.is_compressed
 
-    working = [choice for choice in _of_workload(choices, target) if not choice.all_failed]
+    # The number of brokers and the price of one belong to the type that the target names.
+    sized = target.model_copy(update={"broker_usd_per_hour": None, "brokers": None})
+    working = [pair for pair in _scenarios(choices, sized) if not pair[0].choice.all_failed]
     if not working:
         raise InputError("There is nothing to bill: every trial failed.")
-    best = max(working, key=ratio)
-    # The list prices are those of one region, and a price for one broker fits no other type.
-    zones = target.zones or best.candidate.provider.zone_count
-    listed = target.model_copy(update={"broker_usd_per_hour": None, "zones": zones})
-    unplaced = best.candidate.model_copy(update={"provider": Local(), "name": ""})
-    requests = [
-        _Request(
-            name,
-            replace(best, candidate=unplaced),
-            partial(offers.of_type, unplaced, kind, best.volume, listed),
+    best, location = max(working, key=ratio)
+    if not (target.cloud or location.cloud.has_list_prices):
+        location = on_cloud(default_cloud(), sized)
+    kinds = _types_at(location)
+    if not kinds:
+        where = location.region or location.cloud.title
+        raise InputError(
+            f"No instance type has a price for {where}. Set target.region or target.price_list."
         )
-        for name, kind in instance_types().items()
-    ]
-    return _table([*requests, *_managed_requests([best], target)], listed)
-
-
-def shortlist(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the cheapest instance types that are worth measuring, one from each family.
-
-    Types with one core, little memory, CPU credits or hard disks are left out.
-    """
-    fit = [
-        name
-        for name, kind in instance_types().items()
-        if kind.vcpus > 1 and kind.memory_gib >= _LEAST_MEMORY_GIB and not _UNSTEADY.match(name)
-    ]
-    types = table[table["candidate"].isin(fit)]
-    family = types["candidate"].str.split(".").str[0]
-    return types[~family.duplicated()].head(SHORTLIST)
+    unnamed = best.choice.candidate.model_copy(update={"name": ""})
+    if not unnamed.is_built:  # its prices are those of a service, and apply to no other cluster
+        unnamed = unnamed.model_copy(update={"price": []})
+    scenario = replace(best, choice=replace(best.choice, candidate=unnamed))
+    requests = [_type_request(kind, scenario, location) for kind in kinds]
+    requests += _managed_requests([(best, location)])
+    return _bill(requests, sized, unknown_disks_last=True)

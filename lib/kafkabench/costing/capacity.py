@@ -4,13 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from kafkabench.costing.choices import Choice, Measurement
+from kafkabench.costing.choices import Choice, Measurement, Requirement
 from kafkabench.costing.offers import Offer
 from kafkabench.costing.sizing import Bound, Capacity
-from kafkabench.study.target import Target
 
 
-def mismatches(measured: Measurement, offer: Offer, target: Target) -> Iterator[str]:
+def mismatches(measured: Measurement, offer: Offer, target: Requirement) -> Iterator[str]:
     """Yield each way in which the trials differ from the target, to follow "the trials"."""
     if not offer.is_as_measured:
         yield "ran on other machines"
@@ -32,11 +31,13 @@ def mismatches(measured: Measurement, offer: Offer, target: Target) -> Iterator[
         replicas, groups = measured.replicas, measured.consumer_groups
         if (replicas, groups) != (target.replicas, target.consumer_groups):
             yield f"had replicas: {replicas} and consumer groups: {groups}"
+        if target.is_tiered:
+            yield "did not use tiered storage"
         if target.p99_ms and not measured.p99_ms.value <= target.p99_ms:
             yield f"did not show a p99 within {target.p99_ms:g} ms"
 
 
-def bound_of(measured: Measurement | None, offer: Offer, target: Target) -> Bound | None:
+def bound_of(measured: Measurement | None, offer: Offer, target: Requirement) -> Bound | None:
     """Return how the measured rate bounds the capacity, or None if it cannot size the cluster."""
     if measured is None:
         return None
@@ -48,7 +49,7 @@ def bound_of(measured: Measurement | None, offer: Offer, target: Target) -> Boun
 
 
 def evidence_for(
-    choice: Choice, offer: Offer, target: Target
+    choice: Choice, offer: Offer, target: Requirement
 ) -> tuple[Measurement | None, Bound | None]:
     """Return the measurement that sizes this offer, and its bound.
 
@@ -65,7 +66,9 @@ def evidence_for(
     return choice.measured, bound_of(choice.measured, offer, target)
 
 
-def capacity_of(measured: Measurement, bound: Bound, mib_per_s: float, target: Target) -> Capacity:
+def capacity_of(
+    measured: Measurement, bound: Bound, mib_per_s: float, target: Requirement
+) -> Capacity:
     """Return the capacity for one compressed rate, such as an end of the measured interval."""
     if bound is Bound.AT_MOST:
         mib_per_s *= measured.heavier_by(target)

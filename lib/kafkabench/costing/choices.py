@@ -8,8 +8,7 @@ from typing import NamedTuple
 from kafkabench.costing.batches import Batching
 from kafkabench.study.candidates import Candidate, Volume
 from kafkabench.study.kafka_settings import stored_codec
-from kafkabench.study.schema import Study
-from kafkabench.study.target import Target
+from kafkabench.study.schema import ClusterToBill, Study
 
 CHOICE = ["candidate", "workload", "point"]  # the columns that identify a choice in a table
 
@@ -22,6 +21,23 @@ class Estimate(NamedTuple):
     high: float = math.nan
     rank_low: float = math.nan
     rank_high: float = math.nan
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """A target as the one load with which a choice's trials are compared."""
+
+    peak_rate: float  # in MiB/s before compression, unless it is `in_records`
+    in_records: bool
+    headroom_pct: float
+    p99_ms: float | None
+    replicas: int
+    consumer_groups: int
+    loss: str  # what the cluster must survive: "nothing", "broker" or "zone"
+    is_loss_stated: bool  # false if that is only the default
+    is_tiered: bool
+    is_only_a_rate: bool
+    compression_ratio: float | None  # if it does not come from the trials
 
 
 @dataclass(frozen=True)
@@ -54,11 +70,11 @@ class Measurement:
     caveat: str | None = None  # why the trials cannot make this choice the best
     problems: Sequence[str] = ()  # the reasons of failed and suspect trials
 
-    def rate(self, target: Target) -> Estimate:
+    def rate(self, target: Requirement) -> Estimate:
         """Return the rate in the unit of the target."""
-        return self.mib_per_s if target.mib_per_s else self.records_per_s
+        return self.records_per_s if target.in_records else self.mib_per_s
 
-    def heavier_by(self, target: Target) -> float:
+    def heavier_by(self, target: Requirement) -> float:
         """Return at most how many times more work a byte took in the trials than at the target."""
         replication = (self.replicas or 1) / target.replicas
         return max(1, replication, (1 + self.consumer_groups) / (1 + target.consumer_groups))
@@ -78,6 +94,15 @@ class Choice:
     all_failed: bool = False
     # The other candidates' measurements of this workload and point, by their instance type.
     of_types: Mapping[str, Measurement] = field(default_factory=dict)
+    # The ratio of each codec that this candidate measured in this workload.
+    codec_ratios: Mapping[str, Estimate] = field(default_factory=dict)
+
+    @property
+    def has_several_topics(self) -> bool:
+        """Whether its workload has `topics`."""
+        return "topics" in self.settings or bool(
+            self.measured and self.measured.beside_other_topics
+        )
 
     @property
     def volume(self) -> Volume:
@@ -109,9 +134,15 @@ class Choice:
         return (self.measured and self.measured.sent_ratio) or 1
 
 
-def of_study(study: Study) -> Iterator[Choice]:
-    """Yield each candidate at each point that produces, or at every point if none does."""
+def of_study(study: Study | ClusterToBill) -> Iterator[Choice]:
+    """Yield each candidate at each point that produces, or at every point if none does.
+
+    A study with no workloads has one choice for each candidate, whose workload has no name.
+    """
     for candidate in study.candidates:
+        if isinstance(study, ClusterToBill):
+            yield Choice(candidate, "", "", {}, math.nan, study.exchange_rates)
+            continue
         points = study.all_points(candidate)
         writing = [point for point in points if point.load.is_live or not point.load.consumers]
         for point in writing or points:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kafkabench.costing.choices import CHOICE
-from kafkabench.costing.rows import PARTS
+from kafkabench.costing.lines import TOTALS
 from kafkabench.costing.target_check import Meets
 from kafkabench.errors import InputError
 from kafkabench.store.metrics import BILL
@@ -15,9 +15,9 @@ def check_bill(bill: pd.DataFrame, trials: pd.DataFrame) -> None:
     priced = bill.dropna(subset=BILL.column)
     usd = priced[BILL.column]
     outside = (usd < priced["low_usd"] - 0.01) | (usd > priced["high_usd"] + 0.01)
-    if outside.any() or not np.allclose(priced[PARTS].sum(axis=1), usd, rtol=0, atol=1):
+    if outside.any() or not np.allclose(priced[TOTALS].sum(axis=1), usd, rtol=0, atol=1):
         raise InputError(
-            f"{BILL.column} must be the sum of {', '.join(PARTS)}, and lie between low_usd and "
+            f"{BILL.column} must be the sum of {', '.join(TOTALS)}, and lie between low_usd and "
             "high_usd. Change those columns too, or change a price in the target."
         )
     own = bill.loc[~bill["is_managed"] & bill["clusters"].notna(), CHOICE]

@@ -1,72 +1,118 @@
-"""A target converted to bytes: cross-zone traffic, stored data, and the load on each broker."""
+"""A target converted to bytes: cross-zone traffic, stored data, and the load on the brokers."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
+
+from kafkabench.costing.topics import PerTopic, Topics
 from kafkabench.study.prices import HOURS_PER_MONTH, followers_in_other_zones
 from kafkabench.study.target import Target
 
-_GIB_A_MONTH = 3600 * HOURS_PER_MONTH / 1024  # at one MiB/s
-
-
-def gib_a_month(mib_per_s: float) -> float:
-    return mib_per_s * _GIB_A_MONTH
+GIB_A_MONTH = 3600 * HOURS_PER_MONTH / 1024  # at one MiB/s
 
 
 @dataclass(frozen=True)
 class Demand:
-    """A target, together with its number of zones, its rate in bytes and its compression ratio."""
+    """A target in a number of zones, with each topic's rate after compression.
+
+    The properties that are arrays have a value for each topic. The others are the cluster's.
+    """
 
     target: Target
+    topics: Topics
     zones: int
-    payload_mib_per_s: float  # at the peak, before compression
-    compression_ratio: float
-    sent_ratio: float | None = None  # of the producers, if the brokers recompress
+    peak_mib_per_s: PerTopic
+    compression_ratio: float  # of all topics together
+    stated_gib: PerTopic  # the size of one replica, where the target gives it
+    partition_replicas: float
+    sent_per_stored_byte: float = 1  # not 1 if the brokers recompress
 
-    @property
-    def sent_per_stored_byte(self) -> float:
-        return self.compression_ratio / self.sent_ratio if self.sent_ratio else 1
+    @cached_property
+    def average(self) -> PerTopic:
+        """The average MiB/s, on which traffic and storage are paid."""
+        return self.peak_mib_per_s * self.topics.average_share
 
-    @property
-    def sized_for_mib_per_s(self) -> float:
-        """The compressed peak, with its headroom."""
-        headroom = 1 + self.target.headroom_pct / 100
-        return self.payload_mib_per_s / self.compression_ratio * headroom
+    @cached_property
+    def copy_gib(self) -> PerTopic:
+        """The size of one copy of all retained records. It is NaN if there is no retention."""
+        retained = self.average * self.topics.retention_s / 1024
+        return np.where(np.isnan(self.stated_gib), retained, self.stated_gib)
 
-    @property
-    def average_mib_per_s(self) -> float:
-        """The compressed average, on which traffic and storage are paid."""
-        return self.payload_mib_per_s / self.compression_ratio * self.target.average_pct / 100
+    @cached_property
+    def disk_gib(self) -> PerTopic:
+        """The size of all replicas on the brokers' disks, without free space."""
+        topics = self.topics
+        local = np.minimum(self.copy_gib, self.average * topics.local_retention_s / 1024)
+        return np.where(topics.is_tiered, local, self.copy_gib) * topics.replicas
 
-    @property
+    @cached_property
+    def tiered_gib(self) -> PerTopic:
+        """The size in object storage. Kafka uploads a segment when it closes, so all is there."""
+        return np.where(self.topics.is_tiered, self.copy_gib, 0)
+
+    @cached_property
+    def producers_across_zones(self) -> PerTopic:
+        """The MiB/s from producers to leaders in other zones. Keys decide their partitions."""
+        share = np.where(self.topics.rack_aware, self.topics.keyed_share, 1)
+        return self.average * self.sent_per_stored_byte * share * (self.zones - 1) / self.zones
+
+    @cached_property
+    def replication_across_zones(self) -> PerTopic:
+        """The MiB/s sent to followers that are not in their leader's zone."""
+        followers: PerTopic = followers_in_other_zones(self.topics.replicas, self.zones)
+        return self.average * followers
+
+    @cached_property
+    def consumers_across_zones(self) -> PerTopic:
+        """The MiB/s from brokers to consumers in other zones."""
+        topics = self.topics
+        serving: PerTopic = np.where(
+            topics.follower_fetch, np.minimum(topics.replicas, self.zones), 1
+        )
+        return self.average * topics.groups * (self.zones - serving) / self.zones
+
+    @cached_property
+    def cross_zone_mib_per_s(self) -> float:
+        clients = self.producers_across_zones + self.consumers_across_zones
+        return float((clients + self.replication_across_zones).sum())
+
+    @cached_property
     def stored_gib(self) -> float | None:
-        """The size of all replicas, without free space. It is None if there is no retention."""
-        if self.target.retention is None:
-            return None
-        return self.average_mib_per_s * self.target.retention * self.target.replicas / 1024
+        """The sum of `disk_gib`, or None if there is no retention."""
+        total = float(self.disk_gib.sum())
+        return None if math.isnan(total) else total
 
     @property
     def provisioned_gib(self) -> float | None:
+        """The stored data with its free space."""
         stored = self.stored_gib
         return None if stored is None else stored * 100 / self.target.disk_fill_pct
 
-    @property
-    def replication_across_zones(self) -> float:
-        """The MiB/s sent to followers that are not in their leader's zone."""
-        return self.average_mib_per_s * followers_in_other_zones(self.target.replicas, self.zones)
+    def _with_headroom(self, copies: PerTopic | float) -> float:
+        return float((self.peak_mib_per_s * copies).sum()) * (1 + self.target.headroom_pct / 100)
 
-    @property
-    def clients_across_zones(self) -> float:
-        """The MiB/s between clients and brokers that are in different zones."""
-        serving = min(self.target.replicas, self.zones) if self.target.follower_fetch else 1
-        producers = self.sent_per_stored_byte * (self.zones - 1) / self.zones
-        consumers = self.target.consumer_groups * (self.zones - serving) / self.zones
-        return self.average_mib_per_s * (producers + consumers)
+    @cached_property
+    def sized_for_mib_per_s(self) -> float:
+        """The compressed peak, with its headroom, as are the next three."""
+        return self._with_headroom(1)
 
-    def through_disk(self, mib_per_s: float) -> float:
-        """Return the produce rate that one broker supports if its disk writes `mib_per_s`."""
-        return mib_per_s / self.target.replicas
+    @cached_property
+    def read_mib_per_s(self) -> float:
+        return self._with_headroom(self.topics.groups)
 
-    def through_network(self, mib_per_s: float) -> float:
-        """Return the produce rate that one broker supports if its link carries `mib_per_s`."""
-        clients = max(self.target.consumer_groups, self.sent_per_stored_byte)
-        return mib_per_s / (clients + self.target.replicas - 1)
+    @cached_property
+    def disk_mib_per_s(self) -> float:
+        return self._with_headroom(self.topics.replicas)
+
+    @cached_property
+    def network_mib_per_s(self) -> float:
+        """What all brokers send or receive, whichever is more. An upload is one more reader."""
+        topics, followers = self.topics, self.topics.replicas - 1
+        sent = self._with_headroom(topics.groups + followers + topics.is_tiered)
+        return max(sent, self._with_headroom(self.sent_per_stored_byte + followers))
+
+    @cached_property
+    def loss(self) -> str:
+        return self.target.loss

@@ -3,17 +3,16 @@
 import pandas as pd
 
 from kafkabench.analysis.dataset import Dataset
-from kafkabench.costing.bill import bill
+from kafkabench.costing.bill import Bill, bill
 from kafkabench.costing.measurements import choices_of
 from kafkabench.costing.ranking import rank_choices
-from kafkabench.costing.rows import table_of
 from kafkabench.costing.setups import setups_of
 from kafkabench.study.target import Target
 
 
-def bill_of(data: Dataset, target: Target | None) -> pd.DataFrame:
+def bill_of(data: Dataset, target: Target | None) -> Bill:
     """Return the bill of the counted trials. It has no rows if there is no target."""
-    return bill(choices_of(data.counted, setups_of(data)), target) if target else table_of([], None)
+    return bill(choices_of(data.counted, setups_of(data)), target) if target else Bill([], None)
 
 
 def ranking_metric(data: Dataset, metric: str | None) -> str | None:
@@ -24,5 +23,5 @@ def ranking_metric(data: Dataset, metric: str | None) -> str | None:
 
 def standings_of(data: Dataset, metric: str | None = None) -> pd.DataFrame:
     """Return the standings of the counted trials in each workload."""
-    table = bill_of(data, data.target)
+    table = bill_of(data, data.target).table
     return rank_choices(data.counted, table, ranking_metric(data, metric), data.margin_pct)

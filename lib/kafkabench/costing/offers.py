@@ -2,39 +2,39 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
-from kafkabench.errors import InputError, suggest
-from kafkabench.study import list_prices
-from kafkabench.study.candidates import Candidate, Volume
-from kafkabench.study.instances import InstanceType, instance_types
-from kafkabench.study.prices import HOURS_PER_MONTH, PriceItem, Use, in_one_currency
-from kafkabench.study.target import Managed, Target
-from kafkabench.study.values import GIB
+from kafkabench.catalog.instances import InstanceType, instance_type, instance_types
+from kafkabench.catalog.price_list import HOUR, Price
+from kafkabench.catalog.services import Service, broker_sizes, partition_replicas_for
+from kafkabench.costing.choices import Choice
+from kafkabench.costing.lines import Line, Part, given_price, line_of_item
+from kafkabench.costing.location import Location, UnbillableError
+from kafkabench.costing.storage import Storage, as_priced_in_study, storage_of, wanted_volume
+from kafkabench.errors import suggest
+from kafkabench.study.candidates import Candidate
+from kafkabench.study.prices import HOURS_PER_MONTH, PriceItem, in_one_currency
+from kafkabench.study.target import Target, TargetVolume
 
-_MONTH = Use(HOURS_PER_MONTH)
-_PLAIN_GP3 = Volume(name="gp3")
-_LOCAL_DISKS = Volume(name="instance_store", kind="instance_store")
-
-
-class UnbillableError(InputError):
-    """One choice has no bill. The message is the cause, and other choices are still billed."""
-
-
-class TooManyBrokersError(UnbillableError):
-    """The target would need more brokers than a cluster may have."""
+PRICE_KEY = "broker_usd_per_hour"
+_OF_BROKERS = ("broker", "cluster")
 
 
-@dataclass(frozen=True)
-class Storage:
-    """The storage of one broker."""
+class Limit(StrEnum):
+    """The constraint that sets the number of brokers."""
 
-    kind: str
-    usd_per_gib_month: float
-    usd_as_in_study: float = 0  # a month, at the size that the study gives it
-    usd_extras: float = 0  # a month, for IOPS and throughput
-    most_gib: float | None = None
-    mib_per_s: float | None = None
-    is_ebs: bool = False
+    MEASURED_RATE = "measured rate"
+    NETWORK = "network"
+    DISK_BANDWIDTH = "disk bandwidth"  # of the machine, to its network disks
+    VOLUME = "volume"
+    INGRESS = "ingress"
+    EGRESS = "egress"
+    PARTITIONS = "partitions"
+    DISK_SIZE = "disk size"
+    REPLICAS = "replicas"
+    ZONES = "zones"
+    STUDY = "study"
+    GIVEN = "given"
 
 
 @dataclass(frozen=True)
@@ -42,66 +42,60 @@ class Offer:
     """One kind of broker, and the other charges of its cluster."""
 
     name: str
-    kind: InstanceType | None  # None for machines whose allowances are not known
+    location: Location
+    type_name: str | None
     disk: Storage
-    broker_usd: float  # a month
-    zones: int
-    fixed_usd: float = 0  # a month, however many brokers there are
+    broker: Sequence[Line] = ()  # a month of one broker
+    fixed: Sequence[Line] = ()  # a month, however many brokers there are
+    kind: InstanceType | None = None  # the machine, if trials on it would bound this offer
+    limits: Mapping[Limit, float] = field(default_factory=dict)  # of a broker, in MiB/s or replicas
     own_brokers: int | None = None  # the number in the study
+    given_brokers: int | None = None  # the number to bill, in place of sizing the cluster
     can_grow: bool = True  # false for an existing cluster, which has a fixed size
-    is_as_measured: bool = True  # whether these are the machines that the candidate ran on
-    is_managed: bool = False  # a service, in place of the candidate's machines
+    is_as_measured: bool = False  # whether these are the machines that the candidate ran on
+    service: Service | None = None
     pays_replication: bool = True  # between zones
-    traffic_prices: Sequence[PriceItem] = field(default_factory=tuple)
+    traffic_prices: Sequence[PriceItem] = ()
+
+    def name_of(self, limit: Limit) -> str:
+        """Return a limit's name in the terms of the offer's cloud."""
+        return self.location.cloud.disk_link if limit is Limit.DISK_BANDWIDTH else limit.value
 
 
-def _type_named(name: str) -> InstanceType:
-    if name not in instance_types():
-        hint = suggest(name, instance_types())
-        hint = hint if hint.startswith("Did") else "Give an EC2 type, such as m7g.large."
-        raise InputError(f'target.instance_type: the price table has no "{name}". {hint}')
-    return instance_types()[name]
+def _limits(kind: InstanceType | None, disk: Storage) -> dict[Limit, float]:
+    if kind is None:
+        return {}
+    limits = {} if disk.fixed_gib else {Limit.DISK_BANDWIDTH: kind.disk_mib_per_s}
+    return limits | {
+        Limit.NETWORK: kind.network_mib_per_s,
+        Limit.PARTITIONS: partition_replicas_for(kind.vcpus),
+    }
 
 
-def _ebs(volume: Volume, target: Target) -> Storage:
-    price = target.storage_usd_per_gib_month
-    price = list_prices.EBS_GIB_MONTH[volume.type] if price is None else price
-    gib = volume.count * (volume.size or 0) / GIB
-    return Storage(
-        volume.type,
-        price,
-        usd_as_in_study=gib * price,
-        usd_extras=volume.count * list_prices.ebs_extras_month(volume),
-        most_gib=volume.count * list_prices.ebs_most_gib(volume),
-        mib_per_s=volume.count * list_prices.ebs_mib_per_s(volume),
-        is_ebs=True,
-    )
+def _kind(name: str | None, location: Location) -> InstanceType | None:
+    """Return an instance type, unless it is one of another cloud than that of the bill."""
+    kind, cloud = instance_type(name), location.cloud
+    return kind if kind and (kind.cloud == cloud.name or not cloud.has_list_prices) else None
 
 
-def _disk(volume: Volume, kind: InstanceType | None, target: Target) -> Storage:
-    """Return the storage of a volume. A folder on an EC2 instance is assumed to be on gp3."""
-    if volume.kind == "ebs":
-        return _ebs(volume, target)
-    if volume.kind == "tmpfs":
-        raise UnbillableError(f'its volume "{volume.name}" is memory (tmpfs), which has no price')
-    if volume.kind == "instance_store":
-        if kind and not kind.disk_gib:
-            raise UnbillableError(f"{kind.name} has no instance storage")
-        return Storage(volume.kind, 0, most_gib=kind.disk_gib if kind else None)
-    plain = _ebs(_PLAIN_GP3, target)
-    return plain if kind else Storage(volume.kind, plain.usd_per_gib_month)
+def _listed(name: str, location: Location, key: str | None) -> Price:
+    """Return an instance type's price in the price list."""
+    if not (location.prices.get(name) or _kind(name, location)) and location.cloud.has_list_prices:
+        names = [each.name for each in instance_types().values() if _kind(each.name, location)]
+        hint = suggest(name, [*names, *broker_sizes()])
+        hint = hint if hint.startswith("Did") else f"One that it has is {names[0]}."
+        raise UnbillableError(
+            f'the price list of {location.cloud.title} has no instance type "{name}". {hint} '
+            f"Set target.instance_type, or give the price in target.{key or 'price_list'}"
+        )
+    return location.price(name, key)
 
 
-def _listed_month(kind: InstanceType | None, name: str | None, region: str | None) -> float:
-    if kind and region in (None, kind.region):
-        return kind.usd_per_hour * HOURS_PER_MONTH
-    what = " in ".join(filter(None, [name, region])) if name else "its machines"
-    keys = "target.broker_usd_per_hour" + ("" if name else " or target.instance_type")
-    raise UnbillableError(f"no price is known for {what}. Price the candidate, or set {keys}")
-
-
-def _in_dollars(items: Sequence[PriceItem], rates: Mapping[str, float]) -> list[PriceItem]:
-    items = in_one_currency(items, rates)
+def study_items(choice: Choice, location: Location) -> list[PriceItem]:
+    """Return a candidate's price items in dollars, unless they are those of another region."""
+    if choice.candidate.provider.price_region not in (None, location.region):
+        return []
+    items = in_one_currency(choice.candidate.price, choice.exchange_rates)
     for item in items:
         if item.currency != "USD":
             raise UnbillableError(
@@ -110,146 +104,101 @@ def _in_dollars(items: Sequence[PriceItem], rates: Mapping[str, float]) -> list[
     return items
 
 
-def _monthly(items: Sequence[PriceItem], brokers: int | None) -> float:
-    return sum(item.charge(_MONTH, brokers) for item in items)
-
-
-def _broker_month(candidate: Candidate, items: Sequence[PriceItem], target: Target) -> float:
-    """Return one broker's monthly price. A price for the whole cluster is divided equally."""
-    if target.broker_usd_per_hour is not None:
-        return target.broker_usd_per_hour * HOURS_PER_MONTH
-    if items:
-        return _monthly(items, candidate.brokers) / candidate.brokers
-    name = candidate.instance_type
-    return _listed_month(instance_types().get(name or ""), name, candidate.provider.price_region)
-
-
-def _controllers_month(candidate: Candidate, items: Sequence[PriceItem]) -> float:
-    """Return the monthly list price of separate controllers, or 0 if the study prices them."""
-    name = candidate.controllers.instance_type
-    priced = any(item.name in ("controller", "cluster") for item in items)
-    if priced or not (candidate.controllers.separate and name):
-        return 0
-    each = _listed_month(instance_types().get(name), name, candidate.provider.price_region)
-    return each * candidate.controller_count
-
-
-def _zones(candidate: Candidate, target: Target) -> int:
-    return target.zones or candidate.provider.zone_count
-
-
-def _existing(candidate: Candidate, items: Sequence[PriceItem], target: Target) -> Offer:
-    """Return a fixed-size cluster. Its price includes storage, unless the target prices that."""
-    if not items:
-        raise UnbillableError("no price is known for it. Give the candidate a price")
-    return Offer(
-        candidate.name,
-        None,
-        Storage("its own", target.storage_usd_per_gib_month or 0),
-        broker_usd=0,
-        zones=_zones(candidate, target),
-        fixed_usd=_monthly(items, candidate.brokers),
-        can_grow=False,
-        pays_replication=False,
-        traffic_prices=[item for item in items if item.is_traffic],
-    )
-
-
-def on_type(candidate: Candidate, kind: InstanceType, volume: Volume, target: Target) -> Offer:
-    """Return the candidate on another instance type, where the study's prices do not apply."""
-    region = candidate.provider.price_region
-    hourly = target.broker_usd_per_hour
-    return Offer(
-        candidate.name,
-        kind,
-        _disk(volume, kind, target),
-        _listed_month(kind, kind.name, region) if hourly is None else hourly * HOURS_PER_MONTH,
-        _zones(candidate, target),
-        own_brokers=candidate.brokers,
-        is_as_measured=False,
-    )
-
-
-def is_moved(candidate: Candidate, target: Target) -> bool:
-    """Return whether the target bills the candidate on another instance type than its own."""
-    return candidate.is_built and target.instance_type not in (None, candidate.instance_type)
-
-
-def of_candidate(
-    candidate: Candidate, volume: Volume, rates: Mapping[str, float], target: Target
-) -> Offer:
-    """Return a candidate's brokers on one volume, at the study's prices or else list prices."""
-    if is_moved(candidate, target):
-        return on_type(candidate, _type_named(target.instance_type or ""), volume, target)
-    items = _in_dollars(candidate.price, rates)
-    if not candidate.is_built:
-        return _existing(candidate, items, target)
-    timed = [item for item in items if not item.is_traffic]
-    of_brokers = [item for item in timed if item.name in ("broker", "cluster")]
-    of_volumes = [item for item in timed if item.name.startswith("volume")]
-    others = [item for item in timed if item not in of_brokers + of_volumes]
-
-    kind = instance_types().get(candidate.instance_type or "")
-    disk = _disk(volume, kind, target)
-    own = [item for item in of_volumes if item.name in ("volume", f"volume {volume.name.lower()}")]
-    if own or any(item.name == "cluster" for item in timed):
-        usd = _monthly(own, candidate.brokers) / candidate.brokers
-        disk = replace(disk, usd_as_in_study=usd, usd_extras=0)
-        if own and volume.size and target.storage_usd_per_gib_month is None:
-            disk = replace(disk, usd_per_gib_month=usd / (volume.count * volume.size / GIB))
-    return Offer(
-        candidate.name,
-        kind,
-        disk,
-        _broker_month(candidate, of_brokers, target),
-        _zones(candidate, target),
-        fixed_usd=_monthly(others, candidate.brokers) + _controllers_month(candidate, timed),
-        own_brokers=candidate.brokers,
-        traffic_prices=[item for item in items if item.is_traffic],
-    )
-
-
-def of_type(
-    candidate: Candidate, kind: InstanceType, volume: Volume, target: Target
-) -> Iterator[Offer]:
-    """Yield an instance type with EBS storage, and also with its instance store if it has one."""
-    volumes = [volume if volume.kind == "ebs" else _PLAIN_GP3]
-    if kind.disk_gib:
-        volumes.append(_LOCAL_DISKS)
-    for each in volumes:
-        yield replace(on_type(candidate, kind, each, target), name=kind.name)
-
-
-def of_service(
-    service: Managed, candidate: Candidate, volume: Volume, target: Target
-) -> list[Offer]:
-    """Return each broker size of MSK Standard, with the limits of the matching EC2 type."""
-    zones = _zones(candidate, target)
-    if zones not in (2, 3):
-        raise UnbillableError(f"it runs in two or three zones, not {zones}. Set target.zones")
-    hourly, storage = service.broker_usd_per_hour, service.storage_usd_per_gib_month
-    hourly = list_prices.MSK_LARGE_HOUR if hourly is None else hourly
-    storage = list_prices.MSK_GIB_MONTH if storage is None else storage
-    gib = volume.count * (volume.size or 0) / GIB if volume.kind == "ebs" else 0
-    disk = Storage(
-        "MSK",
-        storage,
-        usd_as_in_study=gib * storage,
-        most_gib=list_prices.MSK_MOST_GIB,
-        mib_per_s=list_prices.MSK_MIB_PER_S,
-        is_ebs=True,
-    )
-    kinds = [instance_types()[f"{list_prices.MSK_FAMILY}.{size}"] for size in list_prices.MSK_SIZES]
-    return [
-        Offer(
-            f"MSK kafka.{kind.name}",
-            kind,
-            disk,
-            hourly * kind.vcpus / kinds[0].vcpus * HOURS_PER_MONTH,
-            zones,
-            is_as_measured=False,
-            is_managed=True,
-            pays_replication=False,
+def _broker_lines(
+    name: str | None, items: Sequence[PriceItem], brokers: int, target: Target, location: Location
+) -> list[Line]:
+    """Return a month of one broker. A price for the whole cluster is divided equally."""
+    price = given_price(target.broker_usd_per_hour, HOUR, PRICE_KEY)
+    price = price or location.prices.own.get((name or "").lower())
+    if items and not price:
+        lines = (line_of_item(i, Part.MACHINES, brokers, is_discountable=True) for i in items)
+        return [line.times(1 / brokers) for line in lines]
+    if not (price or name):
+        raise UnbillableError(
+            "no price is known for its machines. "
+            f"Price the candidate, or set target.{PRICE_KEY} or target.instance_type"
         )
-        for kind in kinds
-    ]
+    price = price or _listed(name or "", location, PRICE_KEY)
+    return [Line(f"{name} brokers" if name else "brokers", Part.MACHINES, HOURS_PER_MONTH, price)]
+
+
+def _other_lines(
+    candidate: Candidate, items: Sequence[PriceItem], target: Target, location: Location
+) -> Iterator[Line]:
+    """Yield the charges that do not depend on the brokers, such as separate controllers."""
+    for item in items:
+        is_replaced = item.name == "controller" and target.controllers
+        if not (item.is_traffic or item.name.split()[0] in (*_OF_BROKERS, "volume") or is_replaced):
+            is_machine = item.name == "controller"
+            yield line_of_item(item, Part.MACHINES, candidate.brokers, is_discountable=is_machine)
+    name, count = candidate.controllers.instance_type, candidate.controller_count
+    if target.controllers:
+        name, count = target.controllers.instance_type, target.controllers.count
+    elif not candidate.controllers.separate or {"controller", "cluster"} & {i.name for i in items}:
+        return
+    if name:
+        price = _listed(name, location, None)
+        yield Line(f"{name} controllers", Part.MACHINES, count * HOURS_PER_MONTH, price)
+
+
+def is_moved(choice: Choice, target: Target) -> bool:
+    """Return whether the target bills a choice on other machines or disks than its own."""
+    candidate, volume = choice.candidate, choice.volume
+    own_disk = volume.type if volume.disk_type else volume.kind
+    return candidate.is_built and (
+        (target.instance_type or "").lower() not in ("", (candidate.instance_type or "").lower())
+        or (target.volume and target.volume.type) not in (None, own_disk)
+    )
+
+
+def _offer(
+    choice: Choice,
+    name: str | None,
+    disk: Storage,
+    items: Sequence[PriceItem],
+    target: Target,
+    location: Location,
+) -> Offer:
+    candidate, kind = choice.candidate, _kind(name, location)
+    of_brokers = [item for item in items if item.name in _OF_BROKERS and not item.is_traffic]
+    name = kind.name if kind else name
+    return Offer(
+        candidate.name,
+        location,
+        name,
+        disk,
+        _broker_lines(name, of_brokers, candidate.brokers, target, location),
+        list(_other_lines(candidate, items, target, location)),
+        kind,
+        _limits(kind, disk),
+        own_brokers=candidate.brokers,
+        given_brokers=target.brokers,
+        traffic_prices=[item for item in items if item.is_traffic],
+    )
+
+
+def on_type(
+    choice: Choice, name: str, volume: TargetVolume, target: Target, location: Location
+) -> Offer:
+    """Return a choice on another instance type. It keeps its controllers and its discount."""
+    items = study_items(choice, location)
+    replaced = [item for item in items if item.name in _OF_BROKERS and not item.is_traffic]
+    disk = storage_of(volume, _kind(name, location), target, location)
+    offer = _offer(choice, name, disk, [i for i in items if i not in replaced], target, location)
+    discount = next((item.discount_pct for item in replaced if item.discount_pct), None)
+    if target.discount_pct.machines is not None or target.broker_usd_per_hour is not None:
+        return offer
+    return replace(offer, broker=[replace(line, discount_pct=discount) for line in offer.broker])
+
+
+def of_candidate(choice: Choice, target: Target, location: Location) -> Offer:
+    """Return a candidate's self-managed brokers, at the study's prices or else list prices."""
+    candidate, volume, name = choice.candidate, choice.volume, choice.candidate.instance_type
+    if target.instance_type and target.instance_type.lower() != (name or "").lower():
+        wanted = wanted_volume(volume, target, location)
+        return on_type(choice, target.instance_type, wanted, target, location)
+    items = study_items(choice, location)
+    timed = [item for item in items if not item.is_traffic]
+    disk = as_priced_in_study(candidate, volume, timed, _kind(name, location), target, location)
+    offer = _offer(choice, name, disk, items, target, location)
+    return replace(offer, is_as_measured=not is_moved(choice, target))

@@ -24,6 +24,7 @@ _UNTESTED = [Reason.NOT_MEASURED, Reason.OTHER_MACHINES, Reason.NOT_DRIVEN, Reas
 _UNTESTED += [Reason.BURST, Reason.ALL_FAILED]
 _OPEN = [Reason.OTHER_LOAD, Reason.NOT_DEGRADED, Reason.RATE_UNCERTAIN, Reason.P99_UNCERTAIN]
 _MISSED = [Reason.TOO_SLOW, Reason.LOWER_LIMIT, Reason.P99_TOO_HIGH, Reason.TOO_MANY_BROKERS]
+_MISSED += [Reason.TOO_SMALL]
 
 
 def _for(bill: pd.DataFrame, *reasons: Reason) -> pd.Series:

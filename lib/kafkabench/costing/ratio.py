@@ -6,7 +6,6 @@ from enum import StrEnum
 
 from kafkabench.costing.batches import compress_alike
 from kafkabench.costing.choices import Choice, Estimate
-from kafkabench.study.target import Target
 from kafkabench.study.values import MIB
 
 _BATCH_HEADER_BYTES = 61
@@ -18,6 +17,7 @@ class RatioSource(StrEnum):
     SCALED = "scaled"  # without a codec, for the batch headers at the target's rate
     OTHER_BATCH_SIZE = "other batch size"  # so the bill is only an upper or a lower limit
     TARGET = "target"
+    INCLUDED = "included"  # the target's rates are those after compression
     ASSUMED = "assumed"
 
 
@@ -31,13 +31,11 @@ class Ratio:
 
     @property
     def is_from_trials(self) -> bool:
-        return self.source not in (RatioSource.TARGET, RatioSource.ASSUMED)
+        return self.source not in (RatioSource.TARGET, RatioSource.INCLUDED, RatioSource.ASSUMED)
 
 
-def ratio_for(choice: Choice, target: Target, payload_mib_per_s: float) -> Ratio:
-    """Return the ratio of a choice at this peak rate. Storage and traffic follow the average."""
-    if target.compression_ratio:
-        return Ratio(Estimate(target.compression_ratio), RatioSource.TARGET)
+def ratio_for(choice: Choice, average_mib_per_s: float) -> Ratio:
+    """Return the ratio of a choice at this rate before compression."""
     if not (choice.measured and choice.measured.compression_ratio):
         return Ratio(Estimate(1), RatioSource.ASSUMED)
     estimate, batching = choice.measured.compression_ratio, choice.measured.batching
@@ -45,7 +43,7 @@ def ratio_for(choice: Choice, target: Target, payload_mib_per_s: float) -> Ratio
         return Ratio(estimate, RatioSource.MEASURED)
 
     size, source = choice.record_bytes, RatioSource.MEASURED
-    rate = payload_mib_per_s * MIB / size * target.average_pct / 100
+    rate = average_mib_per_s * MIB / size
     in_trials, at_target = batching.records_per_batch, batching.records_at(rate)
     more_header_bytes = _BATCH_HEADER_BYTES * (1 / at_target - 1 / in_trials)
     if choice.is_compressed and not compress_alike(in_trials, at_target, size):

@@ -7,11 +7,11 @@ import pandas as pd
 
 from kafkabench.analysis.cases import measured
 from kafkabench.analysis.dataset import Dataset
+from kafkabench.catalog.instances import instance_type
 from kafkabench.costing.choices import CHOICE, of_study
 from kafkabench.store.entries import Entry
 from kafkabench.store.records import CandidateRecord, ClusterRecord
 from kafkabench.study.candidates import Candidate, version_of
-from kafkabench.study.instances import instance_types
 from kafkabench.study.loads import Topic
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.providers import Existing, Local
@@ -39,11 +39,11 @@ def _imported(entry: Entry) -> Candidate:
     if cost.cost_per_hour:
         hourly.append(PriceItem(amount=cost.cost_per_hour, currency=cost.currency or "USD"))
     kind = record.factors.get("instance_type", record.name)
-    can_grow = kind in instance_types() and (record.brokers or not (record.price or hourly))
+    can_grow = instance_type(kind) and (record.brokers or not (record.price or hourly))
     return Candidate.model_construct(
         name=record.name,
         provider=Local() if can_grow else Existing.model_construct(bootstrap=[]),
-        instance_type=kind,
+        instance_type=kind if instance_type(kind) else record.factors.get("instance_type"),
         brokers=record.brokers or 1,
         price=record.price or hourly,
     )

@@ -1,19 +1,20 @@
-"""The number of brokers that a demand requires, and their monthly cost."""
+"""The number of brokers that a demand requires."""
 
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
 
-from kafkabench.costing.demand import Demand, gib_a_month
-from kafkabench.costing.offers import Offer, TooManyBrokersError, UnbillableError
-from kafkabench.study.list_prices import BETWEEN_ZONES_GIB
-from kafkabench.study.prices import HOURS_PER_MONTH, Use
-from kafkabench.study.target import Target
-from kafkabench.study.values import GIB
+from kafkabench.costing.demand import Demand
+from kafkabench.costing.location import UnbillableError
+from kafkabench.costing.offers import Limit, Offer
+from kafkabench.study.target import MOST_BROKERS, TOO_FEW_ZONES
 
-MOST_BROKERS = 200  # as many as a study may have
 SAME_RATE = 0.99  # a fixed rate is achieved to within 1%, and counts as that rate
+
+
+class TooManyBrokersError(UnbillableError):
+    """The target would need more brokers than a bill may have."""
 
 
 class Basis(StrEnum):
@@ -27,6 +28,7 @@ class Basis(StrEnum):
     SCALED_ZONE_DOWN = "scaled from a search with a zone down"
     ALLOWANCES = "allowances"
     STUDY = "study"
+    GIVEN = "given"
 
 
 # For each loss during a search: the basis of the measured cluster size, and of any other size.
@@ -35,19 +37,6 @@ _BASES = {
     "broker": (Basis.MEASURED_BROKER_DOWN, Basis.SCALED_BROKER_DOWN),
     "zone": (Basis.MEASURED_ZONE_DOWN, Basis.SCALED_ZONE_DOWN),
 }
-
-
-class Limit(StrEnum):
-    """The constraint that sets the number of brokers."""
-
-    MEASURED_RATE = "measured rate"
-    NETWORK = "network"
-    EBS = "EBS"
-    VOLUME = "volume"
-    DISK_SIZE = "disk size"
-    REPLICAS = "replicas"
-    ZONES = "zones"
-    STUDY = "study"
 
 
 class Bound(Enum):
@@ -73,8 +62,11 @@ class Capacity:
         return self.brokers - self.brokers_down
 
     def is_enough(self, demand: Demand) -> bool:
-        """Return whether the measured cluster is shown to sustain the demand."""
-        share = surviving_share(self.brokers, self.working, demand.zones, demand.target)
+        """Return whether the measured cluster is shown to sustain the demand after the loss."""
+        return self.carries(demand, surviving_share(self.brokers, self.working, demand))
+
+    def carries(self, demand: Demand, share: float = 1) -> bool:
+        """Return whether this share of the measured rate is shown to be enough."""
         tolerance = 1 if self.bound is Bound.EXACT else SAME_RATE
         needed = demand.sized_for_mib_per_s * tolerance
         return self.bound is not Bound.AT_MOST and self.mib_per_s * share >= needed
@@ -87,27 +79,21 @@ class ClusterSize:
     basis: Basis
     needs: Mapping[Limit, int] = field(default_factory=dict)  # the brokers that each limit requires
 
-
-@dataclass(frozen=True)
-class Month:
-    """The monthly bill of one cluster."""
-
-    demand: Demand
-    size: ClusterSize
-    cross_zone_mib_per_s: float
-    machines_usd: float
-    storage_usd: float
-    traffic_usd: float
-
     @property
-    def usd(self) -> float:
-        return self.machines_usd + self.storage_usd + self.traffic_usd
+    def is_too_small(self) -> bool:
+        """Whether a given number of brokers is less than some limit requires."""
+        return max(self.needs.values(), default=0) > (self.brokers or 0)
 
 
-def surviving_share(brokers: int, working: int, zones: int, target: Target) -> float:
+def _left(brokers: int, demand: Demand) -> int:
+    """Return the brokers that are left after the target's loss."""
+    lost = {"nothing": 0, "broker": 1, "zone": math.ceil(brokers / demand.zones)}
+    return brokers - lost[demand.loss]
+
+
+def surviving_share(brokers: int, working: int, demand: Demand) -> float:
     """Return the share of a rate, measured on `working` brokers, left after the target's loss."""
-    lost = {"nothing": 0, "broker": 1, "zone": math.ceil(brokers / zones)}
-    return min((brokers - lost[target.survive]) / working, 1)
+    return min(_left(brokers, demand) / working, 1)
 
 
 def _whole(brokers: float) -> int:
@@ -117,42 +103,71 @@ def _whole(brokers: float) -> int:
 
 def _with_spares(working: float, demand: Demand) -> int:
     """Return the brokers to buy, so that `working` are left after the target's loss."""
-    if demand.target.survive == "zone":
+    if demand.loss == "zone":
         return demand.zones * _whole(working / (demand.zones - 1))
-    return _whole(working) + (demand.target.survive == "broker")
+    return _whole(working) + (demand.loss == "broker")
 
 
-def allowances(offer: Offer, demand: Demand) -> dict[Limit, float]:
-    """Return the produce rate that one broker supports under each of its bandwidth limits."""
-    allowed = {}
-    if offer.disk.mib_per_s:
-        allowed[Limit.VOLUME] = demand.through_disk(offer.disk.mib_per_s)
-    if offer.kind and offer.disk.is_ebs:
-        allowed[Limit.EBS] = demand.through_disk(offer.kind.limits["ebs_baseline"])
-    if offer.kind:
-        allowed[Limit.NETWORK] = demand.through_network(offer.kind.limits["network_baseline"])
-    return allowed
+def working_brokers(offer: Offer, demand: Demand) -> dict[Limit, float]:
+    """Return the brokers that must be working, under each bandwidth limit that is known."""
+    loads = {
+        Limit.DISK_BANDWIDTH: demand.disk_mib_per_s,
+        Limit.NETWORK: demand.network_mib_per_s,
+        Limit.INGRESS: demand.sized_for_mib_per_s,
+        Limit.EGRESS: demand.read_mib_per_s,
+        Limit.VOLUME: demand.disk_mib_per_s,
+    }
+    limits = {**offer.limits, Limit.VOLUME: offer.disk.most_mib_per_s}
+    return {limit: load / each for limit, load in loads.items() if (each := limits.get(limit))}
+
+
+def _is_shown_degraded(demand: Demand, capacity: Capacity | None) -> bool:
+    """Return whether a search with brokers down replaces the bandwidth limits.
+
+    Their formulas assume that every replica is written, which is untrue while brokers are down.
+    """
+    if not (capacity and capacity.down):
+        return False
+    return capacity.bound is Bound.EXACT or capacity.is_enough(demand)
+
+
+def volume_mib_per_s(
+    offer: Offer, demand: Demand, capacity: Capacity | None, brokers: int
+) -> float:
+    """Return the throughput that the disks of each of so many brokers must have."""
+    needed = demand.disk_mib_per_s / max(_left(brokers, demand), 1)
+    if _is_shown_degraded(demand, capacity):
+        return min(needed, offer.disk.mib_per_s(offer.disk.stated) or needed)
+    return needed
 
 
 def _needs(offer: Offer, demand: Demand, capacity: Capacity | None) -> Iterator[tuple[Limit, int]]:
     """Yield the number of brokers that each limit requires. In a tie, the first one is named."""
-    rate, bound = demand.sized_for_mib_per_s, capacity and capacity.bound
+    rate, bound, disk = demand.sized_for_mib_per_s, capacity and capacity.bound, offer.disk
     scaled = _with_spares(rate / capacity.mib_per_s * capacity.working, demand) if capacity else 0
-    is_enough = bool(capacity and capacity.is_enough(demand))
     if bound is Bound.EXACT:
         yield Limit.MEASURED_RATE, scaled
+    elif offer.given_brokers:
+        pass  # the next two are starting points, not limits
     elif capacity and bound is Bound.AT_LEAST:
-        yield Limit.MEASURED_RATE if is_enough else Limit.STUDY, capacity.brokers
-    elif not offer.kind:
+        yield Limit.MEASURED_RATE if capacity.is_enough(demand) else Limit.STUDY, capacity.brokers
+    elif not offer.limits:
         yield Limit.STUDY, offer.own_brokers or 1
-    yield Limit.REPLICAS, demand.target.replicas
-    yield Limit.ZONES, demand.zones
-    # The formulas assume that every replica is written, which is untrue while brokers are down.
-    if not (capacity and capacity.down and (bound is Bound.EXACT or is_enough)):
-        for limit, each in sorted(allowances(offer, demand).items(), key=lambda item: item[1]):
-            yield limit, _with_spares(rate / each, demand)
-    if demand.provisioned_gib and offer.disk.most_gib:
-        yield Limit.DISK_SIZE, _whole(demand.provisioned_gib / offer.disk.most_gib)
+    yield Limit.REPLICAS, int(demand.topics.replicas.max())
+    if not offer.given_brokers:
+        yield Limit.ZONES, demand.zones
+    if not _is_shown_degraded(demand, capacity):
+        for limit, working in sorted(working_brokers(offer, demand).items(), key=lambda i: -i[1]):
+            yield limit, _with_spares(working, demand)
+    # A lost broker's replicas are not moved to the others, so these two need no spares.
+    if demand.partition_replicas and Limit.PARTITIONS in offer.limits:
+        yield Limit.PARTITIONS, _whole(demand.partition_replicas / offer.limits[Limit.PARTITIONS])
+    # A cluster that exists is too small only if the data does not fit at all.
+    gib = (
+        demand.stored_gib if offer.given_brokers and disk.is_unchanging else demand.provisioned_gib
+    )
+    if gib and disk.most_gib:
+        yield Limit.DISK_SIZE, _whole(gib / disk.most_gib)
     if bound is Bound.AT_MOST:
         yield Limit.MEASURED_RATE, scaled
 
@@ -163,66 +178,42 @@ def _basis(
     if capacity and capacity.bound is Bound.AT_MOST and limit is Limit.MEASURED_RATE:
         return Basis.SCALED
     is_shown = capacity and (capacity.bound is Bound.EXACT or capacity.is_enough(demand))
-    if not (capacity and is_shown) or limit in allowances(offer, demand):
-        return Basis.ALLOWANCES if offer.kind else Basis.STUDY
-    same_loss = demand.target.survive == (capacity.down or "nothing")
+    if not (capacity and is_shown) or limit in (*offer.limits, Limit.VOLUME):
+        return Basis.ALLOWANCES if offer.limits else Basis.STUDY
+    same_loss = demand.loss == (capacity.down or "nothing")
     measured, scaled = _BASES[capacity.down]
     return measured if brokers == capacity.brokers and same_loss else scaled
 
 
 def size(offer: Offer, demand: Demand, capacity: Capacity | None) -> ClusterSize:
-    """Return the fewest brokers that every known limit allows, equally many in each zone."""
-    if demand.target.survive == "zone" and demand.zones == 1:
-        raise UnbillableError("surviving a lost zone takes at least two zones: set target.zones")
+    """Return the given brokers, or else the fewest that every known limit allows.
+
+    Each zone gets equally many.
+    """
+    if demand.loss == "zone" and demand.zones < 3:
+        raise UnbillableError(f"{TOO_FEW_ZONES}. Set target.zones")
     if not offer.can_grow:
-        if capacity and demand.target.survive == "nothing" and capacity.is_enough(demand):
+        if capacity and demand.target.survive in (None, "nothing") and capacity.carries(demand):
             return ClusterSize(None, Limit.MEASURED_RATE, Basis.MEASURED)
         return ClusterSize(None, Limit.STUDY, Basis.STUDY)
     needs = dict(_needs(offer, demand, capacity))
+    if offer.given_brokers:
+        return ClusterSize(offer.given_brokers, Limit.GIVEN, Basis.GIVEN, needs)
     limit = max(needs, key=needs.__getitem__)
     brokers = demand.zones * math.ceil(needs[limit] / demand.zones)
     if brokers > MOST_BROKERS:
         raise TooManyBrokersError(
-            f'the demand cannot be met: the limit "{limit}" requires {brokers:,} brokers, '
-            f"and the maximum is {MOST_BROKERS}. Choose larger machines or volumes"
+            f'the demand cannot be met: the limit "{offer.name_of(limit)}" requires {brokers:,} '
+            f"brokers, and the maximum is {MOST_BROKERS:,}. Choose larger machines or volumes"
         )
     return ClusterSize(brokers, limit, _basis(offer, demand, capacity, brokers, limit), needs)
 
 
-def traffic_price(offer: Offer, target: Target) -> float:
-    """Return the dollars per GiB between zones. It is 0 if the study has its own traffic item."""
-    if target.traffic_usd_per_gib is not None:
-        return target.traffic_usd_per_gib
-    has_own = any(item.name.startswith("traffic") for item in offer.traffic_prices)
-    return 0 if has_own else BETWEEN_ZONES_GIB
-
-
-def _traffic_usd(offer: Offer, demand: Demand, cross_zone_mib_per_s: float) -> float:
-    """Return the cost of traffic between zones, plus the study's own traffic prices."""
-    target, items = demand.target, offer.traffic_prices
-    if target.traffic_usd_per_gib is not None:
-        items = [item for item in items if not item.name.startswith("traffic")]
-    paid = cross_zone_mib_per_s if offer.pays_replication else demand.clients_across_zones
-    produced_bytes = gib_a_month(demand.average_mib_per_s) * GIB
-    use = Use(HOURS_PER_MONTH, produced_bytes, produced_bytes * target.consumer_groups)
-    own = sum(item.charge(use, None) for item in items)
-    return gib_a_month(paid) * traffic_price(offer, target) + own
-
-
-def month(offer: Offer, demand: Demand, capacity: Capacity | None = None) -> Month:
-    """Return the bill of the smallest cluster of this offer that meets the demand."""
-    found, disk = size(offer, demand, capacity), offer.disk
-    brokers = found.brokers or 0
-    if demand.provisioned_gib is None:
-        space_usd = brokers * disk.usd_as_in_study
-    else:
-        space_usd = demand.provisioned_gib * disk.usd_per_gib_month
-    cross_zone = demand.clients_across_zones + demand.replication_across_zones
-    return Month(
-        demand,
-        found,
-        cross_zone,
-        machines_usd=brokers * offer.broker_usd + offer.fixed_usd,
-        storage_usd=space_usd + brokers * disk.usd_extras,
-        traffic_usd=_traffic_usd(offer, demand, cross_zone),
-    )
+def larger(
+    fewest: ClusterSize, offer: Offer, demand: Demand, capacity: Capacity | None
+) -> Iterator[ClusterSize]:
+    """Yield the sizes above the fewest, which may cost less because their disks can be slower."""
+    if fewest.brokers and offer.disk.kind and not offer.given_brokers:
+        for brokers in range(fewest.brokers + demand.zones, MOST_BROKERS + 1, demand.zones):
+            basis = _basis(offer, demand, capacity, brokers, Limit.VOLUME)
+            yield ClusterSize(brokers, Limit.VOLUME, basis, {**fewest.needs, Limit.VOLUME: brokers})

@@ -3,9 +3,10 @@
 import math
 from enum import Enum, StrEnum
 
-from kafkabench.costing.choices import Measurement
-from kafkabench.costing.sizing import SAME_RATE, Bound, Limit, Month, surviving_share
-from kafkabench.study.target import Target
+from kafkabench.costing.choices import Measurement, Requirement
+from kafkabench.costing.month import Month
+from kafkabench.costing.offers import Limit
+from kafkabench.costing.sizing import SAME_RATE, Bound, surviving_share
 
 
 class Meets(StrEnum):
@@ -24,6 +25,7 @@ class Reason(Enum):
     ALL_FAILED = Meets.NO, "every trial failed"
     TOO_SLOW = Meets.NO, "the highest measured rate is below the target"
     TOO_MANY_BROKERS = Meets.NO, "the target needs more brokers than a cluster may have"
+    TOO_SMALL = Meets.NO, "the given brokers or disks are too small for the target"
     P99_TOO_HIGH = Meets.NO, "the p99 latency was above the limit in the trials"
     MAY_BE_TOO_SLOW = Meets.UNSURE, "the measured rate is below the target, but not conclusively"
     P99_MAY_BE_TOO_HIGH = Meets.UNSURE, "the p99 latency is above the limit, but not conclusively"
@@ -48,11 +50,11 @@ class Reason(Enum):
         return {"meets_target": meets.value, "why": why, "reason": self.name.lower()}
 
 
-def _needed(target: Target) -> float:
+def _needed(target: Requirement) -> float:
     return target.peak_rate * (1 + target.headroom_pct / 100)
 
 
-def _too_slow(measured: Measurement, target: Target) -> Reason | None:
+def _too_slow(measured: Measurement, target: Requirement) -> Reason | None:
     """Judge the limit of a cluster that the bill cannot enlarge."""
     rate, needed = measured.rate(target), _needed(target)
     if not (measured.is_limit and rate.value < needed):
@@ -62,7 +64,7 @@ def _too_slow(measured: Measurement, target: Target) -> Reason | None:
     return Reason.TOO_SLOW if at_best < needed else Reason.MAY_BE_TOO_SLOW
 
 
-def _p99_too_high(measured: Measurement, target: Target) -> Reason | None:
+def _p99_too_high(measured: Measurement, target: Requirement) -> Reason | None:
     p99, rate = measured.p99_ms, measured.rate(target)
     if not (target.p99_ms and p99.value > target.p99_ms):
         return None
@@ -73,19 +75,20 @@ def _p99_too_high(measured: Measurement, target: Target) -> Reason | None:
     return Reason.P99_AT_HIGHER_RATE if higher_rate else Reason.P99_TOO_HIGH
 
 
-def _share(measured: Measurement, target: Target, month: Month | None) -> float:
+def _share(measured: Measurement, target: Requirement, month: Month | None) -> float:
     """Return the share of the measured rate that the billed cluster is shown to sustain."""
     if not (month and month.size.brokers and measured.brokers):
-        return 1 if target.survive in ("nothing", measured.down) else 0
+        # With no number of brokers to take one from, only a loss that the target states counts.
+        return 0 if target.is_loss_stated and target.loss not in ("nothing", measured.down) else 1
     working = measured.brokers - measured.brokers_down
-    share = surviving_share(month.size.brokers, working, month.demand.zones, target)
+    share = surviving_share(month.size.brokers, working, month.demand)
     if target.compression_ratio and measured.compression_ratio:
         share *= min(target.compression_ratio / measured.compression_ratio.value, 1)
     return share
 
 
 def _doubt(
-    measured: Measurement, target: Target, month: Month | None, bound: Bound | None
+    measured: Measurement, target: Requirement, month: Month | None, bound: Bound | None
 ) -> Reason:
     """Return the first reason why a cluster that is not known to miss is not shown to meet."""
     rate, share, limit = measured.rate(target), _share(measured, target, month), target.p99_ms
@@ -96,8 +99,10 @@ def _doubt(
     resized = bool(size and measured.brokers and size.brokers not in (None, measured.brokers))
     is_shrunk = bool(size and size.brokers and size.brokers < (measured.brokers or 0))
     lighter = (
-        measured.replicas or 0
-    ) < target.replicas or measured.consumer_groups < target.consumer_groups
+        (measured.replicas or 0) < target.replicas
+        or measured.consumer_groups < target.consumer_groups
+        or target.is_tiered
+    )
     rules = [
         (math.isnan(rate.value), Reason.NO_RATE),
         (bound is Bound.AT_MOST and (is_enlarged or rate.value < needed), Reason.LOWER_LIMIT),
@@ -121,7 +126,7 @@ def _doubt(
 
 def check(
     measured: Measurement | None,
-    target: Target,
+    target: Requirement,
     *,
     same_machines: bool,
     month: Month | None = None,
@@ -131,6 +136,8 @@ def check(
 
     `bound` says how the measured rate entered the size of the billed cluster, if it did.
     """
+    if month and month.size.is_too_small:
+        return Reason.TOO_SMALL
     if measured is None:
         return Reason.NOT_MEASURED
     is_scaled = month and month.size.brokers and bound in (Bound.EXACT, Bound.AT_MOST)

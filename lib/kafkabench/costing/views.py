@@ -6,8 +6,10 @@ import pandas as pd
 
 from kafkabench.costing.choices import CHOICE
 from kafkabench.costing.target_check import Meets
+from kafkabench.costing.topics import topics_of
 from kafkabench.errors import InputError
 from kafkabench.study.target import Target
+from kafkabench.study.topics import TargetTopic
 
 SAVINGS_COLUMNS = [*CHOICE, "change", "usd_per_month", "changed_usd", "saving_usd", "meets_target"]
 DECISION_COLUMNS = [
@@ -26,8 +28,36 @@ def target_of(table: pd.DataFrame) -> Target | None:
 
 
 def target_table(target: Target | None) -> pd.DataFrame:
-    """Return a target as one row with every key, or no rows if there is no target."""
-    return pd.DataFrame([target.values()] if target else [], dtype=object)
+    """Return the facts about a target that the paper states, as one row, or else no rows.
+
+    A key that differs among the topics is empty.
+    """
+    if target is None:
+        return pd.DataFrame(dtype=object)
+    row = target.model_dump(exclude={"topics", "price_list", "prices", "discount_pct"})
+    row = {key: value for key, value in row.items() if not isinstance(value, dict)}
+    for key in TargetTopic.model_fields.keys() - {"name"}:
+        first, *others = set(target.of_topics(key))
+        row[key] = None if others else first
+    overridden = [
+        key
+        for key in target.model_dump(exclude_defaults=True, exclude={"topics"})
+        if target.topics and all(getattr(t, key, None) is not None for t in target.topics)
+    ]
+    rates, is_reported = zip(*target.rates(), strict=True)
+    topics = topics_of(target)
+    row |= {f"{part}_discount_pct": pct for part, pct in target.discount_pct}
+    row |= {
+        "mib_per_s": None if target.records_per_s else round(sum(rates), 6),
+        "reported_rates": sum(is_reported),
+        "topics": len(target.topics),
+        "tiered_topics": int(topics.is_tiered.sum()),
+        "overridden_defaults": overridden,
+        "replicas": max(target.of_topics("replicas")),
+        "least_replicas": min(target.of_topics("replicas")),
+        "survive": target.loss,
+    }
+    return pd.DataFrame([row], dtype=object)
 
 
 def unbilled(table: pd.DataFrame) -> Iterator[str]:
@@ -53,12 +83,12 @@ def decision(table: pd.DataFrame) -> pd.DataFrame:
     target, rows = target_of(table), table[~table["is_managed"]]
     if target is None:
         return pd.DataFrame(columns=DECISION_COLUMNS)
-    sustained = rows["sustained_mib_per_s" if target.mib_per_s else "sustained_records_per_s"]
+    sustained = rows["sustained_records_per_s" if target.records_per_s else "sustained_mib_per_s"]
     rows = rows.assign(
         order=rows["meets_target"].map(list(Meets).index),
         verdict=rows["meets_target"].map(_VERDICTS),
         sustained=sustained,
-        headroom_pct=100 * (sustained / target.peak_rate - 1),
+        headroom_pct=100 * (sustained / rows["peak_rate"] - 1),
         cost_per_month=rows["usd_per_month"],
         currency=rows["usd_per_month"].map(lambda _: "USD", na_action="ignore"),
     )

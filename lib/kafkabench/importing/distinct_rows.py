@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from kafkabench.errors import InputError
-from kafkabench.importing.numbers import is_empty
 from kafkabench.importing.sheets import Sheet
 from kafkabench.importing.table_rows import Row
 from kafkabench.importing.unread_columns import Meaning, unread_columns
+from kafkabench.study.numbers import is_empty
 
 _IDENTITY = ("candidate", "workload", "point", "role", "purpose")
 

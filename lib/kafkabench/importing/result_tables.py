@@ -12,7 +12,6 @@ from pydantic import ValidationError
 from kafkabench.errors import InputError
 from kafkabench.importing import table_layouts, units
 from kafkabench.importing.distinct_rows import distinct_rows
-from kafkabench.importing.numbers import is_empty
 from kafkabench.importing.row_consistency import require_consistent
 from kafkabench.importing.section_headings import names_a_cluster, names_a_repeat, role_of
 from kafkabench.importing.sheets import Sheet
@@ -20,6 +19,7 @@ from kafkabench.importing.table_rows import Row, read_row
 from kafkabench.importing.unread_columns import Meaning, shows_errors, unread_columns
 from kafkabench.store.columns import FURTHER_PERCENTILES, ROLE_COLUMNS, TRIAL_COLUMNS
 from kafkabench.store.records import ClusterRecord, Role, RoleName, Trial
+from kafkabench.study.numbers import is_empty
 from kafkabench.study.values import MIB
 from kafkabench.tool_output.roles import without_figures
 

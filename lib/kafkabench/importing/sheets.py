@@ -7,8 +7,8 @@ from functools import cached_property
 from kafkabench.errors import InputError
 from kafkabench.importing import units
 from kafkabench.importing.column_headers import Column
-from kafkabench.importing.numbers import currency_of, decimal_mark, is_empty, read_number
 from kafkabench.store.columns import REAL_COLUMNS
+from kafkabench.study.numbers import currency_of, decimal_mark, is_empty, read_number
 
 _MEASURES = {*REAL_COLUMNS, "usd_per_month", "broker_usd_per_hour"}  # their numbers have decimals
 NumberedRow = tuple[int, list[str]]

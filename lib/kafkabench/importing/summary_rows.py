@@ -10,9 +10,9 @@ from functools import cached_property
 from kafkabench.errors import InputError
 from kafkabench.importing import table_layouts
 from kafkabench.importing.column_headers import Column
-from kafkabench.importing.numbers import is_empty
 from kafkabench.importing.sheets import NumberedRow, Sheet
 from kafkabench.importing.table_rows import NUMBERS
+from kafkabench.study.numbers import is_empty
 
 TRIAL_ID = re.compile("t-[0-9a-f]{12}")
 _CENTRAL = (

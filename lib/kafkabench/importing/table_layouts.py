@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from kafkabench.importing.cell_grids import Grid
 from kafkabench.importing.column_headers import UNDERSTOOD, is_understood
-from kafkabench.importing.numbers import read_number
 from kafkabench.importing.sheets import Sheet
 from kafkabench.importing.unread_columns import Meaning, unread_columns
 from kafkabench.store.metrics import LATENCY_METRICS
+from kafkabench.study.numbers import read_number
 
 RATES = {"records_per_s", "reported_usd_per_billion_records"}
 RESULTS = {*RATES, *LATENCY_METRICS}

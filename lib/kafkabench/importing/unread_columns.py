@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from kafkabench.importing.column_headers import is_understood
-from kafkabench.importing.numbers import is_empty
 from kafkabench.importing.sheets import Sheet
+from kafkabench.study.numbers import is_empty
 
 
 class Meaning(Enum):

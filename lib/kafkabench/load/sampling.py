@@ -13,7 +13,6 @@ from kafkabench.hosts.host import Host
 from kafkabench.load.job import Job, Watcher
 from kafkabench.store.files import csv_text, write_whole
 from kafkabench.store.records import Node, Sample, Trial, Usage
-from kafkabench.study.list_prices import BURSTING_VOLUMES, ebs_mib_per_s
 from kafkabench.study.values import MIB
 from kafkabench.waiting import in_parallel
 
@@ -93,8 +92,8 @@ class Sampler(Watcher):
             limits = {name: limit for name, limit in limits.items() if name.startswith("network")}
         volumes = self.job.cluster.candidate.volumes
         for volume in (each for each in volumes if mount and each.name == mount.volume):
-            if volume.type in BURSTING_VOLUMES:
-                limits["volume_baseline"] = round(ebs_mib_per_s(volume) * volume.count, 1)
+            if volume.bursts:
+                limits["volume_baseline"] = round(volume.baseline_mib_per_s, 1)
         link = _link_mib_per_s(survey, limits.get("network"))
         if link:
             limits["network"] = link

@@ -4,12 +4,11 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
+from kafkabench.catalog.instances import InstanceType, instance_type
 from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.planning.trial_sizes import size_of
 from kafkabench.report.words import listed, quoted
 from kafkabench.study.candidates import Candidate, Volume
-from kafkabench.study.instances import InstanceType, instance_types
-from kafkabench.study.list_prices import BURSTING_VOLUMES, ebs_mib_per_s
 from kafkabench.study.loads import Load, Producers
 from kafkabench.study.schema import Study
 from kafkabench.study.values import GIB, MIB
@@ -57,7 +56,7 @@ def _offered_to_a_broker(load: Load, candidate: Candidate) -> float:
 
 def _overloads(load: Load, candidate: Candidate) -> bool:
     volume, offered = _volume_of(load, candidate), _offered_to_a_broker(load, candidate)
-    return volume.kind == "ebs" and ebs_mib_per_s(volume) * volume.count < offered < math.inf
+    return 0 < volume.baseline_mib_per_s < offered < math.inf
 
 
 def _rate_on_a_broker(load: Load, candidate: Candidate, kind: InstanceType) -> float:
@@ -65,7 +64,7 @@ def _rate_on_a_broker(load: Load, candidate: Candidate, kind: InstanceType) -> f
     volume, limits = _volume_of(load, candidate), [kind.limits["network"]]
     if volume.kind == "ebs":
         bursting = _VOLUME_BURST_MIB_PER_S.get(volume.type, 0)
-        limits += [kind.limits["ebs"], max(ebs_mib_per_s(volume), bursting) * volume.count]
+        limits += [kind.limits["ebs"], max(volume.baseline_mib_per_s, bursting * volume.count)]
     return min(_offered_to_a_broker(load, candidate), *limits)
 
 
@@ -79,9 +78,9 @@ def _drained_after_s(kind: InstanceType, volume: Volume, rate: float) -> float:
         )
         for name in names
     ]
-    if volume.type in BURSTING_VOLUMES:  # an HDD volume's burst bucket equals its size
+    if volume.bursts:  # an HDD volume's burst bucket equals its size
         credit = _GP2_CREDIT_MIB if volume.type == "gp2" else (volume.size or 0) / MIB
-        buckets.append((ebs_mib_per_s(volume) * volume.count, credit * volume.count))
+        buckets.append((volume.baseline_mib_per_s, credit * volume.count))
     return min((mib / (rate - baseline) for baseline, mib in buckets if rate > baseline), default=0)
 
 
@@ -96,7 +95,7 @@ def _warnings(
 ) -> Iterator[str]:
     if any(_repeats(point.load.producers) for point in points):
         yield _REPEATS
-    kind = instance_types().get((candidate.instance_type or "").removeprefix("kafka."))
+    kind = instance_type((candidate.instance_type or "").removeprefix("kafka."))
     if any(_overloads(point.load, candidate) for point in points):
         yield _OVERLOAD
     backlogs = [

@@ -12,4 +12,4 @@ def assumptions_of(bill: pd.DataFrame) -> list[str]:
     if bill["usd_per_month"].isna().all():
         return []
     target = views.target_table(views.target_of(bill))
-    return assumptions(StoredTable.of(bill), StoredTable.of(target))
+    return assumptions(StoredTable.of(bill.drop(columns="target")), StoredTable.of(target))

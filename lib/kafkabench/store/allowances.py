@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import Literal
 
+from kafkabench.catalog.instances import instance_type
 from kafkabench.store.records import Trial
-from kafkabench.study.instances import instance_types
 
 Allowance = Literal["network", "ebs", "volume"]
 
@@ -25,7 +25,7 @@ def above_baseline(trial: Trial, share: float, managed_type: str | None) -> Iter
                 f"{name}_baseline", math.inf
             ):
                 yield name
-    kind = instance_types().get((managed_type or "").removeprefix("kafka."))
+    kind = instance_type((managed_type or "").removeprefix("kafka."))
     for name in ("network", "ebs") if kind else ():
         if kind and written > share * kind.limits[f"{name}_baseline"]:
             yield name  # type: ignore[misc]

@@ -1,11 +1,13 @@
 """The part of a study that describes clusters and load generators."""
 
+import math
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
+from kafkabench.catalog.disks import DiskType, Provisioned, disk_types
 from kafkabench.study.drivers import Driver
 from kafkabench.study.kafka_settings import BrokerSettings, known
 from kafkabench.study.model import Model, Problem, fingerprint, resolve_study_path
@@ -15,6 +17,7 @@ from kafkabench.study.values import GIB, MIB, AnyCase, Bytes, Name, OneOrMany, P
 
 # For a cluster that others run, whose size is not known: enough for the usual replication factor.
 ASSUMED_BROKERS = 3
+MAX_BROKERS = 200
 DEFAULT_KAFKA = "4.1.1"
 JDK_NAME = re.compile(r"(openjdk|corretto)-(\d+)")
 Version = tuple[int, ...]
@@ -67,8 +70,29 @@ def _at_least(limit: int) -> AfterValidator:
 Kafka = Annotated[str, AfterValidator(_kafka)]
 Jdk = Annotated[str, AfterValidator(_jdk)]
 Heap = Annotated[Bytes, _at_least(32 * MIB)]
+DiskSize = Annotated[Bytes, _at_least(64 * MIB)]
 JvmOptions = Annotated[list[Annotated[str, Field(pattern="^-")]], BeforeValidator(_split_options)]
 Sysctls = dict[Annotated[str, Field(pattern=r"^[a-z][\w.-]+$")], Setting]
+
+
+def check_disk(name: str, disk: Provisioned, *at: str | int) -> None:
+    """Raise a Problem if the cloud does not sell this disk. An unknown type is not checked."""
+    kind, gib = disk_types().get(name), math.ceil(disk.gib)
+    if kind is None:
+        return
+    for_size = max(kind.iops_per_gib * gib, kind.included_iops) if gib else kind.iops[1]
+    most_mib_per_s = kind.most_mib_per_s * kind.sells_throughput
+    ranges = {
+        "size": (gib, kind.gib[0], kind.gib[1], " GiB"),
+        "iops": (disk.iops, kind.iops[0], min(kind.iops[1], for_size), f" for {gib:,} GiB"),
+        "mib_per_s": (disk.mib_per_s, kind.base_mib_per_s, most_mib_per_s, ""),
+    }
+    for key, (value, least, most, unit) in ranges.items():
+        if value and not most:
+            raise Problem(f"remove {key}: it cannot be billed for {name}", *at, key)
+        if value and not least <= value <= most:
+            why = f"this {key} is out of range: {name} takes {least:,} to {most:,}{unit}"
+            raise Problem(why, *at, key)
 
 
 class Volume(Model):
@@ -77,7 +101,7 @@ class Volume(Model):
         "folder"
     )
     path: Annotated[str, Field(pattern=r"^/[^,\n]*$")] | None = None
-    size: Annotated[Bytes, _at_least(64 * MIB)] | None = None
+    size: DiskSize | None = None
     optional: bool = False
     filesystem: Annotated[Literal["xfs", "ext4"], AnyCase] = "xfs"
     erase: Annotated[list[Annotated[str, Field(pattern=r"^/dev/\S+$")]], OneOrMany] = []
@@ -114,6 +138,26 @@ class Volume(Model):
         return self
 
     @property
+    def disk_type(self) -> DiskType | None:
+        """Return its type if it is a network disk, and otherwise None."""
+        return disk_types()[self.type] if self.kind == "ebs" else None
+
+    @property
+    def provisioned(self) -> Provisioned:
+        """Return what is ordered for each of its disks."""
+        return Provisioned((self.size or 0) / GIB, self.mib_per_s or 0, self.iops or 0)
+
+    @property
+    def baseline_mib_per_s(self) -> float:
+        """Return the throughput that its disks can sustain together, or 0 if it is not known."""
+        return self.count * self.disk_type.mib_per_s(self.provisioned) if self.disk_type else 0
+
+    @property
+    def bursts(self) -> bool:
+        """Return whether it uses credits to exceed its baseline."""
+        return bool(self.disk_type and self.disk_type.bursts)
+
+    @property
     def is_disk(self) -> bool:
         """Return whether the volume consists of whole disks, which are formatted and mounted."""
         return self.kind not in ("folder", "tmpfs")
@@ -137,7 +181,7 @@ class Candidate(Model):
     name: Name
     provider: ProviderSpec = Local()
     instance_type: str | None = None
-    brokers: Annotated[Positive, Field(le=200)] = 1
+    brokers: Annotated[Positive, Field(le=MAX_BROKERS)] = 1
     kafka: Kafka = DEFAULT_KAFKA
     metadata: Annotated[Literal["kraft", "zookeeper"], AnyCase] | None = None
     controllers: Controllers = Controllers()

@@ -20,6 +20,7 @@ MAX_VALUES = 500_000
 MAX_DEPTH = 30
 # Keys under these keys may contain dots.
 DOTTED = {"settings", "sysctls", "labels", "sweep", "matrix", "tags", "subject", "baseline"}
+DOTTED |= {"prices"}
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+ ?[a-zA-Z/]*")
 _NULL = {"", "~", "null", "Null", "NULL"}
 

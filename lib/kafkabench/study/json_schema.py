@@ -55,7 +55,8 @@ def json_schema() -> dict[str, Any]:
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "A kafkabench study",
     }
-    return title | schema | {"required": ["workloads"], "$defs": parts}
+    either = [{"required": ["workloads"]}, {"required": ["target"]}]
+    return title | schema | {"anyOf": either, "$defs": parts}
 
 
 if __name__ == "__main__":

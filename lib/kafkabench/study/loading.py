@@ -17,9 +17,9 @@ from kafkabench.study.document import Tree, locate, merged, split_path, with_loc
 from kafkabench.study.kafka_settings import known
 from kafkabench.study.model import Model, Problem
 from kafkabench.study.providers import SPECS
-from kafkabench.study.schema import Study
+from kafkabench.study.schema import ClusterToBill, Study
 from kafkabench.study.secrets import literal_secrets, refusal
-from kafkabench.study.target import RATES, Target
+from kafkabench.study.target import Target
 
 MAX_CANDIDATES = 1_000
 Part = TypeVar("Part", bound=Model)
@@ -27,9 +27,30 @@ Part = TypeVar("Part", bound=Model)
 
 def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
     """Read and check a study. `overrides` maps dotted keys to values, or to their YAML text."""
+    tree = _study_tree(path, overrides)
+    if "target" in tree and "workloads" not in tree:
+        raise InputError(
+            f"{path} has a target but no workloads, so there is nothing to measure. "
+            "Add workloads, or use kafkabench bill."
+        )
+    return validated(Study, tree, path)
+
+
+def load_to_bill(path: Path, overrides: Mapping[str, Any]) -> Study | ClusterToBill:
+    """Read a study for its bill, which needs neither workloads nor load generators."""
+    tree = _study_tree(path, overrides)
+    if tree.get("workloads"):
+        return validated(Study, tree, path, to_bill=True)
+    needed = {key: value for key, value in tree.items() if key in ClusterToBill.model_fields}
+    return validated(ClusterToBill, needed, path)
+
+
+def _study_tree(path: Path, overrides: Mapping[str, Any] | None) -> Tree:
+    """Return a study file's keys after the overrides, with its candidates expanded."""
     typed = read_tree(path)
-    tree = _with_overrides(typed, overrides or {})
-    for each in (typed, tree):  # the original file is copied into the run, so check it too
+    tree: dict[Any, Any] = with_overrides(typed, overrides or {})
+    # The original file is copied into the run, so check it too.
+    for each in (typed, tree) if overrides else (typed,):
         for secret in literal_secrets(each):
             raise InputError(f"{locate(each, secret.path, str(path))}: {refusal(secret)}")
     for key in tree:
@@ -37,6 +58,8 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
             hint = suggest(key, ["cluster", *Study.model_fields])
             if key in Candidate.model_fields:
                 hint = 'It belongs under "cluster".'
+            elif key in Target.model_fields:
+                hint = 'It belongs under "target".'
             raise InputError(f'{key.place}: unknown key "{key}". {hint}')
     tree["name"] = tree.get("name") or path.stem
     shared = tree.get("cluster") or {}
@@ -51,27 +74,10 @@ def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
         tree["load_generators"] = merged(
             {"kafka": shared["kafka"]}, tree.get("load_generators") or {}
         )
-    return validated(Study, tree, path)
+    return tree
 
 
-def changed_target(target: Target | None, changes: Mapping[str, Any]) -> Target:
-    """Return a target with keys set to values or YAML text. A new rate replaces the old one."""
-    changes = {key.removeprefix("target."): value for key, value in changes.items()}
-    if not (target or changes.keys() & RATES):
-        raise InputError(
-            "A bill needs a target throughput, and there is no target. Give the peak rate, "
-            "as in --set target.mib_per_s=50, or add a target to the study."
-        )
-    replaced = set(RATES) if changes.keys() & RATES else set()
-    kept = target.model_dump(mode="json", exclude_none=True, exclude=replaced) if target else {}
-    tree = _with_overrides({"target": kept}, {f"target.{k}": v for k, v in changes.items()})
-    try:
-        return validated(Target, tree["target"], Path("target"))
-    except InputError as error:  # the keys that were not changed have no line to point to
-        raise InputError(str(error).replace("target, line 1:", "target:")) from None
-
-
-def _with_overrides(tree: Any, overrides: Mapping[str, Any]) -> Any:
+def with_overrides(tree: Any, overrides: Mapping[str, Any]) -> Any:
     for key, value in overrides.items():
         place = f"--set {key}"
         text = value if isinstance(value, str) else json.dumps(value, default=str)
@@ -86,9 +92,10 @@ def read_tree(path: Path) -> dict[Any, Any]:
     return tree
 
 
-def validated(model: type[Part], tree: Tree, path: Path) -> Part:
+def validated(model: type[Part], tree: Tree, path: Path, *, to_bill: bool = False) -> Part:
+    context = {"folder": path.absolute().parent, "to_bill": to_bill}
     try:
-        return model.model_validate(tree, context={"folder": path.absolute().parent})
+        return model.model_validate(tree, context=context)
     except ValidationError as error:
         messages = dict.fromkeys(
             _message(details, tree, str(path)) for details in error.errors()[:20]

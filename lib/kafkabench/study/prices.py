@@ -1,6 +1,5 @@
 """The price of a cluster, as a list of items charged by time or by traffic."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -61,23 +60,28 @@ class PriceItem(Model):
             return self.count
         return brokers if self.is_broker and brokers else 1
 
-    def unit_price(self, use: Use) -> float:
-        """Return the cost of one unit for this usage, after the discount."""
+    def used(self, use: Use) -> float:
+        """Return this usage in the item's own measure, such as hours or GiB."""
         if self.is_traffic:
             moved = use.produced_bytes if self.traffic == "produced" else use.consumed_bytes
-            used = moved / _UNIT_BYTES[self.per]
-        else:
-            used = use.hours if self.per == "hour" else use.hours / HOURS_PER_MONTH
-        return self.amount * (1 - self.discount_pct / 100) * used
+            return moved / _UNIT_BYTES[self.per]
+        return use.hours if self.per == "hour" else use.hours / HOURS_PER_MONTH
+
+    def unit_price(self, use: Use) -> float:
+        """Return the cost of one unit for this usage, after the discount."""
+        return self.amount * (1 - self.discount_pct / 100) * self.used(use)
 
     def charge(self, use: Use, brokers: int | None) -> float:
         """Return the cost of all units for this usage, on a cluster with this many brokers."""
         return self.unit_price(use) * self.units(brokers)
 
 
-def followers_in_other_zones(replicas: int, zones: int) -> int:
-    """Return how many replicas are outside the leader's zone, and so incur traffic charges."""
-    return replicas - math.ceil(replicas / zones)
+def followers_in_other_zones(replicas: Any, zones: int) -> Any:
+    """Return how many replicas are outside the leader's zone, and so incur traffic charges.
+
+    `replicas` is a number, or an array of them.
+    """
+    return replicas - (replicas + zones - 1) // zones
 
 
 def in_one_currency(items: Sequence[PriceItem], usd_per: Mapping[str, float]) -> list[PriceItem]:

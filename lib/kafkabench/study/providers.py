@@ -21,6 +21,8 @@ class Spec(Model):
     """The base class of providers' keys. Other code calls its methods, and never checks `kind`."""
 
     builds_brokers: ClassVar[bool] = True
+    cloud: ClassVar[str | None] = None  # where its machines are, if that is known
+    has_own_machines: ClassVar[bool] = False  # whether they are billed as the user's own by default
     disk_kinds: ClassVar[
         tuple[str, ...]
     ] = ()  # the supported volume kinds, besides folder and tmpfs
@@ -53,7 +55,7 @@ class Spec(Model):
 
     @property
     def price_region(self) -> str | None:
-        """Return the AWS region whose prices apply, if the study names one."""
+        """Return the region whose prices apply, if the study names one."""
         return None
 
 
@@ -73,6 +75,7 @@ class SshMachine(Model):
 
 class Ssh(Spec):
     disk_kinds = ("device",)
+    has_own_machines = True
 
     kind: Literal["ssh"] = "ssh"
     brokers: Annotated[list[SshMachine], OneOrMany] = []
@@ -116,6 +119,7 @@ def _restricted_network(text: str) -> str:
 
 class Aws(Spec):
     disk_kinds = ("ebs", "instance_store")
+    cloud = "aws"
 
     kind: Literal["aws"] = "aws"
     region: Annotated[str, Field(pattern=r"^[a-z]{2}(-[a-z]+)+-\d$")]

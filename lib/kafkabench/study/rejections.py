@@ -3,21 +3,18 @@
 The checks apply when a study file is loaded, and never to the study in a stored run.
 """
 
-import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from kafkabench.study.candidates import Candidate, LoadGenerators, Volume, version_of
+from kafkabench.study.candidates import Candidate, LoadGenerators, check_disk, version_of
 from kafkabench.study.events import Broker, Roster
 from kafkabench.study.kafka_settings import definitions
 from kafkabench.study.keys import SETTING_OWNERS
-from kafkabench.study.list_prices import EBS_LIMITS, GP3_MIB_PER_S
 from kafkabench.study.loads import Load, Producers
 from kafkabench.study.messages import sample_of
 from kafkabench.study.model import Problem
-from kafkabench.study.values import GIB
 
 MAX_EBS_DISKS = 21
 _BITS = {"SHORT": 16, "INT": 32, "LONG": 64}
@@ -164,27 +161,13 @@ def _check_events(load: Load, candidate: Candidate) -> None:
             raise Problem(f'on "{candidate.name}", {problem}', "events", index) from None
 
 
-def _check_ebs(volume: Volume, *at: str | int) -> None:
-    gib, limits = math.ceil((volume.size or 0) / GIB), EBS_LIMITS[volume.type]
-    most_iops = min(limits.iops[1], max(limits.iops_per_gib * gib, 3000 * (volume.type == "gp3")))
-    ranges = {
-        "size": (gib, *limits.gib, " GiB"),
-        "iops": (volume.iops, limits.iops[0], most_iops, f" for {gib:,} GiB"),
-        "mib_per_s": (volume.mib_per_s, *GP3_MIB_PER_S, ""),
-    }
-    for key, (value, least, most, unit) in ranges.items():
-        if value is not None and not least <= value <= most:
-            why = f"EC2 refuses this {key}: {volume.type} takes {least:,} to {most:,}{unit}"
-            raise Problem(why, *at, key)
-
-
 def check_candidate(candidate: Candidate, load: LoadGenerators, *at: str | int) -> None:
     """Raise a Problem if Kafka or the provider would refuse this cluster."""
     check_values("broker", candidate.settings, *at)
     check_values("broker", candidate.controllers.settings, *at, "controllers")
     ebs = [(n, volume) for n, volume in enumerate(candidate.volumes) if volume.kind == "ebs"]
     for index, volume in ebs:
-        _check_ebs(volume, *at, "volumes", index)
+        check_disk(volume.type, volume.provisioned, *at, "volumes", index)
     if sum(volume.count for _, volume in ebs) > MAX_EBS_DISKS:
         raise Problem(f"a machine takes at most {MAX_EBS_DISKS} EBS disks", *at, "volumes")
     for spec in (candidate.provider, candidate.provider.load_hosts(load)):

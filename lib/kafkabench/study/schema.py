@@ -21,7 +21,7 @@ from kafkabench.study.rejections import check_candidate, check_load
 from kafkabench.study.secrets import from_environment, variables_in
 from kafkabench.study.sides import resolve_comparison
 from kafkabench.study.spellings import require_distinct_candidates, require_distinct_points
-from kafkabench.study.target import Target
+from kafkabench.study.target import TOO_FEW_ZONES, Target
 from kafkabench.study.values import (
     AnyCase,
     Count,
@@ -65,6 +65,14 @@ def _trials_of(workload: Any, repeats: int) -> int:
     with suppress(ValueError):
         repeats = parse_count(typed.get("repeats"))
     return min(points, MAX_POINTS) * repeats  # a longer sweep gets a message of its own
+
+
+class ClusterToBill(Model):
+    """The part of a study that a bill needs. A file with no workloads is read as this."""
+
+    candidates: Annotated[list[Candidate], Field(min_length=1)]
+    exchange_rates: dict[Currency, Rate] = {}
+    target: Target | None = None
 
 
 class Study(Model):
@@ -181,6 +189,8 @@ class Study(Model):
         for index, candidate in enumerate(self.candidates):
             check_candidate(candidate, self.load_generators, "candidates", index)
         require_distinct_candidates(self.candidates)
+        if self.target and self.target.survive == "zone" and self.target.zones in (1, 2):
+            raise Problem(TOO_FEW_ZONES, "target", "survive")
         for index, workload in enumerate(self.workloads):
             runs_on = [c for c in self.candidates if c.name in (workload.candidates or [c.name])]
             try:
@@ -215,7 +225,8 @@ class Study(Model):
                     "give exchange_rates, in dollars for one unit"
                 )
                 raise Problem(message, "candidates", index, "price")
-            self._check_load_hosts(candidate)
+            if not (info.context or {}).get("to_bill"):
+                self._check_load_hosts(candidate)
         if self.load_generators.provider and all(
             candidate.is_built for candidate in self.candidates
         ):

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from kafkabench.catalog.instances import MIB_PER_GBIT
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.aws.api import Client, Json, client, filters, listing
 from kafkabench.hosts.provider import MachineGroup
 from kafkabench.study.candidates import Volume
-from kafkabench.study.instances import MIB_PER_GBIT
 from kafkabench.study.providers import Aws
 from kafkabench.study.values import MIB
 

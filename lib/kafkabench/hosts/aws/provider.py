@@ -1,5 +1,6 @@
 """The `aws` provider, which runs each cluster on new EC2 instances."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -113,28 +114,26 @@ class AwsProvider(Provider[Aws]):
                 *preflight.quota_shortfall(self.ec2, self.spec, fleets),
             ]
 
-    def _volumes_and_traffic(self) -> list[PriceItem]:
+    def _volumes_and_traffic(self, pricer: prices.Pricer) -> Iterator[PriceItem]:
         candidate, brokers = self.candidate, self.candidate.brokers
         topics = (point.load.topic for point in self.study.all_points(candidate))
         replicas = max(topic.shape(brokers).replicas for topic in topics)
-        ebs = [volume for volume in candidate.volumes if volume.kind == "ebs"]
-        return [
-            *(prices.volume(self.spec, volume, brokers) for volume in ebs),
-            *prices.traffic(min(self.spec.zone_count, brokers), replicas),
-        ]
+        yield from pricer.volumes(candidate.volumes, brokers)
+        yield from pricer.traffic(min(self.spec.zone_count, brokers), replicas)
 
     def bill(self) -> ProviderPrices:
         servers = [group for group in self._launched() if group.role != "load"]
         load = [group for group in self._launched() if group.role == "load"]
-        extras = self._volumes_and_traffic() if servers else []
-        to_service = [] if servers else list(prices.traffic_to_a_service(self.spec))
         load_price = [
             item.model_copy(update={"what": "load"}) if item.name == "cluster" else item
             for item in self.study.load_generators.price
         ]
+        target = self.study.target
+        of_cluster = prices.Pricer(self.spec, target, self.candidate.price, "the candidate's price")
+        of_load = prices.Pricer(self.spec, target, load_price, "load_generators.price")
         return ProviderPrices(
-            cluster=prices.with_aws_prices(self.spec, servers, self.candidate.price, extras),
-            load=prices.with_aws_prices(self.spec, load, load_price, to_service),
+            cluster=of_cluster.items(servers, self._volumes_and_traffic(of_cluster)),
+            load=of_load.items(load, [] if servers else of_load.traffic_to_a_service()),
             overhead_s=OVERHEAD_S,
         )
 
