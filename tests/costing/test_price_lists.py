@@ -3,13 +3,14 @@
 import re
 import shutil
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import kafkabench as kb
 from bills import GIB_A_MONTH, MY_CLUSTER, bill_of, printed, refusal, row_of
-from helpers import FIXTURES, ROOT, write
+from helpers import FIXTURES, ROOT, quickly, write
 from kafkabench.catalog.clouds import clouds
 from kafkabench.catalog.files import rows_of
 from kafkabench.catalog.instances import instance_type
@@ -215,6 +216,18 @@ def test_a_run_keeps_the_rows_of_its_price_list(work):
     run.update(target=changed_target(run.record.target, {"price_list": "prices.csv"}))
     (work / "prices.csv").unlink()
     assert kb.Results("run").bill()["broker_usd_per_hour"].tolist() == pytest.approx([0.05] * 4)
+
+
+@pytest.mark.slow
+def test_a_bundle_keeps_the_rows_of_a_price_list_that_only_the_report_was_given(work):
+    write("prices.csv", "item,usd\nm7g.large,0.05\nm5.large,0.0123\n")
+    run = shutil.copytree(FIXTURES / "four-codecs", work / "run")
+    quickly("report", run, "--set", "target.price_list=prices.csv", "--bundle", "--out", "first")
+    (work / "prices.csv").unlink()
+    quickly("report", "first/bundle.zip", "--out", "second")
+    prices = pd.read_csv("second/tables/bill.csv")["broker_usd_per_hour"]
+    assert prices.tolist() == pytest.approx([0.05] * 4)
+    assert "0.0123" not in (work / "first/whitepaper.html").read_text()
 
 
 def test_a_stored_target_that_is_now_refused_still_opens(work):

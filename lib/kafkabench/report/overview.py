@@ -36,7 +36,9 @@ def _flags(selection: Selection) -> Iterator[str]:
     for name, reason in selection.leave_out.items():
         yield from ("--leave-out", f"{name}={reason}")
     for key, value in selection.target.items():
-        yield from ("--set", f"target.{key}={value if isinstance(value, str) else dumps(value)}")
+        text = value if isinstance(value, str) else dumps(value)
+        # A whole list of negotiated prices does not belong in a paper.
+        yield from ("--set", f"target.{key}={'PRICES.csv' if key == 'price_list' else text}")
 
 
 def _report_command(data: Dataset) -> str | None:

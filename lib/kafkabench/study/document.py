@@ -148,8 +148,10 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Any:
 def _cause(error: YAMLError, text: str, *, numbered: bool) -> str:
     cause: str = getattr(error, "problem", None) or str(error).splitlines()[0]
     start, mark = getattr(error, "context_mark", None), getattr(error, "problem_mark", None)
-    if mark and text[mark.index : mark.index + 1] == "\t":
+    found = text[mark.index : mark.index + 1] if mark else ""
+    if found == "\t":
         return "YAML allows no tab here; use spaces"
+    cause = cause.replace("found character that", f"found the character {found!r}, which")
     if numbered and start and mark and start.line != mark.line:
         return f"{cause} (in what starts on line {start.line + 1})"
     return cause

@@ -112,11 +112,8 @@ def _rows(path: Path) -> Iterator[dict[str, Any]]:
         }
 
 
-def with_rows(value: Any, info: ValidationInfo) -> Any:
-    """Replace the path of a price list with its rows, so that a run does not depend on the file."""
-    if not (isinstance(value, str) and info.context):
-        return value
-    path = Path(resolve_study_path(value, info))
+def read_price_list(path: Path) -> list[dict[str, Any]]:
+    """Return the rows of a CSV file of prices."""
     try:
         rows = list(_rows(path))
     except csv.Error as error:
@@ -124,3 +121,9 @@ def with_rows(value: Any, info: ValidationInfo) -> Any:
     if not rows:
         raise InputError(f"{path} has no prices below its header.")
     return rows
+
+
+def with_rows(value: Any, info: ValidationInfo) -> Any:
+    """Replace the path of a price list with its rows, so that a run does not depend on the file."""
+    is_path = isinstance(value, str) and info.context
+    return read_price_list(Path(resolve_study_path(value, info))) if is_path else value
