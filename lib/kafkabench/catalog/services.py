@@ -17,6 +17,7 @@ class Service:
     name: str
     cloud: str
     title: str
+    brand: str  # what stands before a broker size, as in MSK express.m7g.large
     prefix: str  # of its items in the price list
     zones: Sequence[int]  # the numbers of zones that it can run in
     quota_brokers: int

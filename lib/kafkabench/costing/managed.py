@@ -59,7 +59,7 @@ def _offer(
         Limit.PARTITIONS: size.partition_replicas,
     }
     return Offer(
-        f"{service.title} {size.name}",
+        f"{service.brand} {size.name}",
         location,
         size.name,
         disk,

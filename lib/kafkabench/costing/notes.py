@@ -116,9 +116,9 @@ def _storage(scenario: Scenario, offer: Offer, found: Month) -> Iterator[str]:
 
 def _service(offer: Offer) -> Iterator[str]:
     if service := offer.service:
-        yield f"On {service.title}, replication between zones is free."
+        yield "Replication between zones is free on this service."
         if offer.disk.is_one_copy:
-            yield f"{service.title} bills one copy of the data for its whole retention."
+            yield "The service bills one copy of the data for its whole retention."
     elif not offer.can_grow:
         parts = ["storage"] * (not offer.disk.price) + ["replication"] * (
             not offer.pays_replication
