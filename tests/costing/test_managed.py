@@ -72,6 +72,14 @@ def test_a_services_size_can_be_the_targets_own_type():
     mine, express = (row for _, row in table.table.sort_values("is_managed").iterrows())
     assert (mine.machines_usd, mine.storage_usd) == pytest.approx((9 * 0.204 * 730, 900))
     assert (mine.replication_traffic_usd, express.brokers) == (0, 3)
+    assert "discount on machines does not apply" in mine.note
+
+
+def test_provisioned_throughput_is_billed_and_counts():
+    keys = {"instance_type": "kafka.m7g.8xlarge", "bytes_in_mib_per_s": 150, "brokers": 3}
+    plain, faster = (row_of(volume={"size": "1TiB", "mib_per_s": n}, **keys) for n in (None, 1000))
+    assert (plain.meets_target, faster.meets_target) == ("no", "unsure")
+    assert faster.storage_usd - plain.storage_usd == pytest.approx(3 * 1000 * 0.08)
 
 
 def test_an_existing_cluster_costs_what_the_same_managed_brokers_do(work):

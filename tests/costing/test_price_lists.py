@@ -61,9 +61,9 @@ def test_every_row_has_the_prices_of_the_studys_region():
 
 def test_a_studys_price_is_not_used_in_another_region():
     candidate = {"provider": {"kind": "aws", "region": "us-east-1"}, "instance_type": "m7g.large"}
-    candidate["price"] = {"what": "broker", "amount": 0.05}
+    candidate["price"] = {"what": "broker", "amount": 0.05, "discount_pct": 40}
     rows = (row_of(candidate, region=each, **DEMAND) for each in ("us-east-1", "sa-east-1"))
-    assert [row.broker_usd_per_hour for row in rows] == pytest.approx([0.05, 0.1301])
+    assert [row.machines_usd / 3 / 730 for row in rows] == pytest.approx([0.03, 0.6 * 0.1301])
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_a_missing_price_is_an_error_that_names_the_key_to_set(work, keys):
         changes.append(re.search(r"target\.(prices\.\w+|\w*_usd_per_\w+)", said)[0] + "=0.07")
     assert changes
     lines = printed(study, *changes, options=["--by", "line"])
-    assert sum(row["source"].startswith("target.") for row in lines) == len(changes)
+    assert sum(row["source"] == "the target" for row in lines) == len(changes)
 
 
 def bill_error(study, changes):
@@ -106,6 +106,11 @@ def bill_error(study, changes):
         ("instance_type: c4a-standard-4, volume: pd-balanced", "only hyperdisk-balanced"),
         ("instance_type: m5.large, volume: {type: st1, size: 20TiB}", "125 to 16,384 GiB"),
         ("instance_type: m5.large, prices: {gp3_storgae: 1}", 'Did you mean "gp3_storage"'),
+        ("instance_type: m5.large, brokers: 6, volume: 100TiB", "gp3 takes 1 to 65,536 GiB"),
+        ("instance_type: m5.large, brokers: 6, volume: {type: io2, size: 1TiB}", "volume.iops"),
+        ("instance_type: n2-standard-4, volume: {iops: 3000}", "remove iops"),
+        ("instance_type: kafka.m7g.large, volume: 20TiB", "MSK takes 1 to 16,384 GiB"),
+        ("instance_type: kafka.t3.small, broker_usd_per_hour: 1", "are not known"),
         ("managed: {size: 3xlarge}", 'msk has no size "3xlarge"'),
     ],
 )
@@ -139,6 +144,10 @@ def test_each_part_has_its_own_discount():
         ({"instance_type": "m7g.large"}, {"broker_usd_per_hour"}),
         ({"volume.type": "st1"}, {"storage_usd_per_gib_month"}),
         ({"volume.type": "gp3"}, set()),
+        (
+            {"instance_type": "kafka.m7g.large"},
+            {"broker_usd_per_hour", "storage_usd_per_gib_month"},
+        ),
         ({"instance_type": "m7g.large", "broker_usd_per_hour": 1}, set()),
         ({"region": "sa-east-1"}, {"broker_usd_per_hour", "storage_usd_per_gib_month", "prices"}),
     ],
@@ -151,6 +160,49 @@ def test_a_price_does_not_follow_a_change_to_another_machine_disk_or_region(chan
     assert new.discount_pct.machines == 25
 
 
+@pytest.mark.parametrize(
+    "changes",
+    [
+        ["region=us-east-1"],
+        ["volume.type=gp3", "instance_type=m5.large", "traffic_usd_per_gib=null"],
+        ["cloud=azure", "instance_type=Standard_D8s_v5"],
+    ],
+)
+def test_a_price_belongs_to_the_candidates_region_and_disk(work, changes):
+    study = """
+        cluster:
+          provider: {kind: aws, region: eu-west-1}
+          instance_type: m7g.large
+          volumes: {name: data, kind: ebs, size: 1TiB, type: st1}
+        target: {mib_per_s: 30, retention: 1d, broker_usd_per_hour: 1, traffic_usd_per_gib: 1,
+                 storage_usd_per_gib_month: 1}
+    """
+    lines = printed(study, *(f"target.{each}" for each in changes), options=["--by", "line"])
+    assert all(row["assumed"] for row in lines)
+
+
+def test_the_prices_of_your_own_site_are_not_used_on_a_cloud(work):
+    study = """
+        cluster:
+          provider: {kind: ssh, brokers: [a, b, c]}
+          price: {what: broker, amount: 200, per: month}
+        target: {mib_per_s: 30, retention: 1d, managed: msk, storage_usd_per_gib_month: 0.01,
+                 traffic_usd_per_gib: 0, prices: {between_zones: 0}}
+    """
+    own, managed = printed(study, "target.region=eu-west-1")
+    assert own["usd_per_month"] == pytest.approx(600 + STORED_GIB * 0.01)
+    assert (managed["region"], managed["traffic_usd_per_gib"]) == ("eu-west-1", 0.02)
+    rows = (row for row in printed(study, options=["--any-type"]) if row["volume"] == "gp3")
+    prices = {(row["storage_usd_per_gib_month"], row["traffic_usd_per_gib"]) for row in rows}
+    assert prices == {(0.08, 0.02)}
+
+
+def test_a_mistyped_row_of_a_price_list_is_pointed_out(work):
+    write("p.csv", "item,usd,region,unit\nm5.2xlarge,1,eu-west1,\nm5.2xlarg,1,,hour\n")
+    (row,) = printed(MY_CLUSTER, "target.price_list=p.csv")
+    assert "rows for eu-west1, m5.2xlarg are not used" in row["note"]
+
+
 def test_one_storage_price_is_not_used_for_two_disk_types(work):
     study = """
         cluster: {provider: {kind: aws, region: us-east-1}, instance_type: m7g.large}
@@ -160,6 +212,8 @@ def test_one_storage_price_is_not_used_for_two_disk_types(work):
         target: {mib_per_s: 30, retention: 1d, storage_usd_per_gib_month: 0.07}
     """
     assert "target.prices.gp3_storage" in refusal(study)
+    changes = "candidates.hdd.instance_type=m7g.8xlarge", "target.broker_usd_per_hour=0.05"
+    assert "target.prices.m7g.8xlarge" in refusal(study, *changes)
 
 
 def own_prices(text):

@@ -59,7 +59,7 @@ def test_no_other_number_of_brokers_is_cheaper(rate, kind, retention):
 @given(st.sampled_from(list(disk_types().values())), st.floats(0.01, 16_000), st.floats(0, 5000))
 def test_a_grown_disk_can_be_ordered_and_sustains_the_rate(kind, gib, mib_per_s):
     disk = kind.grown(Provisioned(gib), mib_per_s)
-    check_disk(kind.name, disk)
+    check_disk(kind, disk)
     assert disk.gib >= gib
     assert kind.mib_per_s(disk) >= min(mib_per_s, kind.most_mib_per_s) - 1e-6
 
@@ -69,6 +69,12 @@ def test_gp3_throughput_above_750_needs_iops_too():
     lines = bill_of(**keys).by("line").set_index("line")["quantity"]
     assert lines["gp3 throughput"] == 3 * (938 - 125)
     assert lines["gp3 IOPS"] == 3 * (4 * 938 - 3000)
+
+
+def test_a_change_of_disk_type_drops_the_old_types_throughput(work):
+    study = "target: {mib_per_s: 5, retention: 1d, volume: {type: gp3, iops: 6000, mib_per_s: 500}}"
+    for kind in ("st1", "instance_store"):
+        assert printed(study, f"target.volume.type={kind}")[0]["volume"] == kind
 
 
 def test_io2_has_three_price_tiers():

@@ -180,6 +180,10 @@ def test_more_demand_in_a_topic_never_costs_less(topics, cluster, key):
         ("mib_per_s: 5, cleanup_policy: compact", "needs stored_size"),
         ("mib_per_s: 5, cleanup_policy: compact, stored_size: 200", "as in 200GiB"),
         ("mib_per_s: 5, cleanup_policy: compact, stored_size: 1GiB, local_retention: 1h", "tier"),
+        ("mib_per_s: 5, retention: 1M", "minutes or months"),
+        ("mib_per_s: 5, retention: -1", "give the topic's stored_size"),
+        ("mib_per_s: 5, retention: 604800000", "as in 604800000ms"),
+        ("mib_per_s: 5, cleanup_policy: delete,compact", "is compacted"),
         ("mib_per_s: 5, brokers: 2", "3 replicas need as many brokers"),
         ("mib_per_s: 5, brokers: 6", "target.instance_type"),
     ],
@@ -225,6 +229,16 @@ def test_a_given_cluster_that_is_too_small_is_still_billed_and_misses():
     assert (row["brokers"], row["meets_target"]) == (6, "no")
     assert row["storage_usd"] == pytest.approx(6 * 16_018 * 0.088)
     assert "fill 160%" in row["note"]
+    table = quickly("bill", MY_CLUSTER, "--set", "target.brokers=6").stdout.split()
+    assert ("meets_target" in table, "no" in table) == (True, True)
+
+
+def test_given_disks_are_not_replaced_with_fewer_if_their_contents_are_unknown(work):
+    study = (
+        "target: {mib_per_s: 5, instance_type: m5.large, brokers: 9, volume: 1TiB, managed: msk}"
+    )
+    assert [row["instance_type"] for row in printed(study)] == ["m5.large"]
+    assert "Set target.retention" in quickly("bill", "study.yml", "--any-type", status=2).stderr
 
 
 @pytest.mark.parametrize("by", [[], ["--by", "topic"], ["--by", "line"], ["--any-type"]], ids=str)

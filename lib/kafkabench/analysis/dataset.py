@@ -21,6 +21,7 @@ from kafkabench.store.records import RunRecord
 from kafkabench.store.selection import Selection
 from kafkabench.store.series import window_table
 from kafkabench.store.trial_table import trial_table
+from kafkabench.study.candidates import Candidate
 from kafkabench.study.comparisons import Comparison
 from kafkabench.study.model import Problem
 from kafkabench.study.point_labels import point_label, swept
@@ -61,7 +62,7 @@ class Dataset:
 
     def _selected_target(self, run: RunRecord) -> Target | None:
         changes = self.selection.target
-        return changed_target(run.target, changes) if changes else run.target
+        return _changed(run, run.target, changes) if changes else run.target
 
     def target_with(self, changes: Mapping[str, Any]) -> Target:
         """Return the target, after the selection's changes and then these.
@@ -69,7 +70,7 @@ class Dataset:
         Runs that have different targets are refused, unless the changes make them the same.
         """
         runs = [run for run in self.runs if run.target] or self.runs[:1]
-        targets = [changed_target(self._selected_target(run), changes) for run in runs]
+        targets = [_changed(run, self._selected_target(run), changes) for run in runs]
         _require_one_target(runs, targets)
         run, target = runs[0], targets[0]
         if target.workload is None:
@@ -224,6 +225,11 @@ class Dataset:
         if self.rehearsed:  # one machine stood in for every candidate's
             found = [each for each in found if each.subject.candidate == each.baseline.candidate]
         return pairing.pair_table(found, cases)
+
+
+def _changed(run: RunRecord, target: Target | None, changes: Mapping[str, Any]) -> Target:
+    stored = run.study["candidates"] if run.study and changes else []
+    return changed_target(target, changes, [Candidate.model_validate(each) for each in stored])
 
 
 def _require_one_target(runs: Sequence[RunRecord], targets: Sequence[Target]) -> None:

@@ -7,6 +7,7 @@ from functools import cache
 
 from kafkabench.catalog.clouds import Cloud
 from kafkabench.catalog.files import EC2_CLOUD, EC2_TYPES, rows_of
+from kafkabench.catalog.services import broker_sizes
 
 BETWEEN_ZONES = "between_zones"
 OBJECT_STORAGE = "object_storage"
@@ -37,8 +38,11 @@ def _shipped() -> dict[tuple[str, str], dict[str, Price]]:
 
 @cache
 def units() -> dict[str, str]:
-    """Return the unit of each item that has a list price in some region."""
-    return {item: price.unit for prices in _shipped().values() for item, price in prices.items()}
+    """Return the unit of each item that can have a price."""
+    of_services = {size.item: HOUR for size in broker_sizes().values()}
+    return of_services | {
+        item: price.unit for prices in _shipped().values() for item, price in prices.items()
+    }
 
 
 @cache

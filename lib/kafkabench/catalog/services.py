@@ -76,6 +76,11 @@ def broker_sizes() -> dict[str, BrokerSize]:
     }
 
 
+def broker_size(name: str | None) -> BrokerSize | None:
+    """Return the size with this full name in any letter case, or None if there is none."""
+    return broker_sizes().get((name or "").lower())
+
+
 def sizes_of(service: str) -> list[BrokerSize]:
     return [size for size in broker_sizes().values() if size.service.name == service]
 

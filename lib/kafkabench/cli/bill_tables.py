@@ -15,6 +15,7 @@ from kafkabench.costing.choices import CHOICE
 from kafkabench.costing.lines import SUBTOTALS, TOTALS
 from kafkabench.costing.shortlist import shortlist
 from kafkabench.costing.storage import INSTANCE_STORE
+from kafkabench.costing.target_check import Meets
 from kafkabench.report.assumptions import assumptions_of
 from kafkabench.report.words import dollars, exact, phrases
 from kafkabench.study.candidates import MAX_BROKERS
@@ -56,8 +57,8 @@ def _print_choices(table: pd.DataFrame) -> None:
         f"{low:,.0f} to {high:,.0f}" if low < high else ""
         for low, high in table[["low_usd", "high_usd"]].to_numpy()
     ]
-    verdict = ["meets_target"] * (table["meets_target"].nunique() > 1)
-    optional = ["interval", "limited_by", "volume", *["meets_target"] * (not verdict), "basis"]
+    verdict = ["meets_target"] * (set(table["meets_target"]) != {Meets.UNSURE})
+    optional = ["interval", "limited_by", *["meets_target"] * (not verdict), "volume", "basis"]
     _print_fitted(table, [*names, "brokers", "usd_per_month", *TOTALS, *verdict], optional)
 
 

@@ -33,7 +33,7 @@ def _of_study(path: Path, given: dict[str, str]) -> "tuple[list[Choice], Target]
         if not changes:
             raise
         study, changes = load_to_bill(path, given), {}  # they may supply what the file lacks
-    return list(of_study(study)), changed_target(study.target, changes)
+    return list(of_study(study)), changed_target(study.target, changes, study.candidates)
 
 
 def _of_runs(
@@ -66,7 +66,8 @@ def bill(
         bool, Option("--any-type", help="Rank every instance type, and print a shortlist.")
     ] = False,
     managed: Annotated[
-        str | None, Option(metavar="msk|msk-express", help="Add a managed service to the table.")
+        list[str] | None,
+        Option(metavar="msk|msk-express", help="Add a managed service to the table."),
     ] = None,
     form: Form = Format.table,
     explore: Explore = False,
@@ -79,7 +80,9 @@ def bill(
     gc.set_threshold(200_000)  # the default takes a fifth of the time for thousands of topics
     if by and any_type:
         raise InputError("Use either --by or --any-type. Choose a type with target.instance_type.")
-    given = pairs(sets, "--set") | ({"target.managed.kind": managed} if managed else {})
+    if len(managed or []) > 1:
+        raise InputError("--managed takes one service. Run the command once for each.")
+    given = pairs(sets, "--set") | ({"target.managed.kind": managed[0]} if managed else {})
     if any(path.is_file() for path in sources):
         if len(sources) > 1 or explore or leave_out:
             raise InputError(

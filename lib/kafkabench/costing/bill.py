@@ -9,16 +9,21 @@ import pandas as pd
 
 from kafkabench.catalog.clouds import default_cloud
 from kafkabench.catalog.instances import InstanceType, instance_types
-from kafkabench.catalog.services import broker_sizes, services
+from kafkabench.catalog.services import broker_size, services
 from kafkabench.costing import breakdown, managed, offers
 from kafkabench.costing.choices import Choice, Estimate, Measurement
-from kafkabench.costing.location import Location, UnbillableError, locate, on_cloud
+from kafkabench.costing.location import Location, UnbillableError, instead_of_own_machines, locate
 from kafkabench.costing.month import Month
 from kafkabench.costing.offers import Offer
 from kafkabench.costing.rows import Row, month_of, row_of, table_of, unbilled_row
 from kafkabench.costing.scenario import Scenario
-from kafkabench.costing.shortlist import suits_a_broker
-from kafkabench.costing.storage import INSTANCE_STORE, target_price, wanted_volume
+from kafkabench.costing.shortlist import UNSUITABLE, suits_a_broker
+from kafkabench.costing.storage import (
+    INSTANCE_STORE,
+    is_as_provisioned,
+    require_retention,
+    wanted_volume,
+)
 from kafkabench.costing.target_check import Meets
 from kafkabench.costing.topics import topics_of
 from kafkabench.errors import InputError, one_of
@@ -158,22 +163,30 @@ def _on_network_disks(
     if volume.type == INSTANCE_STORE:
         volume = TargetVolume()
     if kind.only_disk and kind.only_disk != volume.type:  # so the given price is of another disk
-        target = target.model_copy(update={"storage_usd_per_gib_month": None})
+        location = replace(location, disk_price=None)
     return [offers.on_type(choice, kind.name, volume, target, location)]
+
+
+def _on_own_disks(
+    choice: Choice, kind: InstanceType, target: Target, location: Location
+) -> list[Offer]:
+    return [offers.on_type(choice, kind.name, TargetVolume(type=INSTANCE_STORE), target, location)]
 
 
 def _own_request(scenario: Scenario, location: Location) -> _Request:
     choice, target = scenario.choice, scenario.target
     suitable = [k for k in _types_at(location) if suits_a_broker(k)] if not choice.workload else []
     if _names_no_machine(scenario) and suitable and not target.brokers:
-        makers = [partial(_on_network_disks, choice, k, target, location) for k in suitable]
+        is_local = target.volume and target.volume.type == INSTANCE_STORE
+        make = _on_own_disks if is_local else _on_network_disks
+        makers = [partial(make, choice, kind, target, location) for kind in suitable]
         note = "The target has no instance_type, so this is the cheapest type that suits a broker."
         return _Request(choice.candidate.name, scenario, makers, note=note)
 
     def own() -> list[Offer]:
         if not choice.candidate.is_built:
             return [managed.of_existing(choice, target, location)]
-        if size := broker_sizes().get((target.instance_type or "").lower()):
+        if size := broker_size(target.instance_type):
             return [managed.of_size(size, choice, target, location)]
         return [offers.of_candidate(choice, target, location)]
 
@@ -192,19 +205,19 @@ def _managed_requests(scenarios: Sequence[tuple[Scenario, Location]]) -> Iterato
             yield _Request(services()[target.managed.kind].title, scenario, [make], is_managed=True)
 
 
-def _require_one_disk_type(found: Bill, target: Target) -> None:
-    price = target_price(target)
-    names = {
-        str(row["volume"])
-        for row, month in found.rows
-        if month and row["brokers"] and any(line.price == price for line, _ in month.charges)
-    }
-    if len(names) > 1:
-        raise InputError(
-            f"target.storage_usd_per_gib_month is one price, but the candidates have "
-            f"{' and '.join(sorted(names))} disks. Give each its own, as in "
-            f"target.prices.{min(names).replace('-', '_')}_storage."
-        )
+def _require_one_type_for_each_price(found: Bill, target: Target) -> None:
+    """Refuse one price for candidates that have different instance types or disk types."""
+    rows = [row for row, _ in found.rows if row.get("brokers") and not row["is_managed"]]
+    for key, column, item in (
+        ("broker_usd_per_hour", "instance_type", "{}"),
+        ("storage_usd_per_gib_month", "volume", "{}_storage"),
+    ):
+        names = sorted({str(row[column]) for row in rows if row[column] and row[key]})
+        if getattr(target, key) is not None and len(names) > 1:
+            raise InputError(
+                f"target.{key} is one price, but the candidates have {' and '.join(names)}. Give "
+                f"each its own, as in target.prices.{item.format(names[0])}."
+            )
 
 
 def bill(choices: Iterable[Choice], target: Target) -> Bill:
@@ -216,25 +229,20 @@ def bill(choices: Iterable[Choice], target: Target) -> Bill:
         if not (target.managed and _names_no_machine(scenario))
     ]
     found = _bill([*own, *_managed_requests(scenarios)], target)
-    _require_one_disk_type(found, target)
+    _require_one_type_for_each_price(found, target)
     return found
 
 
 def _type_request(kind: InstanceType, scenario: Scenario, location: Location) -> _Request:
     """Return the request for a type with network disks, and with its own if it has any."""
-    choice, target = scenario.choice, scenario.target
 
-    def on_network_disks() -> list[Offer]:
-        offer, *_ = _on_network_disks(choice, kind, target, location)
-        return [replace(offer, name=kind.name)]
+    def named(make: Callable[..., list[Offer]]) -> list[Offer]:
+        made = make(scenario.choice, kind, scenario.target, location)
+        return [replace(offer, name=kind.name) for offer in made]
 
-    def on_own_disks() -> list[Offer]:
-        volume = TargetVolume(type=INSTANCE_STORE)
-        return [
-            replace(offers.on_type(choice, kind.name, volume, target, location), name=kind.name)
-        ]
-
-    return _Request(kind.name, scenario, [*[on_own_disks] * bool(kind.disk_gib), on_network_disks])
+    makers = [*[_on_own_disks] * bool(kind.disk_gib), _on_network_disks]
+    note = "" if suits_a_broker(kind) else UNSUITABLE
+    return _Request(kind.name, scenario, [partial(named, make) for make in makers], note=note)
 
 
 def on_any_type(choices: Iterable[Choice], target: Target) -> Bill:
@@ -245,19 +253,26 @@ def on_any_type(choices: Iterable[Choice], target: Target) -> Bill:
         measured = choice.measured and choice.measured.compression_ratio
         return measured.value if measured else 1, choice.is_compressed
 
-    # The number of brokers and the price of one belong to the type that the target names.
-    sized = target.model_copy(update={"broker_usd_per_hour": None, "brokers": None})
+    # The number of brokers, their disks' size and their price belong to the target's own type.
+    of_its_type: dict[str, object] = {"broker_usd_per_hour": None, "brokers": None}
+    if target.volume and is_as_provisioned(target):
+        require_retention(target)
+        of_its_type["volume"] = target.volume.model_copy(update={"size": None})
+    if broker_size(target.instance_type):
+        of_its_type["storage_usd_per_gib_month"] = None
+    sized = target.model_copy(update=of_its_type)
     working = [pair for pair in _scenarios(choices, sized) if not pair[0].choice.all_failed]
     if not working:
-        raise InputError("There is nothing to bill: every trial failed.")
+        raise InputError("There is nothing to bill: no trial of the target's workload succeeded.")
     best, location = max(working, key=ratio)
     if not (target.cloud or location.cloud.has_list_prices):
-        location = on_cloud(default_cloud(), sized)
+        location = instead_of_own_machines(default_cloud(), sized)
     kinds = _types_at(location)
     if not kinds:
         where = location.region or location.cloud.title
         raise InputError(
-            f"No instance type has a price for {where}. Set target.region or target.price_list."
+            f"--any-type ranks the types whose limits are known, and none has a price for {where}. "
+            "Set target.cloud and target.region to a place that has list prices."
         )
     unnamed = best.choice.candidate.model_copy(update={"name": ""})
     if not unnamed.is_built:  # its prices are those of a service, and apply to no other cluster

@@ -56,9 +56,9 @@ class Line:
         return replace(self, discount_pct=getattr(target.discount_pct, self.part.total) or 0)
 
 
-def given_price(usd: float | None, unit: str, key: str) -> Price | None:
+def given_price(usd: float | None, unit: str) -> Price | None:
     """Return the price that a key of the target gives, or None if the key is not set."""
-    return None if usd is None else Price(usd, unit, f"target.{key}")
+    return None if usd is None else Price(usd, unit, "the target")
 
 
 def price_of_item(item: PriceItem) -> Price:

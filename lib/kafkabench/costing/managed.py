@@ -6,12 +6,12 @@ from dataclasses import replace
 from kafkabench.catalog.clouds import clouds
 from kafkabench.catalog.instances import instance_type
 from kafkabench.catalog.price_list import GIB_MONTH, HOUR, Price
-from kafkabench.catalog.services import BrokerSize, broker_sizes, services, size_named, sizes_of
+from kafkabench.catalog.services import BrokerSize, broker_size, services, size_named, sizes_of
 from kafkabench.costing.choices import Choice
 from kafkabench.costing.lines import Line, Part, given_price, line_of_item
-from kafkabench.costing.location import Location, UnbillableError, on_cloud
+from kafkabench.costing.location import Location, UnbillableError, instead_of_own_machines
 from kafkabench.costing.offers import PRICE_KEY, Limit, Offer, study_items
-from kafkabench.costing.storage import Storage, target_price
+from kafkabench.costing.storage import Storage, is_as_provisioned, require_on_sale
 from kafkabench.study.prices import HOURS_PER_MONTH
 from kafkabench.study.target import Managed, Target
 
@@ -72,15 +72,24 @@ def _offer(
 
 
 def _as_it_stands(offer: Offer, target: Target) -> Offer:
-    """Return the offer with the target's number of brokers, and its disks as provisioned."""
-    is_fixed = bool(target.brokers and target.volume and target.volume.size and offer.disk.kind)
-    return replace(offer, given_brokers=target.brokers, disk=replace(offer.disk, is_fixed=is_fixed))
+    """Return the offer with the target's brokers, disks and provisioned throughput."""
+    disk, kind = offer.disk, offer.disk.kind
+    if kind:
+        require_on_sale(replace(kind, name=disk.name), disk.stated, target)
+        mib_per_s = (target.volume.mib_per_s if target.volume else None) or 0
+        if mib_per_s > kind.base_mib_per_s:  # all of it is charged, not only the excess
+            price = offer.location.price(kind.item("throughput"))
+            line = Line(f"{disk.name} provisioned throughput", Part.DISKS, mib_per_s, price)
+            faster = replace(kind, base_mib_per_s=mib_per_s, most_mib_per_s=mib_per_s)
+            disk = replace(disk, kind=faster, own_lines=[line])
+        disk = replace(disk, is_fixed=is_as_provisioned(target))
+    return replace(offer, given_brokers=target.brokers, disk=disk)
 
 
 def of_size(size: BrokerSize, choice: Choice, target: Target, location: Location) -> Offer:
     """Return the cluster of a target whose own `instance_type` is a managed service's size."""
-    price = given_price(target.broker_usd_per_hour, HOUR, PRICE_KEY) or _listed(size, "", location)
-    disk = _storage(size, target_price(target), "", location)
+    price = given_price(target.broker_usd_per_hour, HOUR) or _listed(size, "", location)
+    disk = _storage(size, location.disk_price, "", location)
     offer = _as_it_stands(_offer(size, price, disk, choice, target, location), target)
     return replace(offer, name=choice.candidate.name)
 
@@ -96,13 +105,11 @@ def of_service(
     if beside.cloud.name != service.cloud:
         if beside.cloud.has_list_prices:
             raise UnbillableError(f"it does not run on {beside.cloud.title}")
-        location = on_cloud(clouds()[service.cloud], target)
+        location = instead_of_own_machines(clouds()[service.cloud], target)
     first = size_named(managed.kind, managed.size or "") or sizes_of(managed.kind)[0]
     family = [size for size in sizes_of(managed.kind) if size.item == first.item]
-    hourly = given_price(managed.broker_usd_per_hour, HOUR, key + PRICE_KEY)
-    monthly = given_price(
-        managed.storage_usd_per_gib_month, GIB_MONTH, f"{key}storage_usd_per_gib_month"
-    )
+    hourly = given_price(managed.broker_usd_per_hour, HOUR)
+    monthly = given_price(managed.storage_usd_per_gib_month, GIB_MONTH)
     for size in [first] if managed.size else family:
         price = hourly and replace(hourly, usd=hourly.usd * size.multiple / first.multiple)
         price, disk = price or _listed(size, key, location), _storage(size, monthly, key, location)
@@ -121,7 +128,7 @@ def of_existing(choice: Choice, target: Target, location: Location) -> Offer:
     lines = [
         line_of_item(i, Part.MACHINES, candidate.brokers, is_discountable=False) for i in timed
     ]
-    size = broker_sizes().get((candidate.instance_type or "").lower())
+    size = broker_size(candidate.instance_type)
     if size and not timed and candidate.brokers > 1:
         price = _listed(size, "", location) if location.prices.get(size.item) else None
         lines = [_broker_line(size, price).times(candidate.brokers)] if price else []
@@ -129,7 +136,7 @@ def of_existing(choice: Choice, target: Target, location: Location) -> Offer:
         raise UnbillableError("no price is known for it. Give the candidate a price")
     if size and not all(item.name in ("broker", "controller") for item in timed):
         size = None
-    disk = Storage("its own", target_price(target))
+    disk = Storage("its own", location.disk_price)
     if size:
         disk = replace(_storage(size, disk.price, "", location), kind=None)
     return Offer(

@@ -8,15 +8,12 @@ from typing import NamedTuple
 from kafkabench.catalog.disks import Provisioned
 from kafkabench.catalog.price_list import BETWEEN_ZONES, OBJECT_STORAGE, Price
 from kafkabench.costing.demand import GIB_A_MONTH, Demand
-from kafkabench.costing.lines import SUBTOTALS, TOTALS, Line, Part, given_price, price_of_item
+from kafkabench.costing.lines import SUBTOTALS, TOTALS, Line, Part, price_of_item
 from kafkabench.costing.offers import Offer
 from kafkabench.costing.sizing import Capacity, ClusterSize, larger, size, volume_mib_per_s
 from kafkabench.costing.topics import PerTopic
 from kafkabench.study.prices import Use
-from kafkabench.study.target import Target
 from kafkabench.study.values import GIB
-
-_TRAFFIC_KEY = "traffic_usd_per_gib"
 
 
 class Charge(NamedTuple):
@@ -49,13 +46,13 @@ class Month:
         return parts
 
 
-def traffic_price(offer: Offer, target: Target) -> Price | None:
+def traffic_price(offer: Offer) -> Price | None:
     """Return the price of a GiB between zones, or None if the study's own item replaces it."""
-    location, given = offer.location, given_price(target.traffic_usd_per_gib, "GiB", _TRAFFIC_KEY)
+    location, given = offer.location, offer.location.traffic_price
     if given or any(item.name.startswith("traffic") for item in offer.traffic_prices):
         return given
     if location.zones > 1 and location.cloud.has_list_prices:
-        return location.price(BETWEEN_ZONES, _TRAFFIC_KEY)
+        return location.price(BETWEEN_ZONES, "traffic_usd_per_gib")
     return location.prices.get(BETWEEN_ZONES)
 
 
@@ -64,8 +61,8 @@ def _per_gib(name: str, part: Part, mib_per_s: PerTopic, price: Price) -> Charge
 
 
 def _traffic(offer: Offer, demand: Demand) -> Iterator[Charge]:
-    target, service = demand.target, offer.service
-    if price := traffic_price(offer, target):
+    service = offer.service
+    if price := traffic_price(offer):
         crossing = {
             Part.PRODUCER_TRAFFIC: demand.producers_across_zones,
             Part.REPLICATION_TRAFFIC: demand.replication_across_zones * offer.pays_replication,
@@ -77,7 +74,7 @@ def _traffic(offer: Offer, demand: Demand) -> Iterator[Charge]:
         price = offer.location.price(service.written_item)
         yield _per_gib(f"{service.title} data in", Part.PRODUCER_TRAFFIC, demand.average, price)
     for item in offer.traffic_prices:
-        if item.name.startswith("traffic") and target.traffic_usd_per_gib is not None:
+        if item.name.startswith("traffic") and offer.location.traffic_price:
             continue
         is_produced = item.traffic == "produced"
         rates = demand.average * (1 if is_produced else demand.topics.groups)

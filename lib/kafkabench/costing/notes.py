@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from kafkabench.catalog.price_list import regions, units
 from kafkabench.costing.capacity import evidence_for, mismatches
 from kafkabench.costing.choices import Requirement
 from kafkabench.costing.month import Month
@@ -13,6 +14,7 @@ from kafkabench.costing.ratio import RatioSource
 from kafkabench.costing.scenario import Scenario
 from kafkabench.costing.sizing import Basis, Bound
 from kafkabench.costing.storage import INSTANCE_STORE
+from kafkabench.study.target import Target
 
 
 def workload_to_run(target: Requirement) -> str:
@@ -104,7 +106,7 @@ def _storage(scenario: Scenario, offer: Offer, found: Month) -> Iterator[str]:
         yield f"The disks are billed as provisioned. The records fill {fill_pct:,.0f}% of them."
     elif offer.can_grow and not (disk.most_gib or disk.is_one_copy):
         yield "The brokers are assumed to have room for the data."
-    elif volume and volume.size and disk.kind:
+    elif volume and volume.size and disk.kind and not scenario.target.brokers:
         yield "The volumes are resized for the data. To bill their given size, give brokers too."
     if found.held_gib[1].any():
         yield (
@@ -114,8 +116,15 @@ def _storage(scenario: Scenario, offer: Offer, found: Month) -> Iterator[str]:
         )
 
 
-def _service(offer: Offer) -> Iterator[str]:
-    if service := offer.service:
+def _service(offer: Offer, target: Target) -> Iterator[str]:
+    if (offer.service or not offer.can_grow) and target.discount_pct.machines:
+        yield "The discount on machines does not apply to a managed service or a fixed price."
+    if not offer.can_grow and (target.brokers or target.volume or target.instance_type):
+        yield "A fixed-size cluster keeps its own brokers and disks, whatever the target gives."
+    volume = target.volume
+    if offer.service and offer.given_brokers and (target.controllers or (volume and volume.type)):
+        yield "The service has its own controllers and type of disk, whatever the target gives."
+    if offer.service:
         yield "Replication between zones is free on this service."
         if offer.disk.is_one_copy:
             yield "The service bills one copy of the data for its whole retention."
@@ -127,6 +136,16 @@ def _service(offer: Offer) -> Iterator[str]:
             yield f"An existing cluster's price is assumed to include its {' and '.join(parts)}."
 
 
+def _unused_prices(target: Target, offer: Offer) -> Iterator[str]:
+    """Point out the rows of a price list that look mistyped, because no bill would use them."""
+    controllers = target.controllers.instance_type if target.controllers else ""
+    used = {offer.location.region, (offer.type_name or "").lower(), controllers.lower(), None}
+    unknown = {row.region for row in target.price_list if row.region not in regions()}
+    unknown |= {row.item for row in target.price_list if row.item not in units()}
+    if names := sorted(map(str, unknown - used)):
+        yield f"The price list's rows for {', '.join(names[:5])} are not used. Check the spelling."
+
+
 def notes(scenario: Scenario, offer: Offer, found: Month) -> Iterator[str]:
     """Yield a sentence or two for each thing that a reader of this row should know."""
     choice, topics = scenario.choice, scenario.topics
@@ -134,7 +153,8 @@ def notes(scenario: Scenario, offer: Offer, found: Month) -> Iterator[str]:
     yield from _brokers(offer, found)
     yield from _evidence(scenario, offer, found.size.basis)
     yield from _storage(scenario, offer, found)
-    yield from _service(offer)
+    yield from _service(offer, scenario.target)
+    yield from _unused_prices(scenario.target, offer)
     if topics.rack_aware.any() and (topics.keyed_share[topics.rack_aware] == 1).all():
         yield "Rack-aware producers save nothing, because every record has a key. Set keyed_pct."
     if not scenario.has_bytes and offer.location.zones > 1:

@@ -105,10 +105,18 @@ def study_items(choice: Choice, location: Location) -> list[PriceItem]:
 
 
 def _broker_lines(
-    name: str | None, items: Sequence[PriceItem], brokers: int, target: Target, location: Location
+    name: str | None,
+    items: Sequence[PriceItem],
+    candidate: Candidate,
+    target: Target,
+    location: Location,
 ) -> list[Line]:
-    """Return a month of one broker. A price for the whole cluster is divided equally."""
-    price = given_price(target.broker_usd_per_hour, HOUR, PRICE_KEY)
+    """Return a month of one broker. A price for the whole cluster is divided equally.
+
+    Where the list price replaces the candidate's, the candidate's discount is kept.
+    """
+    brokers, discount = candidate.brokers, None
+    price = given_price(target.broker_usd_per_hour, HOUR)
     price = price or location.prices.own.get((name or "").lower())
     if items and not price:
         lines = (line_of_item(i, Part.MACHINES, brokers, is_discountable=True) for i in items)
@@ -118,8 +126,12 @@ def _broker_lines(
             "no price is known for its machines. "
             f"Price the candidate, or set target.{PRICE_KEY} or target.instance_type"
         )
+    if not price and target.discount_pct.machines is None:
+        discounts = (item.discount_pct for item in candidate.price if item.name in _OF_BROKERS)
+        discount = next(filter(None, discounts), None)
     price = price or _listed(name or "", location, PRICE_KEY)
-    return [Line(f"{name} brokers" if name else "brokers", Part.MACHINES, HOURS_PER_MONTH, price)]
+    label = f"{name} brokers" if name else "brokers"
+    return [Line(label, Part.MACHINES, HOURS_PER_MONTH, price, discount)]
 
 
 def _other_lines(
@@ -167,7 +179,7 @@ def _offer(
         location,
         name,
         disk,
-        _broker_lines(name, of_brokers, candidate.brokers, target, location),
+        _broker_lines(name, of_brokers, candidate, target, location),
         list(_other_lines(candidate, items, target, location)),
         kind,
         _limits(kind, disk),
@@ -184,11 +196,7 @@ def on_type(
     items = study_items(choice, location)
     replaced = [item for item in items if item.name in _OF_BROKERS and not item.is_traffic]
     disk = storage_of(volume, _kind(name, location), target, location)
-    offer = _offer(choice, name, disk, [i for i in items if i not in replaced], target, location)
-    discount = next((item.discount_pct for item in replaced if item.discount_pct), None)
-    if target.discount_pct.machines is not None or target.broker_usd_per_hour is not None:
-        return offer
-    return replace(offer, broker=[replace(line, discount_pct=discount) for line in offer.broker])
+    return _offer(choice, name, disk, [i for i in items if i not in replaced], target, location)
 
 
 def of_candidate(choice: Choice, target: Target, location: Location) -> Offer:

@@ -15,6 +15,7 @@ from kafkabench.costing.offers import Limit, Offer
 from kafkabench.costing.ratio import RatioSource
 from kafkabench.costing.scenario import Scenario
 from kafkabench.costing.sizing import SAME_RATE, TooManyBrokersError
+from kafkabench.costing.storage import is_as_provisioned, require_retention
 from kafkabench.costing.target_check import Reason, check
 from kafkabench.study.prices import HOURS_PER_MONTH
 from kafkabench.study.target import Target
@@ -108,6 +109,8 @@ def _require_billable(scenario: Scenario, offer: Offer) -> None:
             "its workload has several topics, which describe a trial and not your cluster. "
             "List the cluster's topics under target.topics, each with its bytes_in_mib_per_s"
         )
+    if is_as_provisioned(target) and offer.can_grow and not offer.given_brokers:
+        require_retention(target)
     pays_for_bytes = (target.zones or 1) > 1 or offer.traffic_prices or offer.disk.price
     if not scenario.has_bytes and (offer.can_grow or pays_for_bytes):
         raise UnbillableError("the size of its records is not known. Set target.mib_per_s")
@@ -152,7 +155,7 @@ def row_of(scenario: Scenario, offer: Offer, found: Month, note: str = "") -> Ro
     bound = bound_of(measured, offer, needed)
     verdict = check(measured, needed, same_machines=offer.is_as_measured, month=found, bound=bound)
     size, demand, location = found.size, found.demand, offer.location
-    traffic = traffic_price(offer, scenario.target)
+    traffic = traffic_price(offer)
     hourly = sum(line.quantity * line.price.usd for line in offer.broker) / HOURS_PER_MONTH
     is_included = ratio.source is RatioSource.INCLUDED
     return {

@@ -8,6 +8,7 @@ from kafkabench.costing.target_check import Meets
 
 SHORTLIST = 4
 _LEAST_MEMORY_GIB = 8  # for a heap and a page cache
+UNSUITABLE = "One vCPU, little memory, CPU credits or hard disks may make this type too slow."
 
 
 def suits_a_broker(kind: InstanceType | None) -> bool:

@@ -59,7 +59,9 @@ def savings(
     before = before[[*CHOICE, "usd_per_month"]].dropna()
     parts = []
     for name, keys in changes.items():
-        after = billing.bill(choices, changed_target(target, keys)).table
+        after = billing.bill(
+            choices, changed_target(target, keys, [c.candidate for c in choices])
+        ).table
         after = after[[*CHOICE, "meets_target"]].assign(changed_usd=after["usd_per_month"])
         parts.append(before.merge(after, "left").assign(change=name))
     rows = pd.concat(parts, ignore_index=True)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from kafkabench.catalog.disks import DiskType, Provisioned, disk_types
 from kafkabench.catalog.instances import InstanceType
 from kafkabench.catalog.price_list import GIB_MONTH, Price
-from kafkabench.costing.lines import Line, Part, given_price, line_of_item, price_of_item
+from kafkabench.costing.lines import Line, Part, line_of_item, price_of_item
 from kafkabench.costing.location import Location, UnbillableError
-from kafkabench.study.candidates import Candidate, Volume
+from kafkabench.study.candidates import Candidate, Volume, check_disk
+from kafkabench.study.model import Problem
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.target import Target, TargetVolume
 
@@ -29,7 +30,7 @@ class Storage:
     is_fixed: bool = False  # whether they are billed as stated, whatever the demand
     is_one_copy: bool = False  # whether a service keeps one copy of the data, and has no disks
     are_extras_paid: bool = False  # whether the study's price covers the stated throughput and IOPS
-    own_lines: Sequence[Line] = ()  # the study's prices for disks that cannot be resized
+    own_lines: Sequence[Line] = ()  # charges that do not follow their size
     discount_pct: float | None = None
 
     @property
@@ -55,8 +56,8 @@ class Storage:
 
     def provision(self, gib: float | None, mib_per_s: float) -> Provisioned:
         """Return each disk of a broker with this space and throughput. None is the stated space."""
-        if self.is_fixed:
-            return self.stated
+        if self.is_fixed:  # it still has the IOPS that its throughput requires
+            return self.kind.grown(self.stated, 0) if self.kind else self.stated
         disk = self.stated if gib is None else self.stated._replace(gib=gib / self.count)
         return self.kind.grown(disk, mib_per_s / self.count) if self.kind else disk
 
@@ -75,10 +76,6 @@ class Storage:
                 if more := self.count * (quantity - paid.get(item, 0)):
                     name = item.replace("_", " ").replace("iops", "IOPS")
                     yield Line(name, Part.DISKS, more, location.price(item))
-
-
-def target_price(target: Target) -> Price | None:
-    return given_price(target.storage_usd_per_gib_month, GIB_MONTH, _PRICE_KEY)
 
 
 def wanted_volume(volume: Volume, target: Target, location: Location) -> TargetVolume:
@@ -100,11 +97,11 @@ def wanted_volume(volume: Volume, target: Target, location: Location) -> TargetV
     return of_study.model_copy(update=target.volume.model_dump(exclude_defaults=True))
 
 
-def _unlisted(name: str, volume: TargetVolume, target: Target, location: Location) -> Storage:
+def _unlisted(name: str, volume: TargetVolume, location: Location) -> Storage:
     """Return disks of a type that the catalog does not have in this cloud."""
     if volume.mib_per_s or volume.iops:
         raise UnbillableError(f"target.volume: mib_per_s and iops cannot be billed for {name}")
-    cloud, price = location.cloud, target_price(target)
+    cloud, price = location.cloud, location.disk_price
     if cloud.has_list_prices and (name in disk_types() or not price):
         listed = ", ".join(each for each, kind in disk_types().items() if kind.cloud == cloud.name)
         raise UnbillableError(
@@ -114,6 +111,32 @@ def _unlisted(name: str, volume: TargetVolume, target: Target, location: Locatio
     # A server's own disks cannot be resized, unlike a cloud's.
     gib = None if cloud.has_list_prices else volume.count * volume.provisioned.gib or None
     return Storage(name, price, stated=volume.provisioned, count=volume.count, fixed_gib=gib)
+
+
+def is_as_provisioned(target: Target) -> bool:
+    """Return whether the target describes disks that exist, which are not resized."""
+    return bool(target.brokers and target.volume and target.volume.size)
+
+
+def _has_retention(target: Target) -> bool:
+    return any(target.of_topics("retention") + target.of_topics("stored_size"))
+
+
+def require_retention(target: Target) -> None:
+    """Refuse to size a replacement for given disks if their contents are not known."""
+    if not _has_retention(target):
+        raise UnbillableError("the size of the data to move is not known. Set target.retention")
+
+
+def require_on_sale(kind: DiskType, disk: Provisioned, target: Target) -> None:
+    """Refuse a target's volume that cannot be ordered in this type."""
+    try:
+        if target.volume:
+            check_disk(kind, disk)
+    except Problem as problem:
+        raise UnbillableError(f"target.volume: {problem}") from None
+    if is_as_provisioned(target) and not kind.mib_per_s(disk):
+        raise UnbillableError(f"{kind.name} needs its provisioned IOPS. Set target.volume.iops")
 
 
 def storage_of(
@@ -135,11 +158,12 @@ def storage_of(
         raise UnbillableError(f"its instance type has only {only} disks. Set target.volume.type")
     disk = disk_types().get(name)
     if disk and disk.cloud == location.cloud.name:
-        price = target_price(target) or price or location.price(disk.item("storage"), _PRICE_KEY)
+        require_on_sale(disk, volume.provisioned, target)
+        price = location.disk_price or price or location.price(disk.item("storage"), _PRICE_KEY)
         storage = Storage(name, price, disk, volume.provisioned, volume.count)
     else:
-        storage = _unlisted(name, volume, target, location)
-    return replace(storage, is_fixed=bool(target.brokers and target.volume and target.volume.size))
+        storage = _unlisted(name, volume, location)
+    return replace(storage, is_fixed=is_as_provisioned(target))
 
 
 def as_priced_in_study(
@@ -163,12 +187,12 @@ def as_priced_in_study(
         is_discounted = storage.price is price and any(item.discount_pct for item in own)
         return replace(storage, are_extras_paid=True, discount_pct=0 if is_discounted else None)
     storage = storage_of(wanted, kind, target, location)
-    if own and not (volume.disk_type or target.volume or target_price(target)):
+    if own and not (volume.disk_type or target.volume or location.disk_price):
         gib = volume.provisioned.gib or storage.fixed_gib
         return Storage(volume.kind, fixed_gib=gib, own_lines=lines)
     if not any(item.name == "cluster" for item in items) or target.volume:
         return storage
     # One price covers the cluster as it was built. Only retained data is charged on top of it.
-    if any(target.of_topics("retention") + target.of_topics("stored_size")):
+    if _has_retention(target):
         return replace(storage, are_extras_paid=True)
     return replace(storage, price=None, is_fixed=True, are_extras_paid=True)

@@ -75,11 +75,9 @@ JvmOptions = Annotated[list[Annotated[str, Field(pattern="^-")]], BeforeValidato
 Sysctls = dict[Annotated[str, Field(pattern=r"^[a-z][\w.-]+$")], Setting]
 
 
-def check_disk(name: str, disk: Provisioned, *at: str | int) -> None:
-    """Raise a Problem if the cloud does not sell this disk. An unknown type is not checked."""
-    kind, gib = disk_types().get(name), math.ceil(disk.gib)
-    if kind is None:
-        return
+def check_disk(kind: DiskType, disk: Provisioned, *at: str | int) -> None:
+    """Raise a Problem if the cloud does not sell this disk."""
+    name, gib = kind.name, math.ceil(disk.gib)
     for_size = max(kind.iops_per_gib * gib, kind.included_iops) if gib else kind.iops[1]
     most_mib_per_s = kind.most_mib_per_s * kind.sells_throughput
     ranges = {

@@ -28,8 +28,9 @@ def check_item(item: str, unit: str | None, *at: str | int) -> None:
         others = sorted(name for name, its in units().items() if its != HOUR)
         hint = hint if hint.startswith("Did") else suggest(item, others)
         raise Problem(
-            f'no price is named "{item}". {hint} For an instance type that is not listed, set '
-            f'broker_usd_per_hour, or give it the unit "{HOUR}" in price_list',
+            f'no price is named "{item}". {hint} For a disk type that is not listed, set '
+            "storage_usd_per_gib_month. For such an instance type, set broker_usd_per_hour, or "
+            f'give it the unit "{HOUR}" in price_list',
             *at,
         )
     # The "GB" in a cloud's price list is a GiB.
@@ -56,7 +57,7 @@ class OwnPrice(Model):
         return self
 
     def price(self) -> Price:
-        source = self.source or "target.price_list"
+        source = self.source or "your price list"
         return Price(self.usd, units().get(self.item, HOUR), source, self.date)
 
 

@@ -165,10 +165,10 @@ def check_candidate(candidate: Candidate, load: LoadGenerators, *at: str | int) 
     """Raise a Problem if Kafka or the provider would refuse this cluster."""
     check_values("broker", candidate.settings, *at)
     check_values("broker", candidate.controllers.settings, *at, "controllers")
-    ebs = [(n, volume) for n, volume in enumerate(candidate.volumes) if volume.kind == "ebs"]
-    for index, volume in ebs:
-        check_disk(volume.type, volume.provisioned, *at, "volumes", index)
-    if sum(volume.count for _, volume in ebs) > MAX_EBS_DISKS:
+    for index, volume in enumerate(candidate.volumes):
+        if volume.disk_type:
+            check_disk(volume.disk_type, volume.provisioned, *at, "volumes", index)
+    if sum(volume.count for volume in candidate.volumes if volume.disk_type) > MAX_EBS_DISKS:
         raise Problem(f"a machine takes at most {MAX_EBS_DISKS} EBS disks", *at, "volumes")
     for spec in (candidate.provider, candidate.provider.load_hosts(load)):
         spec.check_reachable(*at, "provider")

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from kafkabench.catalog.clouds import Cloud, clouds
-from kafkabench.catalog.disks import Provisioned, disk_name
+from kafkabench.catalog.disks import Provisioned, disk_name, disk_types
 from kafkabench.catalog.price_list import Price, PriceList, regions, units
-from kafkabench.catalog.services import services, size_named, sizes_of
+from kafkabench.catalog.services import broker_sizes, services, size_named, sizes_of
 from kafkabench.errors import suggest
 from kafkabench.study.candidates import DiskSize, check_disk
 from kafkabench.study.model import Model, Problem
@@ -150,9 +150,18 @@ class Target(TopicKeys):
         if info.context:  # a stored target is not checked against the catalog, which may change
             for item in self.prices:
                 check_item(item, None, "prices", item)
-            if self.volume and self.volume.type:
-                check_disk(self.volume.type, self.volume.provisioned, "volume")
+            if self.volume and (kind := disk_types().get(self.volume.type or "")):
+                check_disk(kind, self.volume.provisioned, "volume")
+            self._check_broker_size()
         return self
+
+    def _check_broker_size(self) -> None:
+        """Refuse an unknown size of a managed service, which would be billed as a plain machine."""
+        name = (self.instance_type or "").lower()
+        prefixes = tuple(f"{size.partition('.')[0]}." for size in broker_sizes())
+        if name.startswith(prefixes) and name not in broker_sizes():
+            why = f'the limits of "{name}" are not known. {suggest(name, broker_sizes())}'
+            raise Problem(why, "instance_type")
 
     def _check_rates(self) -> None:
         given = [key for key in RATES if getattr(self, key) is not None]
@@ -231,9 +240,9 @@ class Target(TopicKeys):
             if row.cloud in (None, cloud.name) and row.region in (None, region)
         ]
         own = {row.item: row.price() for row in sorted(rows, key=lambda row: bool(row.region))}
-        if self.region in (None, region):
+        if region is None or self.region in (None, region):
             given = {item: usd for item, usd in self.prices.items() if item in units()}
-            own |= {item: Price(usd, units()[item], "target.prices") for item, usd in given.items()}
+            own |= {item: Price(usd, units()[item], "the target") for item, usd in given.items()}
         return PriceList(cloud, region, own)
 
 

@@ -25,11 +25,27 @@ def _size(value: Any) -> int:
     return size
 
 
+def _retention(value: Any) -> Any:
+    """Explain the values that Kafka's own settings have, and refuse one that may mean months."""
+    text = str(value).strip()
+    if re.fullmatch(r"(?i)-\d+ ?(ms)?|forever|infinite|unlimited", text):
+        raise ValueError(
+            f'"{text}" is not a time. Leave the key out. If the records are kept forever, give the '
+            "topic's stored_size"
+        )
+    if text.isdecimal():
+        raise ValueError(f'"{text}" needs its unit, as in {text}ms or 7d')
+    if re.search(r"\d ?M\b", text):
+        raise ValueError(f'"{text}" could mean minutes or months. Write min, or days as in 30d')
+    return value
+
+
 def _policy(value: Any) -> Any:
     words = re.split(r"[, ]+", value.lower()) if isinstance(value, str) else value
     return ",".join(sorted(map(str, words))) if isinstance(words, list) else value
 
 
+Retention = Annotated[Seconds, BeforeValidator(_retention)]
 Size = Annotated[int, BeforeValidator(_size), Field(ge=0, le=2**62)]
 CleanupPolicy = Annotated[Literal["delete", "compact", "compact,delete"], BeforeValidator(_policy)]
 
@@ -39,11 +55,21 @@ class TopicKeys(Model):
     mib_per_s: Annotated[Rate, Field(gt=0)] | None = None  # the peak before compression
     compression: Annotated[Literal["none", "gzip", "snappy", "lz4", "zstd"], AnyCase] | None = None
     compression_ratio: Annotated[float, Field(ge=0.01, le=1000)] | None = None
-    retention: Seconds | None = None
-    local_retention: Seconds | None = None  # on the brokers' disks, with tiered storage
+    retention: Retention | None = None
+    local_retention: Retention | None = None  # on the brokers' disks, with tiered storage
     cleanup_policy: CleanupPolicy | None = None
     stored_size: Size | None = None  # of one replica of all its partitions
     partitions: Annotated[Count, Field(le=10**7)] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _policy_split_at_its_comma(cls, data: Any) -> Any:
+        """YAML reads {cleanup_policy: compact,delete} as a policy and a key with no value."""
+        for word in ("compact", "delete") if isinstance(data, dict) else ():
+            if data.get(word, "") is None and isinstance(data.get("cleanup_policy"), str):
+                data = {key: value for key, value in data.items() if key != word}
+                data["cleanup_policy"] += f",{word}"
+        return data
 
 
 class TargetTopic(TopicKeys):
