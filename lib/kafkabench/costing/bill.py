@@ -186,7 +186,7 @@ def _own_request(scenario: Scenario, location: Location) -> _Request:
     def own() -> list[Offer]:
         if not choice.candidate.is_built:
             return [managed.of_existing(choice, target, location)]
-        if size := broker_size(target.instance_type):
+        if size := broker_size(target.instance_type or choice.candidate.instance_type):
             return [managed.of_size(size, choice, target, location)]
         return [offers.of_candidate(choice, target, location)]
 
