@@ -38,10 +38,13 @@ def _print_fitted(table: pd.DataFrame, brief: list[str], optional: list[str]) ->
 def _named(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """Return the table with short names, and the columns that tell its rows apart."""
     types = table["instance_type"].astype(object).fillna("")
-    short = [
+    stems = [
         name.removesuffix(its).strip() for name, its in zip(table["candidate"], types, strict=True)
     ]
-    table = table.assign(candidate=short)
+    short = pd.Series(stems, table.index)
+    table = table.assign(
+        candidate=short.where(short != "", table["candidate"]) if short.any() else ""
+    )
     names = [name for name in ("workload", "candidate") if table[name].nunique() > 1]
     if not types.all():
         names = list(dict.fromkeys([*names, "candidate"]))
