@@ -68,7 +68,8 @@ supervise)
     ;;
 status)
     for name; do
-        if [ -e "processes/$name/exit" ]; then state=$(cat "processes/$name/exit")
+        # A restart may remove the file at any moment, so read it without testing for it first.
+        if read -r state 2>/dev/null <"processes/$name/exit"; then :
         elif ours "processes/$name/supervisor"; then state=running
         else state=$(cat "processes/$name/exit" 2>/dev/null || echo lost)
         fi
