@@ -1,6 +1,7 @@
 """Tests that a host distinguishes its own processes from exited and unrelated ones."""
 
 import subprocess
+import time
 
 import psutil
 import pytest
@@ -45,3 +46,21 @@ def test_a_strangers_process_and_a_dead_one_are_not_ours(host):
         stranger.kill()
         stranger.wait()
         dead.wait()
+
+
+def test_a_process_has_a_state_while_a_restart_removes_its_exit_status(host):
+    host.put({"processes/p/stdout": ""})
+    loop = "while :; do echo 137 >exit.new; mv exit.new exit; rm exit; done"
+    restarts = subprocess.Popen(["sh", "-c", loop], cwd=host.folder / "processes/p")
+    try:
+        statuses = {host.states(["p"] * 100)["p"].exit_status for _ in range(3)}
+    finally:
+        restarts.kill()
+        restarts.wait()
+    assert statuses <= {137, None}
+
+
+def test_a_host_does_not_expire_before_the_time_that_it_was_given(host):
+    promised = time.time() + 60.4
+    host.expire_in(60.4)
+    assert int(host.get("expiry")) >= promised

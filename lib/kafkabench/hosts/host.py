@@ -1,6 +1,7 @@
 """The `Host` class: files, processes and system facts of one machine, through shell scripts."""
 
 import io
+import math
 import re
 import shlex
 import tarfile
@@ -187,7 +188,8 @@ class Host(ABC):
 
     def expire_in(self, seconds: float) -> None:
         """Set the expiry relative to the host's clock, which may differ from the local clock."""
-        self.run(f"sh {self.quoted('control.sh')} expire-at $(($(date +%s) + {round(seconds)}))")
+        whole = math.ceil(seconds) + 1  # `date` rounds down, and a host must not end early
+        self.run(f"sh {self.quoted('control.sh')} expire-at $(($(date +%s) + {whole}))")
 
     def end(self) -> None:
         """Stop every process and revert every change. Logs are kept until `remove`."""
