@@ -127,3 +127,12 @@ workloads: {name: w, records: 1}
     first = load_study(write("short.yml", block + rest)).candidates[0]
     (row,) = printed(study, short, f"target.instance_type={first.name}")
     assert first.volumes[0].mib_per_s == row["volume_mib_per_s"] > 125
+
+
+@pytest.mark.parametrize("what", ["support", "broker licence", "cluster management", ""])
+@pytest.mark.parametrize("instance_type", ["m7g.2xlarge", "m7g.large"])
+def test_a_studys_other_price_items_are_billed_whatever_their_name(what, instance_type):
+    keys = {"mib_per_s": 1, "instance_type": instance_type}
+    priced = AWS | {"price": {"what": what, "amount": 100, "per": "month"}}
+    more = row_of(priced, **keys).usd_per_month - row_of(AWS, **keys).usd_per_month
+    assert more == pytest.approx(100)

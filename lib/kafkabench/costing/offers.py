@@ -104,6 +104,10 @@ def study_items(choice: Choice, location: Location) -> list[PriceItem]:
     return items
 
 
+def _is_of_brokers(item: PriceItem) -> bool:
+    return item.name in _OF_BROKERS and not item.is_traffic
+
+
 def _broker_lines(
     name: str | None,
     items: Sequence[PriceItem],
@@ -140,7 +144,8 @@ def _other_lines(
     """Yield the charges that do not depend on the brokers, such as separate controllers."""
     for item in items:
         is_replaced = item.name == "controller" and target.controllers
-        if not (item.is_traffic or item.name.split()[0] in (*_OF_BROKERS, "volume") or is_replaced):
+        is_of_disks = item.name.startswith("volume")
+        if not (item.is_traffic or _is_of_brokers(item) or is_of_disks or is_replaced):
             is_machine = item.name == "controller"
             yield line_of_item(item, Part.MACHINES, candidate.brokers, is_discountable=is_machine)
     name, count = candidate.controllers.instance_type, candidate.controller_count
@@ -172,7 +177,7 @@ def _offer(
     location: Location,
 ) -> Offer:
     candidate, kind = choice.candidate, _kind(name, location)
-    of_brokers = [item for item in items if item.name in _OF_BROKERS and not item.is_traffic]
+    of_brokers = list(filter(_is_of_brokers, items))
     name = kind.name if kind else name
     return Offer(
         candidate.name,
@@ -193,10 +198,9 @@ def on_type(
     choice: Choice, name: str, volume: TargetVolume, target: Target, location: Location
 ) -> Offer:
     """Return a choice on another instance type. It keeps its controllers and its discount."""
-    items = study_items(choice, location)
-    replaced = [item for item in items if item.name in _OF_BROKERS and not item.is_traffic]
+    items = [item for item in study_items(choice, location) if not _is_of_brokers(item)]
     disk = storage_of(volume, _kind(name, location), target, location)
-    return _offer(choice, name, disk, [i for i in items if i not in replaced], target, location)
+    return _offer(choice, name, disk, items, target, location)
 
 
 def of_candidate(choice: Choice, target: Target, location: Location) -> Offer:
