@@ -85,7 +85,7 @@ def literal_secrets(tree: Any, path: tuple[str | int, ...] = ()) -> Iterator[Sec
     if isinstance(tree, dict | list):
         for key, part in tree.items() if isinstance(tree, dict) else enumerate(tree):
             yield from literal_secrets(part, (*path, key))
-    elif tree is not None and (re.search("[=@]", str(tree)) or DOTTED.intersection(path)):
+    elif tree is not None:
         *above, name = [key for key in path if isinstance(key, str)] or [""]
         is_setting = bool(DOTTED.intersection(above))
         for secret in secrets_in(name if is_setting else "", str(tree)):
