@@ -27,7 +27,7 @@ MOST_TOPICS_SHOWN = 50
 _SHORTLIST_GIB = 500
 # People see shorter headings than programs do.
 _HEADINGS = {name: name.removesuffix("_usd") for name in [*TOTALS, *SUBTOTALS]}
-_HEADINGS |= {"instance_type": "type", "usd_per_unit": "unit_price", "discount_pct": "off_pct"}
+_HEADINGS |= {"instance_type": "type", "usd_per_unit": "unit_price"}
 
 
 def _print_fitted(table: pd.DataFrame, brief: list[str], optional: list[str]) -> None:
@@ -67,7 +67,7 @@ def _print_choices(table: pd.DataFrame) -> None:
 
 def _print_topics(table: pd.DataFrame) -> None:
     """Print each choice's most expensive topics, the sum of the rest, and the total."""
-    parts, summed = [], ["usd_per_month", *TOTALS, *SUBTOTALS, "peak_mib_per_s"]
+    parts, summed = [], ["usd_per_month", *TOTALS, *SUBTOTALS]
     for _, rows in table.groupby(CHOICE, sort=False):
         rest = rows.iloc[MOST_TOPICS_SHOWN:]
         sums = {f"({len(rest):,} other topics)": rest, "(total)": rows}

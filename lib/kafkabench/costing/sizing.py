@@ -8,7 +8,7 @@ from enum import Enum, StrEnum, auto
 from kafkabench.costing.demand import Demand
 from kafkabench.costing.location import UnbillableError
 from kafkabench.costing.offers import Limit, Offer
-from kafkabench.study.target import MOST_BROKERS, TOO_FEW_ZONES
+from kafkabench.study.target import MAX_BILLED_BROKERS, TOO_FEW_ZONES
 
 SAME_RATE = 0.99  # a fixed rate is achieved to within 1%, and counts as that rate
 
@@ -201,10 +201,10 @@ def size(offer: Offer, demand: Demand, capacity: Capacity | None) -> ClusterSize
         return ClusterSize(offer.given_brokers, Limit.GIVEN, Basis.GIVEN, needs)
     limit = max(needs, key=needs.__getitem__)
     brokers = demand.zones * math.ceil(needs[limit] / demand.zones)
-    if brokers > MOST_BROKERS:
+    if brokers > MAX_BILLED_BROKERS:
         raise TooManyBrokersError(
             f'the demand cannot be met: the limit "{offer.name_of(limit)}" requires {brokers:,} '
-            f"brokers, and the maximum is {MOST_BROKERS:,}. Choose larger machines or volumes"
+            f"brokers, and the maximum is {MAX_BILLED_BROKERS:,}. Choose larger machines or volumes"
         )
     return ClusterSize(brokers, limit, _basis(offer, demand, capacity, brokers, limit), needs)
 
@@ -214,6 +214,6 @@ def larger(
 ) -> Iterator[ClusterSize]:
     """Yield the sizes above the fewest, which may cost less because their disks can be slower."""
     if fewest.brokers and offer.disk.kind and not offer.given_brokers:
-        for brokers in range(fewest.brokers + demand.zones, MOST_BROKERS + 1, demand.zones):
+        for brokers in range(fewest.brokers + demand.zones, MAX_BILLED_BROKERS + 1, demand.zones):
             basis = _basis(offer, demand, capacity, brokers, Limit.VOLUME)
             yield ClusterSize(brokers, Limit.VOLUME, basis, {**fewest.needs, Limit.VOLUME: brokers})

@@ -32,7 +32,7 @@ else:
     CloudName, ServiceName = Literal[tuple(clouds())], Literal[tuple(services())]
 
 RATES = ("mib_per_s", "records_per_s", "bytes_in_mib_per_s")
-MOST_BROKERS = 10_000
+MAX_BILLED_BROKERS = 10_000
 TOO_FEW_ZONES = (
     "surviving a lost zone takes at least three zones. With two, one of them holds most of the "
     "controllers, and the cluster stops without it"
@@ -122,7 +122,7 @@ class Target(TopicKeys):
     region: Annotated[Name, AnyCase] | None = None
     zones: Annotated[Positive, Field(le=20)] | None = None
     instance_type: str | None = None  # to bill in place of each candidate's own machines
-    brokers: Annotated[Positive, Field(le=MOST_BROKERS)] | None = None
+    brokers: Annotated[Positive, Field(le=MAX_BILLED_BROKERS)] | None = None
     volume: TargetVolume | None = None
     controllers: TargetControllers | None = None
     managed: Managed | None = None
@@ -144,7 +144,7 @@ class Target(TopicKeys):
         if self.brokers and self.brokers < replicas:
             why = f"{replicas} replicas need as many brokers. Set replicas, or raise brokers"
             raise Problem(why, "brokers")
-        of_region = regions().get(self.region or "")
+        of_region = regions().get(self.region) if self.region else None
         if of_region and self.cloud not in (None, of_region) and clouds()[self.cloud].region:
             raise Problem(f"{self.region} is a region of {of_region}, not {self.cloud}", "region")
         if info.context:  # a stored target is not checked against the catalog, which may change
