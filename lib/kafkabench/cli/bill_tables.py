@@ -89,14 +89,14 @@ def _print_lines(table: pd.DataFrame) -> None:
         shown = rows.assign(
             usd=rows["usd_per_month"],
             usd_per_unit=rows["usd_per_unit"].map(exact),
-            discount_pct=rows["discount_pct"].where(rows["discount_pct"] > 0).map(exact),
+            discount=rows["discount_pct"].map(lambda pct: f"{exact(pct)}%" if pct else ""),
         )
         brief = [
             "line",
             "quantity",
             "unit",
             "usd_per_unit",
-            "discount_pct",
+            "discount",
             "usd",
             "source",
             "date",
