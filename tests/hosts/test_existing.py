@@ -4,7 +4,6 @@ from contextlib import suppress
 from datetime import timedelta
 from unittest.mock import patch
 
-import javaproperties
 import psutil
 import pytest
 
@@ -19,61 +18,29 @@ from helpers import (
     wait_for,
     write,
 )
-from kafkabench.cluster.client_access import issue_certificate, store_settings
 from kafkabench.load import admin
 from kafkabench.store.records import now
 from lab import running
-from machines import free_port
+from secured import PASSWORD, SCRAM, secured, write_login
 
 pytestmark = pytest.mark.kafka
-PASSWORD = "c0rrect-h0rse-battery"
-SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule required"
 
 
 @pytest.fixture(scope="module")
 def managed(tmp_path_factory):
-    address = f"127.0.0.1:{free_port()}"
-
-    def add_listener(lab):
-        host = lab.inner.host("broker-1")
-        issue_certificate(lab.inner)
-        settings = javaproperties.loads(host.get("configs/broker-1.properties"))
-        for key in ("listeners", "advertised.listeners"):
-            settings[key] += f",OUTSIDE://{address}"
-        settings["listener.security.protocol.map"] += ",OUTSIDE:SASL_SSL"
-        settings["listener.name.outside.sasl.enabled.mechanisms"] = "SCRAM-SHA-256"
-        settings["listener.name.outside.scram-sha-256.sasl.jaas.config"] = f"{SCRAM};"
-        settings["authorizer.class.name"] = (
-            "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
-        )
-        settings["super.users"] = "User:ANONYMOUS"
-        settings["offsets.topic.num.partitions"] = "2"
-        settings["log.retention.check.interval.ms"] = "300000"  # as on a managed service
-        settings["controller.quota.window.num"] = "2"
-        settings |= {key: str(value) for key, value in store_settings(host, "key").items()}
-        host.put({"configs/broker-1.properties": javaproperties.dumps(settings)})
-
-    with running(tmp_path_factory.mktemp("managed"), "{heap: 300m}", add_listener) as lab:
+    with secured(tmp_path_factory.mktemp("managed"), "{heap: 300m}") as lab:
         lab.ask(f"user alice {PASSWORD}")
         lab.ask("allow alice create write read delete")  # the least that the docs ask for
         lab.ask(f"user bob {PASSWORD}")
         lab.ask("allow bob create read delete")
         lab.ask("create strangers")
-        lab.address = address
         yield lab
 
 
 @pytest.fixture
 def study(managed, work, monkeypatch):
     monkeypatch.setenv("KAFKA_PASSWORD", PASSWORD)
-    write("ca.pem", (managed.inner.folder.path / "configs/certificate.pem").read_text())
-    write("client.properties", f"""
-        security.protocol=SASL_SSL
-        sasl.mechanism=SCRAM-SHA-256
-        sasl.jaas.config={SCRAM} username="alice" password="${{env:KAFKA_PASSWORD}}";
-        ssl.truststore.type=PEM
-        ssl.truststore.location=ca.pem
-    """)  # fmt: skip
+    write_login(managed, "alice")
     return f"""
 cluster:
   provider: {{kind: existing, bootstrap: "{managed.address}", properties: client.properties}}

@@ -1,9 +1,16 @@
-"""Finds client properties that the Java client would ignore or reject, and suggests fixes."""
+"""Reads a user's client properties, and finds those that the Java client would not accept."""
 
 import re
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+
+import javaproperties
+
+from kafkabench.errors import InputError
+from kafkabench.hosts.provider import ClientAccess
+from kafkabench.study.document import read_text
+from kafkabench.study.secrets import filled_in, from_environment, secrets_in, variables_in
 
 _JAAS = (
     "sasl.jaas.config=org.apache.kafka.common.security.{} required "
@@ -23,6 +30,27 @@ _LIBRDKAFKA_PROPERTIES = {
 _ALLOWED_URLS = "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls"
 
 
+def client_access(
+    bootstrap: Sequence[str], properties: Path | None, jars: Sequence[Path], who: str
+) -> ClientAccess:
+    """Return the settings in a properties file. `who` names their user in an error."""
+    typed = javaproperties.loads(read_text(properties, 2**20) if properties else "")
+    settings = {name: filled_in(value) for name, value in typed.items()}
+    beside = Path(properties or "").parent
+    files = {
+        key: beside / Path(value).expanduser()
+        for key, value in settings.items()
+        if key.endswith(".location")
+    }
+    for path in [*files.values(), *jars]:
+        if not path.is_file():
+            raise InputError(f"{who} needs {path}, which does not exist.")
+    secrets = [each.value for item in settings.items() for each in secrets_in(*item)]
+    secrets += map(from_environment, variables_in(list(typed.values())))
+    settings["bootstrap.servers"] = ",".join(bootstrap).replace(" ", "")
+    return ClientAccess(settings, files, list(jars), secrets)
+
+
 def _librdkafka_names(settings: Mapping[str, str]) -> Iterator[str]:
     scram = "SCRAM" in settings.get("sasl.mechanism", settings.get("sasl.mechanisms", "")).upper()
     login = _JAAS.format("scram.ScramLoginModule" if scram else "plain.PlainLoginModule")
@@ -32,7 +60,9 @@ def _librdkafka_names(settings: Mapping[str, str]) -> Iterator[str]:
             yield f"The Java client ignores {name}, which is librdkafka's. Write {instead}"
 
 
-def _missing_classes(settings: Mapping[str, str], jars: Sequence[Path]) -> Iterator[str]:
+def _missing_classes(
+    settings: Mapping[str, str], jars: Sequence[Path], advice: str
+) -> Iterator[str]:
     named = [value for key, value in settings.items() if key.endswith("handler.class")]
     named += re.findall(r"^\s*([\w.]+)\s+required", settings.get("sasl.jaas.config", ""))
     held = {
@@ -44,15 +74,21 @@ def _missing_classes(settings: Mapping[str, str], jars: Sequence[Path]) -> Itera
         at_hand = name.startswith(("org.apache.kafka.", "com.sun."))
         if not at_hand and f"{name.replace('.', '/')}.class" not in held:
             jar = "aws-msk-iam-auth-VERSION-all.jar" if ".msk." in name else "FILE.jar"
-            yield f"{name} is not part of Kafka. Add its jar to the provider, as in jars: [{jar}]."
+            yield f"{name} is not part of Kafka. Add its jar {advice.format(jar)}."
             return
 
 
 def property_problems(
-    settings: Mapping[str, str], jars: Sequence[Path], jvm_options: Sequence[str], *, kafka_4: bool
+    settings: Mapping[str, str],
+    jars: Sequence[Path],
+    jvm_options: Sequence[str],
+    jar_advice: str,
+    *,
+    kafka_4: bool,
 ) -> Iterator[str]:
+    """Yield each problem. `jar_advice` says how to add a jar, with {} for its name."""
     yield from _librdkafka_names(settings)
-    yield from _missing_classes(settings, jars)
+    yield from _missing_classes(settings, jars, jar_advice)
     allowed = any(option.startswith(_ALLOWED_URLS) for option in jvm_options)
     own_handler = settings.get("sasl.login.callback.handler.class", "").startswith("org.apache.")
     if (

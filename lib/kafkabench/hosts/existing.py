@@ -4,19 +4,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import javaproperties
-
 from kafkabench.errors import InputError
-from kafkabench.hosts.client_properties import property_problems
+from kafkabench.hosts.client_properties import client_access, property_problems
 from kafkabench.hosts.host import Host
 from kafkabench.hosts.provider import ClientAccess, MachineGroup, Provider, ProviderPrices
 from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Machine
 from kafkabench.study.candidates import version_of
-from kafkabench.study.document import read_text
 from kafkabench.study.model import fingerprint
 from kafkabench.study.providers import Existing
-from kafkabench.study.secrets import filled_in, from_environment, secrets_in, variables_in
 
 
 class ExistingProvider(Provider[Existing]):
@@ -33,24 +29,9 @@ class ExistingProvider(Provider[Existing]):
         return {*self.spec.bootstrap, *self.load.claims()}
 
     def access(self) -> ClientAccess:
-        text = read_text(Path(self.spec.properties), 2**20) if self.spec.properties else ""
-        typed = javaproperties.loads(text)
-        settings = {name: filled_in(value) for name, value in typed.items()}
-        beside = Path(self.spec.properties or "").parent
-        files = {
-            key: beside / Path(value).expanduser()
-            for key, value in settings.items()
-            if key.endswith(".location")
-        }
-        for path in [*files.values(), *map(Path, self.spec.jars)]:
-            if not path.is_file():
-                raise InputError(
-                    f'Candidate "{self.candidate.name}" needs {path}, which does not exist.'
-                )
-        secrets = [each.value for item in settings.items() for each in secrets_in(*item)]
-        secrets += map(from_environment, variables_in(list(typed.values())))
-        settings["bootstrap.servers"] = ",".join(self.spec.bootstrap).replace(" ", "")
-        return ClientAccess(settings, files, list(map(Path, self.spec.jars)), secrets)
+        properties = Path(self.spec.properties) if self.spec.properties else None
+        jars, who = list(map(Path, self.spec.jars)), f'Candidate "{self.candidate.name}"'
+        return client_access(self.spec.bootstrap, properties, jars, who)
 
     def bill(self) -> ProviderPrices:
         return self.load.bill()
@@ -58,8 +39,11 @@ class ExistingProvider(Provider[Existing]):
     def problems(self) -> list[str]:
         access, load = self.access(), self.study.load_generators
         kafka_4 = (version_of(load.kafka) or ()) >= (4,)
+        advice = "to the provider, as in jars: [{}]"
         found = list(
-            property_problems(access.settings, access.jars, load.jvm_options, kafka_4=kafka_4)
+            property_problems(
+                access.settings, access.jars, load.jvm_options, advice, kafka_4=kafka_4
+            )
         )
         if found:
             raise InputError(f"{self.spec.properties}: " + "\n".join(found))
