@@ -160,7 +160,7 @@ def test_a_bad_study_exits_2_before_anything_starts(work, text, message):
         + ", ".join(f"producers.settings.k{n}: [1, 2]" for n in range(40))
         + "}}]",
         LOAD + "clusters: 1e9",
-        "#" * 4_000_001,
+        "#" * 8_000_001,
     ],
     ids=["aliases", "cycle", "nesting", "matrix", "sweep", "trials", "size"],
 )

@@ -34,17 +34,21 @@ class Demand:
         """The average MiB/s, on which traffic and storage are paid."""
         return self.peak_mib_per_s * self.topics.average_share
 
+    def gib_within(self, retention_s: PerTopic) -> PerTopic:
+        """Return the size of one copy of the records that a retention keeps, in whole segments."""
+        return self.average * retention_s / 1024 + self.topics.overhead_gib
+
     @cached_property
     def copy_gib(self) -> PerTopic:
         """The size of one copy of all retained records. It is NaN if there is no retention."""
-        retained = self.average * self.topics.retention_s / 1024
+        retained = self.gib_within(self.topics.retention_s)
         return np.where(np.isnan(self.stated_gib), retained, self.stated_gib)
 
     @cached_property
     def disk_gib(self) -> PerTopic:
         """The size of all replicas on the brokers' disks, without free space."""
         topics = self.topics
-        local = np.minimum(self.copy_gib, self.average * topics.local_retention_s / 1024)
+        local = np.minimum(self.copy_gib, self.gib_within(topics.local_retention_s))
         return np.where(topics.is_tiered, local, self.copy_gib) * topics.replicas
 
     @cached_property

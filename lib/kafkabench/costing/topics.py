@@ -32,6 +32,7 @@ class Topics:
     local_retention_s: PerTopic
     is_tiered: Flags
     stored_gib: PerTopic  # of one replica
+    overhead_gib: PerTopic  # of one replica; 0 if it is not set
     partitions: PerTopic
 
 
@@ -40,6 +41,9 @@ def topics_of(target: Target) -> Topics:
 
     def numbers(key: str) -> PerTopic:
         return np.array(target.of_topics(key), dtype=float)
+
+    def in_use(key: str) -> Flags:
+        return np.array([each is True for each in target.of_topics(key)])
 
     rates, is_reported = zip(*target.rates(), strict=True)
     codec = np.array([each or "" for each in target.of_topics("compression")])
@@ -57,11 +61,12 @@ def topics_of(target: Target) -> Topics:
         groups=numbers("consumer_groups"),
         replicas=numbers("replicas"),
         keyed_share=numbers("keyed_pct") / 100,
-        follower_fetch=numbers("follower_fetch") > 0,
-        rack_aware=numbers("rack_aware_producers") > 0,
+        follower_fetch=in_use("follower_fetch"),
+        rack_aware=in_use("rack_aware_producers"),
         retention_s=retention,
         local_retention_s=local,
         is_tiered=(local > 0) & ~(local >= retention) & ~is_compacted,
         stored_gib=numbers("stored_size") / GIB,
+        overhead_gib=np.nan_to_num(numbers("segment_overhead")) / GIB,
         partitions=numbers("partitions"),
     )

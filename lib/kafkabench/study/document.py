@@ -15,8 +15,8 @@ from yaml.cyaml import CBaseLoader
 from kafkabench.errors import InputError, suggest
 from kafkabench.study.decoding import decode
 
-MAX_BYTES = 4_000_000
-MAX_VALUES = 500_000
+MAX_BYTES = 8_000_000
+MAX_VALUES = 750_000
 MAX_DEPTH = 30
 # Keys under these keys may contain dots.
 DOTTED = {"settings", "sysctls", "labels", "sweep", "matrix", "tags", "subject", "baseline"}

@@ -19,6 +19,8 @@ def _loosened(node: Any) -> Any:
         return {"anyOf": list(map(_loosened, choices))}
     if "enum" in node or "const" in node:
         return {"enum": node.get("enum") or [node["const"]]}
+    if "prefixItems" in node:
+        return {"type": "array"}
     if node.get("type") == "array":
         item = _loosened(node["items"])
         return {"anyOf": [{"type": "array", "items": item}, item]}

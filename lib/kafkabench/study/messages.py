@@ -146,6 +146,16 @@ def _files(path: Path) -> list[Path]:
     return [path] if path.is_file() else sorted(filter(Path.is_file, path.glob("[!.]*")))
 
 
+def folder_messages(folder: Path, most_bytes: int) -> list[Message]:
+    """Return the first files of a folder as messages, until they have so many bytes."""
+    messages = []
+    for file in _files(folder):
+        if most_bytes > 0:
+            messages.append(Message(None, file.read_bytes()))
+            most_bytes -= len(messages[-1].value)
+    return messages
+
+
 def _sha256(path: Path) -> str:
     """Return a file's SHA-256, or for a folder the SHA-256 of its files' digests in order."""
     if not path.is_file():

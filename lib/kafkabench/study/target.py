@@ -1,6 +1,7 @@
 """The `target` of a study: the demand that the real cluster must meet, and what things cost."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
@@ -17,6 +18,7 @@ from kafkabench.study.topics import (
     MAX_TOPICS,
     WITHOUT_PERCENT_SIGN,
     Groups,
+    InUse,
     KeyedShare,
     Replicas,
     Share,
@@ -108,8 +110,8 @@ class Target(TopicKeys):
     consumer_groups: Groups = 1
     replicas: Replicas = 3
     keyed_pct: KeyedShare = 100
-    follower_fetch: bool = False
-    rack_aware_producers: bool = False
+    follower_fetch: InUse = False
+    rack_aware_producers: InUse = False
     topics: Annotated[list[TargetTopic], OneOrMany, Field(max_length=MAX_TOPICS)] = []
 
     p99_ms: Annotated[float, Field(gt=0)] | None = None
@@ -204,6 +206,15 @@ class Target(TopicKeys):
         default = getattr(self, key)
         values = (getattr(topic, key) for topic in self.topics)
         return [default if value is None else value for value in values] or [default]
+
+    def with_topics(self, changes: Mapping[int, Mapping[str, Any]]) -> Self:
+        """Return a copy with keys of some topics changed, by their index. It is not validated."""
+        if not self.topics:
+            return self.model_copy(update=changes.get(0))
+        topics = list(self.topics)
+        for index, keys in changes.items():
+            topics[index] = topics[index].model_copy(update=keys)
+        return self.model_copy(update={"topics": topics})
 
     def rates(self) -> list[tuple[float, bool]]:
         """Return each topic's peak in MiB/s, and whether that is after compression.
