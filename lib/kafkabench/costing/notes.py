@@ -18,7 +18,7 @@ from kafkabench.study.target import Target
 
 
 def workload_to_run(target: Requirement) -> str:
-    """Return the YAML of a workload that would measure the brokers under the target's load."""
+    """Return the YAML of a workload that would find the brokers' limit under the target's load."""
     search = f"{{find: rate, p99_ms: {target.p99_ms:g}}}" if target.p99_ms else "rate"
     keys = f"duration: 1m, search: {search}, topic: {{replicas: {target.replicas}}}"
     if target.consumer_groups:
@@ -64,8 +64,13 @@ def _evidence(scenario: Scenario, offer: Offer, basis: Basis) -> Iterator[str]:
         yield f"The number of brokers {size}, because the trials {why}."
         if offer.is_as_measured and offer.can_grow and not measured.brokers:
             yield "The import does not say how many brokers were measured. Add a brokers column."
-    if not offer.service:
-        yield f"To measure the brokers, run this workload on them: {workload_to_run(needed)}"
+    if not offer.can_grow:
+        yield "kafkabench scan reads the load of a cluster that is in use, and adds none."
+    elif not offer.service:
+        yield (
+            "To measure the brokers, run this workload on a test cluster of them. It saturates "
+            f"the cluster: {workload_to_run(needed)}"
+        )
 
 
 def _brokers(offer: Offer, found: Month) -> Iterator[str]:

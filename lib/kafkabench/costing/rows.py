@@ -119,7 +119,8 @@ def _require_billable(scenario: Scenario, offer: Offer) -> None:
     if not offer.can_grow and reached < needed.peak_rate * SAME_RATE:
         raise UnbillableError(
             "it is a fixed-size cluster, and its trials stayed below the demand. "
-            f"Measure it, or a larger plan, with {workload_to_run(needed)}"
+            "Measure a copy of it that is not in use, or a larger plan, with "
+            f"{workload_to_run(needed)}"
         )
 
 
