@@ -27,6 +27,25 @@ public class Admin {
                         admin.createTopics(List.of(new NewTopic(words[1], 1, (short) 1)))
                                 .all()
                                 .get();
+                case "topic" -> createWithSettings(admin, words);
+                case "evict" -> {
+                    admin.fenceProducers(List.of(words[1])).all().get();
+                    for (String group : Arrays.copyOfRange(words, 2, words.length)) {
+                        var everyone = new RemoveMembersFromConsumerGroupOptions();
+                        admin.removeMembersFromConsumerGroup(group, everyone).all().get();
+                    }
+                }
+                case "write" -> writeInThePast(settings, words);
+                case "commit" ->
+                        admin.alterConsumerGroupOffsets(
+                                        words[1],
+                                        Map.of(
+                                                new TopicPartition(words[2], 0),
+                                                new OffsetAndMetadata(Long.parseLong(words[3]))))
+                                .all()
+                                .get();
+                case "state" -> answer = state(admin);
+                case "grant" -> grant(admin, words);
                 case "topics" ->
                         answer = String.join(" ", new TreeSet<>(admin.listTopics().names().get()));
                 case "groups" -> answer = admin.listGroups().all().get().size();
@@ -78,6 +97,74 @@ public class Admin {
             System.out.println(answer);
         }
         System.exit(0);
+    }
+
+    /** topic NAME PARTITIONS REPLICAS SETTING=VALUE... */
+    static void createWithSettings(AdminClient admin, String[] words) throws Exception {
+        Map<String, String> configs = new HashMap<>();
+        for (String pair : Arrays.copyOfRange(words, 4, words.length)) {
+            configs.put(pair.split("=")[0], pair.split("=")[1]);
+        }
+        var topic = new NewTopic(words[1], Integer.parseInt(words[2]), Short.parseShort(words[3]));
+        admin.createTopics(List.of(topic.configs(configs))).all().get();
+    }
+
+    /**
+     * write TOPIC FROM:TO:RECORDS... Each span gets so many records, evenly from and to so many
+     * minutes ago. Their values are 200 bytes of binary data, and they have a key and a header.
+     */
+    static void writeInThePast(Map<String, Object> settings, String[] words) {
+        long now = System.currentTimeMillis();
+        Random random = new Random(1);
+        // A new topic may refuse the first batch and accept the second, which strands the first.
+        Map<String, Object> inOrder = new HashMap<>(settings);
+        inOrder.put("max.in.flight.requests.per.connection", 1);
+        try (var producer =
+                new KafkaProducer<>(inOrder, new StringSerializer(), new ByteArraySerializer())) {
+            for (String span : Arrays.copyOfRange(words, 2, words.length)) {
+                long[] n = Arrays.stream(span.split(":")).mapToLong(Long::parseLong).toArray();
+                for (long i = 0; i < n[2]; i++) {
+                    long at = now - 60_000 * n[0] + 60_000 * (n[0] - n[1]) * i / n[2];
+                    byte[] value = new byte[200];
+                    random.nextBytes(value);
+                    String key = "" + (1000 + random.nextInt(9000));
+                    var record = new ProducerRecord<>(words[1], null, at, key, value);
+                    record.headers().add("trace", new byte[] {0, -1});
+                    producer.send(record);
+                }
+            }
+        }
+    }
+
+    /** Every topic with its end offsets, and every group with its members and offsets. */
+    static String state(AdminClient admin) throws Exception {
+        Set<String> all = new TreeSet<>();
+        var names = admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
+        Map<TopicPartition, OffsetSpec> ends = new HashMap<>();
+        for (var topic : admin.describeTopics(names).allTopicNames().get().values()) {
+            for (var info : topic.partitions()) {
+                ends.put(new TopicPartition(topic.name(), info.partition()), OffsetSpec.latest());
+            }
+        }
+        admin.listOffsets(ends).all().get().forEach((at, end) -> all.add(at + "=" + end.offset()));
+        for (var group : admin.listGroups().all().get()) {
+            var offsets = admin.listConsumerGroupOffsets(group.groupId());
+            all.add(group + "=" + offsets.partitionsToOffsetAndMetadata().get());
+        }
+        return all.toString();
+    }
+
+    /** grant USER TYPE NAME OPERATION... */
+    static void grant(AdminClient admin, String[] words) throws Exception {
+        var pattern =
+                new ResourcePattern(ResourceType.fromString(words[2]), words[3], PatternType.LITERAL);
+        for (String name : Arrays.copyOfRange(words, 4, words.length)) {
+            var operation = AclOperation.fromString(name);
+            var entry =
+                    new AccessControlEntry(
+                            "User:" + words[1], "*", operation, AclPermissionType.ALLOW);
+            admin.createAcls(List.of(new AclBinding(pattern, entry))).all().get();
+        }
     }
 
     /** Gives a user these operations on the topics and groups that kafkabench makes. */

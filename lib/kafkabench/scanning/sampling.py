@@ -1,0 +1,137 @@
+"""Reads a bounded sample of each topic's latest batches, the largest topics first."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from kafkabench.scanning.helper import RequestError
+from kafkabench.scanning.history import History
+from kafkabench.scanning.reader import LATEST, Reader, Right, TopicLayout
+from kafkabench.scanning.screening import MOST_SCREENED_BYTES, VARIANTS, Sample
+from kafkabench.scanning.snapshot import PartitionLog, size_of
+from kafkabench.study.values import MIB
+
+MOST_SCREENED_TOPICS = 200
+_MOST_BYTES, _LEAST_BYTES = 8 * MIB, 64 * 1024  # of one topic, if the budget allows
+_SCREENED_BYTES = 600 * 1024  # enough for two of the largest batches that are tried
+_ALL_SCREENED_BYTES = 32 * MIB  # shared in proportion to size, on top of that
+_KEPT_BYTES = 16 * MIB  # of decoded records in the helper's heap
+_MOST_PARTITIONS = 4
+_PROBED_OFFSETS = 100
+
+# Called with a topic's name, and its records as Sample.java lists them.
+Keep = Callable[[str, Sequence[Sequence[Any]]], None]
+
+
+def disk_bytes_per_offset(topic: TopicLayout, logs: Sequence[PartitionLog]) -> float | None:
+    """Return the mean size of an offset on disk. Compaction leaves offsets that have no bytes."""
+    size, offsets = size_of(logs), sum(log.end - log.local_start for log in logs)
+    return size / offsets if size and offsets > 0 and not topic.is_compacted else None
+
+
+def shares_of(
+    topics: Sequence[TopicLayout],
+    logs: Mapping[str, Sequence[PartitionLog]],
+    history: Mapping[str, History],
+) -> dict[str, float]:
+    """Return each topic's share of the stored and written bytes, the largest first.
+
+    Where the sizes are not known, it counts records.
+    """
+    stored, written = {}, {}
+    for topic in topics:
+        its, past = logs[topic.name], history.get(topic.name)
+        if offsets := sum(log.end - log.local_start for log in its):
+            stored[topic.name] = size = size_of(its) or offsets
+            written[topic.name] = past.total / max(past.span_s, 60) * size / offsets if past else 0
+    totals = [(each, sum(each.values())) for each in (stored, written) if any(each.values())]
+    shares = {
+        name: sum(each[name] / total for each, total in totals) / len(totals) for name in stored
+    }
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+
+def _tails(logs: Sequence[PartitionLog], partitions: int, offsets: float) -> list[list[int]]:
+    """Return the ends of the largest partitions, with about so many offsets in all."""
+    filled = [(index, log) for index, log in enumerate(logs) if log.end > log.local_start]
+    largest = sorted(filled, key=lambda pair: pair[1].local_start - pair[1].end)[:partitions]
+    each = math.ceil(offsets / len(largest))
+    return [[index, max(log.end - each, log.local_start), log.end] for index, log in largest]
+
+
+@dataclass
+class Sampler:
+    reader: Reader
+    most_bytes: int
+    bytes_per_s: float
+    keep: Keep | None = None
+    read_bytes: int = 0
+    failures: dict[str, str] = field(default_factory=dict)  # by topic
+
+    def _fetch(self, topic: str, ranges: list[list[int]], most: float, screened: float) -> Sample:
+        request = {"topic": topic, "ranges": ranges, "bytes": math.ceil(most), **VARIANTS}
+        reply = self.reader.ask(
+            "sample",
+            bytes_per_s=self.bytes_per_s,
+            screened_bytes=int(screened),
+            kept_bytes=_KEPT_BYTES if screened else 0,
+            with_records=bool(self.keep and screened),
+            **request,
+        )
+        sample = Sample.model_validate(reply)
+        self.read_bytes += sample.fetched_bytes
+        if self.keep and reply.get("kept_records"):
+            self.keep(topic, reply["kept_records"])
+        return sample
+
+    def _sample(
+        self, topic: TopicLayout, logs: Sequence[PartitionLog], most: float, screened: float
+    ) -> Sample:
+        size = disk_bytes_per_offset(topic, logs) if topic.policy else None
+        if topic.is_compacted:  # what was the end of its log may have been compacted by now
+            found = self.reader.offsets({topic.name: (LATEST, topic.partitions)}).get(topic.name)
+            if found:
+                logs = [replace(log, end=end) for log, (end, _) in zip(logs, found, strict=True)]
+        if size is None:
+            first = min(most, _LEAST_BYTES)
+            probe = self._fetch(topic.name, _tails(logs, 1, _PROBED_OFFSETS), first, 0)
+            size, most = probe.bytes_per_offset, most - probe.fetched_bytes
+            if not (size and screened and most > 0):
+                return probe
+        partitions = min(max(int(most // MIB), 1), _MOST_PARTITIONS)
+        return self._fetch(topic.name, _tails(logs, partitions, most / size), most, screened)
+
+    def sample_all(
+        self,
+        topics: Mapping[str, TopicLayout],
+        logs: Mapping[str, Sequence[PartitionLog]],
+        shares: Mapping[str, float],
+        track: Callable[[Sequence[str]], Iterable[str]],
+    ) -> dict[str, Sample]:
+        """Return a sample of each topic that the budget and the user's rights allow."""
+        # A broker returns at least one whole batch, which may be more than was asked for.
+        budget = self.most_bytes - min(self.most_bytes / 4, 8 * MIB)
+        least, samples = min(_LEAST_BYTES, budget / 2 / max(len(shares), 1)), {}
+        for rank, name in enumerate(track(list(shares))):
+            left = budget - self.read_bytes
+            if left <= 0:
+                break
+            most, screened = least, 0.0
+            if rank < MOST_SCREENED_TOPICS:
+                most = min(max(budget * shares[name], _SCREENED_BYTES), _MOST_BYTES)
+                most = max(min(most, left - least * (len(shares) - rank - 1)), least)
+                screened = _SCREENED_BYTES + _ALL_SCREENED_BYTES * shares[name]
+            try:
+                screened = min(screened, MOST_SCREENED_BYTES)
+                sample = self._sample(topics[name], logs[name], min(most, left), screened)
+            except RequestError as error:
+                if "Authorization" in error.kind:
+                    self.reader.refused[Right.READ_TOPICS].add(name)
+                else:
+                    self.reader.require_brokers()
+                    self.failures[name] = error.kind
+                continue
+            if sample.records:
+                samples[name] = sample
+        return samples
