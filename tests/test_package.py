@@ -46,7 +46,7 @@ def test_notebooks_are_protocols_without_outputs(path):
     assert set(re.findall(r"\bsteps\.(\w+)", code)) <= set(kafkabench.steps.__all__)
 
 
-@pytest.mark.parametrize("name", ["Results", "Cluster", "Whitepaper", "Draft", "steps"])
+@pytest.mark.parametrize("name", ["Results", "Scan", "Cluster", "Whitepaper", "Draft", "steps"])
 def test_the_docs_list_every_public_member_and_each_has_a_docstring(name):
     """A member counts only in its owner's own section, and not wherever the word happens to be."""
     owner = getattr(kafkabench, name)

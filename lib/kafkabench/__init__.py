@@ -12,15 +12,17 @@ if TYPE_CHECKING:
     from kafkabench.api.cluster import Cluster
     from kafkabench.api.draft import Draft
     from kafkabench.api.results import Results
+    from kafkabench.api.scan import Scan
     from kafkabench.api.whitepaper import Whitepaper
     from kafkabench.errors import KafkabenchError
 
-__all__ = ["Cluster", "Draft", "KafkabenchError", "Results", "Whitepaper", "steps"]
+__all__ = ["Cluster", "Draft", "KafkabenchError", "Results", "Scan", "Whitepaper", "steps"]
 _HOMES = {
     "Cluster": "api.cluster",
     "Draft": "api.draft",
     "KafkabenchError": "errors",
     "Results": "api.results",
+    "Scan": "api.scan",
     "Whitepaper": "api.whitepaper",
 }
 

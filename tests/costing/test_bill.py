@@ -348,7 +348,7 @@ def test_the_paper_opens_with_the_bill(work):
     said = quickly("report", "run").stdout.strip()
     assert f"${cheapest:,.0f} a month" in said.split("\n\n")[-2]
     page = (work / "reports/run/whitepaper.html").read_text()
-    for words in ("Half the retention", "Fetching from followers", "kept for 2 days"):
+    for words in ("Use tiered storage", "Waterfall chart", "kept for 2 days"):
         assert words in page
     assert list(work.glob("reports/run/figures/figure-01-bill.svg"))
 

@@ -185,7 +185,6 @@ def test_more_demand_in_a_topic_never_costs_less(topics, cluster, key):
         ("mib_per_s: 5, retention: 604800000", "as in 604800000ms"),
         ("mib_per_s: 5, cleanup_policy: delete,compact", "is compacted"),
         ("mib_per_s: 5, brokers: 2", "3 replicas need as many brokers"),
-        ("mib_per_s: 5, brokers: 6", "target.instance_type"),
     ],
 )
 def test_a_target_that_cannot_be_honoured_is_refused(work, target, cause):

@@ -152,16 +152,18 @@ def test_an_edit_of_the_bill_reaches_the_headline_the_ranking_and_the_savings(wo
 def test_savings_of_another_bill_are_not_printed_beside_this_one():
     again = 'paper.table(paper.bill(mib_per_s=400), "bill", "Mine.")\npaper.table(savings,'
     text = page_of(CODECS, edits={"cost": ("paper.table(savings,", again)}).get_text()
-    assert ("calculated for another bill" in text, "Half the retention" in text) == (True, False)
+    assert ("calculated for another bill" in text, "Fetch from followers" in text) == (True, False)
 
 
 @pytest.mark.slow
-def test_a_change_that_costs_more_is_shown():
-    edit = ("what_if = {}", 'what_if = {"A week of retention": {"retention": "7d"}}')
-    results = kb.Results(CODECS)
-    more = results.bill(retention="7d")["usd_per_month"][0] - results.bill()["usd_per_month"][0]
-    text = page_of(CODECS, edits={"cost": edit}).get_text()
-    assert f"A week of retention would add ${more:,.0f} a month" in text
+def test_an_edit_of_the_savings_plan_reaches_the_paper():
+    edit = ("without = []", 'without = ["managed", "follower_fetch"]')
+    plan = kb.Results(CODECS).savings(["managed", "follower_fetch"])
+    page = page_of(CODECS, edits={"cost": edit})
+    planned = f"${plan['usd_per_month'].min():,.0f}"
+    assert f"the bill would be {planned}" in page.get_text()
+    assert page.select_one(f'[aria-label$="a month to {planned}"], img[alt$="to {planned}"]')
+    assert "Fetch from followers" not in page.get_text()
 
 
 @pytest.mark.slow

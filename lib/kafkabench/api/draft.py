@@ -25,6 +25,7 @@ from kafkabench.costing.setups import setups_of
 from kafkabench.errors import InputError, one_of
 from kafkabench.report.assumptions import assumptions_of
 from kafkabench.report.charts import canvas, comparison, over_time
+from kafkabench.report.charts.savings import waterfall
 from kafkabench.report.exhibits import (
     NOTEBOOKS,
     Exhibit,
@@ -311,6 +312,10 @@ class Draft:
     ) -> canvas.Chart | None:
         """Draw the improvement and the interval of each of the best comparisons."""
         return comparison.intervals(self._names, compared, self.margin_pct, most)
+
+    def plot_savings(self, savings: pd.DataFrame) -> canvas.Chart | None:
+        """Draw the table of `steps.savings` as a waterfall from today's bill to the plan's."""
+        return waterfall(savings)
 
     def plot_slowdown(self, slowdown: pd.DataFrame) -> canvas.Chart | None:
         """Draw the table of `steps.slowdown`: throughput against the records written."""

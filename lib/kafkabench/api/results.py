@@ -1,7 +1,7 @@
 """`Results`: opened runs and their analysis. Charts are imported late: matplotlib is slow."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -12,8 +12,10 @@ from kafkabench.analysis.cases import typical
 from kafkabench.analysis.dataset import Dataset
 from kafkabench.analysis.disruptions import disruptions
 from kafkabench.api.opened import Runs, opened
+from kafkabench.api.savings import lazy_screening
 from kafkabench.costing import views
-from kafkabench.costing.of_runs import bill_of, standings_of
+from kafkabench.costing.of_runs import bill_of, runs_to_bill, standings_of
+from kafkabench.costing.savings.plan import plan
 from kafkabench.errors import InputError, one_of
 from kafkabench.importing.frames import run_of_frame
 from kafkabench.report.overview import names_of
@@ -173,6 +175,16 @@ class Results:
         for cause in views.unbilled(found.table):
             warnings.warn(cause, stacklevel=2)
         return found.by(by) if by else rows
+
+    def savings(self, without: Iterable[str] = (), **changes: object) -> pd.DataFrame:
+        """Return the savings plan: a row for each change, in the order in which to make them.
+
+        It starts from the baseline of the comparisons. `without` names changes to leave out, such
+        as "managed". `changes` are keys of the target, as for `bill`.
+        """
+        runs = runs_to_bill(self._data, changes)
+        with lazy_screening() as screen:
+            return plan(runs.choices, runs.target, screen, without, runs.baselines).table
 
     def variance(self, metric: str = "records_per_s", difference_pct: float = 5) -> pd.DataFrame:
         """Return the spread of a metric's repeats, and the clusters to detect `difference_pct`."""

@@ -28,8 +28,9 @@ from kafkabench.analysis.warmup import (
     slowdown,
 )
 from kafkabench.analysis.warmup import within_trials as warmup
+from kafkabench.api.savings import savings
 from kafkabench.costing.ranking import rank, rank_choices
-from kafkabench.costing.steps import bill, savings, target_of
+from kafkabench.costing.steps import bill, target_of
 from kafkabench.costing.views import decision
 from kafkabench.store.metrics import metric_named
 

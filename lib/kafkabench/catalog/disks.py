@@ -36,6 +36,8 @@ class DiskType:
     iops_per_gib: int = 0
     iops_tiers: Sequence[int] = ()  # where each price tier but the last ends
     bursts: bool = False  # whether it uses credits to exceed its baseline
+    is_hard_disk: bool = False
+    is_cold: bool = False  # whether it is meant for data that is rarely read or written
 
     def item(self, what: str) -> str:
         """Return the name of one of its items in a price list, such as gp3_storage."""

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from kafkabench.cli import billing, deciding, importing, preparing, reading, running
+from kafkabench.cli import billing, deciding, importing, preparing, reading, running, scanning
 from kafkabench.cli.common import say
 from kafkabench.errors import DamageWarning, DiskFullError, KafkabenchError
 
@@ -20,10 +20,11 @@ app = typer.Typer(
     context_settings={"max_content_width": 120},
 )
 for _command in (
+    *(scanning.scan, billing.bill, billing.savings),
     *(preparing.init, preparing.plan, preparing.doctor),
     *(running.run, running.status, running.resume, running.teardown, running.leftovers),
     *(importing.import_, reading.results, reading.compare, deciding.rank),
-    *(deciding.gate, billing.bill, reading.report),
+    *(deciding.gate, reading.report),
 ):
     app.command(_command.__name__.rstrip("_"))(_command)
 

@@ -1,4 +1,4 @@
-"""The `bill` command."""
+"""The `bill` and `savings` commands."""
 
 import gc
 from enum import StrEnum
@@ -12,8 +12,7 @@ from kafkabench.cli.reading import Explore, Form, Format, LeaveOut, target_chang
 from kafkabench.errors import InputError
 
 if TYPE_CHECKING:
-    from kafkabench.costing.choices import Choice
-    from kafkabench.study.target import Target
+    from kafkabench.costing.of_studies import StudyToBill
 
 
 class By(StrEnum):
@@ -21,43 +20,42 @@ class By(StrEnum):
     line = "line"
 
 
-def _of_study(path: Path, given: dict[str, str]) -> "tuple[list[Choice], Target]":
-    from kafkabench.costing.choices import of_study
-    from kafkabench.study.loading import load_to_bill
-    from kafkabench.study.target_changes import changed_target
-
-    changes = {key: value for key, value in given.items() if key.startswith("target.")}
-    try:
-        study = load_to_bill(path, {k: v for k, v in given.items() if k not in changes})
-    except InputError:
-        if not changes:
-            raise
-        study, changes = load_to_bill(path, given), {}  # they may supply what the file lacks
-    return list(of_study(study)), changed_target(study.target, changes, study.candidates)
+Sources = Annotated[
+    list[Path], Argument(metavar="STUDY|RUN...", help="One study file, or run folders.")
+]
+TargetSets = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a value, as in target.retention=7d."),
+]
 
 
-def _of_runs(
-    runs: list[Path], given: dict[str, str], leave_out: dict[str, str], *, explore: bool
-) -> "tuple[list[Choice], Target]":
+def _opened(
+    sources: list[Path], given: dict[str, str], leave_out: list[str] | None, *, explore: bool
+) -> "StudyToBill":
+    """Return the choices and the target of one study file, or of run folders."""
+    gc.set_threshold(200_000)  # the default takes a fifth of the time for thousands of topics
+    if any(path.is_file() for path in sources):
+        from kafkabench.costing.of_studies import study_to_bill
+
+        if len(sources) > 1 or explore or leave_out:
+            raise InputError(
+                "Name either one study file, without --explore or --leave-out, or run folders."
+            )
+        return study_to_bill(sources[0], given)
+
     from kafkabench.analysis.dataset import Dataset
-    from kafkabench.costing.measurements import choices_of
-    from kafkabench.costing.setups import setups_of
+    from kafkabench.costing.of_runs import runs_to_bill
     from kafkabench.importing.opening import open_runs
     from kafkabench.store.selection import Selection
 
     changes = target_changes(given)
-    data = Dataset(open_runs(runs), Selection(explore=explore, leave_out=leave_out))
-    return list(choices_of(data.counted, setups_of(data))), data.target_with(changes)
+    selection = Selection(explore=explore, leave_out=pairs(leave_out, "--leave-out"))
+    return runs_to_bill(Dataset(open_runs(sources), selection), changes)
 
 
 def bill(
-    sources: Annotated[
-        list[Path], Argument(metavar="STUDY|RUN...", help="One study file, or run folders.")
-    ],
-    sets: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a value, as in target.retention=7d."),
-    ] = None,
+    sources: Sources,
+    sets: TargetSets = None,
     by: Annotated[
         By | None,
         Option(case_sensitive=False, help="Divide the bill by topic, or into an invoice's lines."),
@@ -77,20 +75,35 @@ def bill(
     from kafkabench.cli.bill_tables import print_bill
     from kafkabench.costing import bill as billing
 
-    gc.set_threshold(200_000)  # the default takes a fifth of the time for thousands of topics
     if by and any_type:
         raise InputError("Use either --by or --any-type. Choose a type with target.instance_type.")
     if len(managed or []) > 1:
         raise InputError("--managed takes one service. Run the command once for each.")
     given = pairs(sets, "--set") | ({"target.managed.kind": managed[0]} if managed else {})
-    if any(path.is_file() for path in sources):
-        if len(sources) > 1 or explore or leave_out:
-            raise InputError(
-                "Name either one study file, without --explore or --leave-out, or run folders."
-            )
-        choices, target = _of_study(sources[0], given)
-    else:
-        reasons = pairs(leave_out, "--leave-out")
-        choices, target = _of_runs(sources, given, reasons, explore=explore)
+    study = _opened(sources, given, leave_out, explore=explore)
     calculate = billing.on_any_type if any_type else billing.bill
-    print_bill(calculate(choices, target), form, by, any_type=any_type)
+    print_bill(calculate(study.choices, study.target), form, by, any_type=any_type)
+
+
+def savings(
+    sources: Sources,
+    sets: TargetSets = None,
+    without: Annotated[
+        list[str] | None,
+        Option(
+            metavar="CHANGE", help="Plan without a change, such as managed. Repeat it for more."
+        ),
+    ] = None,
+    form: Form = Format.table,
+    explore: Explore = False,
+    leave_out: LeaveOut = None,
+) -> None:
+    """Print the changes that would lower the monthly bill, in the order in which to make them."""
+    from kafkabench.api.savings import lazy_screening
+    from kafkabench.cli.savings_table import print_plan
+    from kafkabench.costing.savings.plan import plan
+
+    study = _opened(sources, pairs(sets, "--set"), leave_out, explore=explore)
+    with lazy_screening() as screen:
+        found = plan(study.choices, study.target, screen, without or [], study.baselines)
+    print_plan(found, form)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -11,7 +12,7 @@ from kafkabench.catalog.clouds import default_cloud
 from kafkabench.catalog.instances import InstanceType, instance_types
 from kafkabench.catalog.services import broker_size, services
 from kafkabench.costing import breakdown, managed, offers
-from kafkabench.costing.choices import Choice, Estimate, Measurement
+from kafkabench.costing.choices import Choice, ChoiceKey, Estimate, Measurement
 from kafkabench.costing.location import Location, UnbillableError, instead_of_own_machines, locate
 from kafkabench.costing.month import Month
 from kafkabench.costing.offers import Offer
@@ -130,7 +131,10 @@ def _of_workload(choices: Iterable[Choice], target: Target) -> list[Choice]:
     return [c for c in choices if c in degraded or (c.candidate.name, c.point) not in covered]
 
 
-def _scenarios(choices: Iterable[Choice], target: Target) -> list[tuple[Scenario, Location]]:
+def scenarios_of(
+    choices: Iterable[Choice], target: Target, only: ChoiceKey | None = None
+) -> list[tuple[Scenario, Location]]:
+    """Return each choice under the target, and where it is billed. `only` selects one of them."""
     chosen, topics = _of_workload(choices, target), topics_of(target)
     candidates = {choice.candidate.name: choice.candidate for choice in chosen}
     rivals = [candidate for candidate in candidates.values() if candidate.is_built]
@@ -139,10 +143,11 @@ def _scenarios(choices: Iterable[Choice], target: Target) -> list[tuple[Scenario
     return [
         (Scenario(c, target, topics, c.is_compressed or not any_codec), places[c.candidate.name])
         for c in chosen
+        if only in (None, c.key)
     ]
 
 
-def _names_no_machine(scenario: Scenario) -> bool:
+def names_no_machine(scenario: Scenario) -> bool:
     """Return whether a file has only a target, which leaves the choice of machine to the bill."""
     target, candidate = scenario.target, scenario.choice.candidate
     named = [target.instance_type, target.broker_usd_per_hour, candidate.instance_type]
@@ -176,7 +181,7 @@ def _on_own_disks(
 def _own_request(scenario: Scenario, location: Location) -> _Request:
     choice, target = scenario.choice, scenario.target
     suitable = [k for k in _types_at(location) if suits_a_broker(k)] if not choice.workload else []
-    if _names_no_machine(scenario) and suitable and not target.brokers:
+    if names_no_machine(scenario) and suitable:
         is_local = target.volume and target.volume.type == INSTANCE_STORE
         make = _on_own_disks if is_local else _on_network_disks
         makers = [partial(make, choice, kind, target, location) for kind in suitable]
@@ -201,7 +206,7 @@ def _managed_requests(scenarios: Sequence[tuple[Scenario, Location]]) -> Iterato
         if target.managed and not choice.all_failed and (choice.workload, choice.point) not in seen:
             seen.add((choice.workload, choice.point))
             sizes = partial(managed.of_service, target.managed, choice, target, location)
-            make = partial(sizes, is_the_cluster=_names_no_machine(scenario))
+            make = partial(sizes, is_the_cluster=names_no_machine(scenario))
             yield _Request(services()[target.managed.kind].title, scenario, [make], is_managed=True)
 
 
@@ -222,15 +227,31 @@ def _require_one_type_for_each_price(found: Bill, target: Target) -> None:
 
 def bill(choices: Iterable[Choice], target: Target) -> Bill:
     """Return a row for each choice, and for the managed service if the target names one."""
-    scenarios = _scenarios(choices, target)
+    return bill_for(scenarios_of(choices, target), target)
+
+
+def bill_for(scenarios: Sequence[tuple[Scenario, Location]], target: Target) -> Bill:
+    """Return the bill of scenarios that `scenarios_of` gave for this target."""
     own = [
         _own_request(scenario, location)
         for scenario, location in scenarios
-        if not (target.managed and _names_no_machine(scenario))
+        if not (target.managed and names_no_machine(scenario))
     ]
     found = _bill([*own, *_managed_requests(scenarios)], target)
     _require_one_type_for_each_price(found, target)
     return found
+
+
+def suitable_types(scenario: Scenario, location: Location) -> list[Offer]:
+    """Return the types that suit a broker and are large enough, the cheapest first."""
+    target = scenario.target.model_copy(update={"broker_usd_per_hour": None})
+    found = []
+    for kind in filter(suits_a_broker, _types_at(location)):
+        with suppress(UnbillableError):
+            (offer,) = _on_network_disks(scenario.choice, kind, target, location)
+            if not (month := month_of(scenario, offer)).size.is_too_small:
+                found.append((month.usd, offer))
+    return [offer for _, offer in sorted(found, key=lambda pair: pair[0])]
 
 
 def _type_request(kind: InstanceType, scenario: Scenario, location: Location) -> _Request:
@@ -261,7 +282,8 @@ def on_any_type(choices: Iterable[Choice], target: Target) -> Bill:
     if broker_size(target.instance_type):
         of_its_type["storage_usd_per_gib_month"] = None
     sized = target.model_copy(update=of_its_type)
-    working = [pair for pair in _scenarios(choices, sized) if not pair[0].choice.all_failed]
+    scenarios = scenarios_of(choices, sized)
+    working = [pair for pair in scenarios if not pair[0].choice.all_failed]
     if not working:
         raise InputError("There is nothing to bill: no trial of the target's workload succeeded.")
     best, location = max(working, key=ratio)

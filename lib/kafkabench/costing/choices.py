@@ -11,6 +11,7 @@ from kafkabench.study.kafka_settings import stored_codec
 from kafkabench.study.schema import ClusterToBill, Study
 
 CHOICE = ["candidate", "workload", "point"]  # the columns that identify a choice in a table
+ChoiceKey = tuple[str, str, str]
 
 
 class Estimate(NamedTuple):
@@ -96,6 +97,12 @@ class Choice:
     of_types: Mapping[str, Measurement] = field(default_factory=dict)
     # The ratio of each codec that this candidate measured in this workload.
     codec_ratios: Mapping[str, Estimate] = field(default_factory=dict)
+    # The present codecs of a target's topics that this choice's codec replaces. None is all.
+    replaced_codecs: Sequence[str] | None = None
+
+    @property
+    def key(self) -> ChoiceKey:
+        return self.candidate.name, self.workload, self.point
 
     @property
     def has_several_topics(self) -> bool:

@@ -46,7 +46,7 @@ class Scenario:
     def _measured_ratio(self) -> Estimate | None:
         return self.choice.measured.compression_ratio if self.choice.measured else None
 
-    def _present_ratios(self, end: str) -> PerTopic:
+    def present_ratios(self, end: str) -> PerTopic:
         """Return the ratio of each topic's present codec: from the trials, or else as given."""
         codecs, given = self.topics.codec, self._given_ratios
         ratios = np.where((codecs == "none") & np.isnan(given), 1, given)
@@ -60,7 +60,9 @@ class Scenario:
         """The topics whose reported rate is converted from their own codec to the choice's."""
         topics = self.topics
         differs = (topics.codec != "") & (topics.codec != self.choice.stored_codec)
-        is_known = ~np.isnan(self._present_ratios("value")) & bool(self._measured_ratio)
+        if self.choice.replaced_codecs is not None:
+            differs &= np.isin(topics.codec, self.choice.replaced_codecs)
+        is_known = ~np.isnan(self.present_ratios("value")) & bool(self._measured_ratio)
         return np.asarray(topics.is_reported & differs & is_known)
 
     @cached_property
@@ -80,12 +82,12 @@ class Scenario:
         if not self.uses_trial_ratio.any():
             is_included = self.topics.is_reported.all()
             return Ratio(Estimate(1), RatioSource.INCLUDED if is_included else RatioSource.TARGET)
-        average = self._payloads("value") * self.topics.average_share
+        average = self.payloads() * self.topics.average_share
         return ratio_for(self.choice, float(average.sum()))
 
-    def _payloads(self, end: str) -> PerTopic:
+    def payloads(self, end: str = "value") -> PerTopic:
         """Return each topic's peak before compression."""
-        present = self._present_ratios(_OPPOSITE.get(end, end))
+        present = self.present_ratios(_OPPOSITE.get(end, end))
         ratios = np.where(self.changes_codec, present, self._other_ratios)
         return self._rates * np.where(self.topics.is_reported, ratios, 1)
 
@@ -107,10 +109,10 @@ class Scenario:
         end = end if self.ratio.is_from_trials else "value"
         of_trials = getattr(self.ratio.estimate, end)
         ratios = np.where(self.uses_trial_ratio, of_trials, self._other_ratios)
-        payloads = self._payloads(end)
+        payloads = self.payloads(end)
         peaks, sent_ratio = payloads / ratios, self.choice.sent_ratio
         overall = float(payloads.sum() / peaks.sum() if peaks.any() else ratios.mean())
-        present = self._present_ratios(_OPPOSITE.get(end, end))
+        present = self.present_ratios(_OPPOSITE.get(end, end))
         return Demand(
             self.target,
             self.topics,
@@ -133,7 +135,7 @@ class Scenario:
         )
         is_given = self.ratio.source in (RatioSource.TARGET, RatioSource.INCLUDED)
         return Requirement(
-            peak_rate=target.records_per_s or float(self._payloads("value").sum()),
+            peak_rate=target.records_per_s or float(self.payloads().sum()),
             in_records=bool(target.records_per_s),
             headroom_pct=target.headroom_pct,
             p99_ms=target.p99_ms,

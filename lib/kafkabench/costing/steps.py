@@ -1,16 +1,19 @@
 """The bill and its savings as analysis steps, which take and return tables."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from kafkabench.costing import bill as billing
 from kafkabench.costing import views
-from kafkabench.costing.choices import CHOICE
+from kafkabench.costing.choices import CHOICE, ChoiceKey
+from kafkabench.costing.location import UnbillableError
 from kafkabench.costing.measurements import choices_of
-from kafkabench.costing.views import SAVINGS_COLUMNS
+from kafkabench.costing.savings.plan import plan
+from kafkabench.costing.savings.planner import Screen
+from kafkabench.costing.savings.table import table_of
 from kafkabench.study.target_changes import changed_target
 from kafkabench.study.values import seconds_text
 
@@ -44,25 +47,25 @@ def savings(
     bill: pd.DataFrame,
     trials: pd.DataFrame,
     setups: pd.DataFrame,
-    changes: Mapping[str, Mapping[str, Any]],
+    pairs: pd.DataFrame,
+    without: Iterable[str],
+    screen: Screen,
 ) -> pd.DataFrame:
-    """Return what each change to a bill's target would save. A negative saving is a higher cost.
-
-    `changes` has keys of the target under each name, as in {"One day": {"retention": "1d"}}.
-    """
+    """Return the savings plan of a bill's target, using only the choices that are in that bill."""
     target = views.target_of(bill)
-    if target is None or not changes:
-        return pd.DataFrame(columns=SAVINGS_COLUMNS)
-    choices = list(choices_of(trials, setups))
-    # A managed service may need another size, and so have another name, after a change.
-    before = bill.loc[~bill["is_managed"], CHOICE].merge(billing.bill(choices, target).table)
-    before = before[[*CHOICE, "usd_per_month"]].dropna()
-    parts = []
-    for name, keys in changes.items():
-        after = billing.bill(
-            choices, changed_target(target, keys, [c.candidate for c in choices])
-        ).table
-        after = after[[*CHOICE, "meets_target"]].assign(changed_usd=after["usd_per_month"])
-        parts.append(before.merge(after, "left").assign(change=name))
-    rows = pd.concat(parts, ignore_index=True)
-    return rows.assign(saving_usd=rows["usd_per_month"] - rows["changed_usd"])[SAVINGS_COLUMNS]
+    if target is None or bill["usd_per_month"].isna().all():
+        return table_of([])
+    kept = set(bill[CHOICE].itertuples(index=False, name=None))
+    choices = [choice for choice in choices_of(trials, setups) if choice.key in kept]
+    try:
+        return plan(choices, target, screen, without, baselines_of(pairs)).table
+    except UnbillableError:  # only a managed service has a bill
+        return table_of([])
+
+
+def baselines_of(pairs: pd.DataFrame) -> list[ChoiceKey]:
+    """Return the choices that are only ever compared against, such as the point with no codec."""
+    subjects = pairs[["subject_candidate", "workload", "subject_point"]]
+    baselines = pairs[["baseline_candidate", "baseline_workload", "baseline_point"]]
+    compared = set(subjects.itertuples(index=False, name=None))
+    return [key for key in baselines.itertuples(index=False, name=None) if key not in compared]

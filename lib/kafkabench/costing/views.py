@@ -11,7 +11,7 @@ from kafkabench.errors import InputError
 from kafkabench.study.target import Target
 from kafkabench.study.topics import TargetTopic
 
-SAVINGS_COLUMNS = [*CHOICE, "change", "usd_per_month", "changed_usd", "saving_usd", "meets_target"]
+_OF_SAMPLES = {"sample", "sampled_ratios"}
 DECISION_COLUMNS = [
     *(*CHOICE, "verdict", "sustained", "headroom_pct", "p99_ms"),
     *("cost_per_month", "currency", "why"),
@@ -34,9 +34,11 @@ def target_table(target: Target | None) -> pd.DataFrame:
     """
     if target is None:
         return pd.DataFrame(dtype=object)
-    row = target.model_dump(exclude={"topics", "price_list", "prices", "discount_pct"})
+    row = target.model_dump(
+        exclude={"topics", "price_list", "prices", "discount_pct", *_OF_SAMPLES}
+    )
     row = {key: value for key, value in row.items() if not isinstance(value, dict)}
-    for key in TargetTopic.model_fields.keys() - {"name"}:
+    for key in TargetTopic.model_fields.keys() - {"name", *_OF_SAMPLES}:
         first, *others = set(target.of_topics(key))
         row[key] = None if others else first
     overridden = [
@@ -46,6 +48,11 @@ def target_table(target: Target | None) -> pd.DataFrame:
     ]
     rates, is_reported = zip(*target.rates(), strict=True)
     topics = topics_of(target)
+    for key, is_on in (
+        ("follower_fetch", topics.follower_fetch),
+        ("rack_aware_producers", topics.rack_aware),
+    ):
+        row[key] = None if is_on.any() != is_on.all() else bool(is_on.all())
     row |= {f"{part}_discount_pct": pct for part, pct in target.discount_pct}
     row |= {
         "mib_per_s": None if target.records_per_s else round(sum(rates), 6),

@@ -8,7 +8,8 @@ import pandas as pd
 from kafkabench.analysis import compare, disruptions, race, standings, summary, verdicts
 from kafkabench.analysis.cases import KEY
 from kafkabench.analysis.pairing import SIDES
-from kafkabench.costing import rows, views
+from kafkabench.costing import rows
+from kafkabench.costing.savings import table as savings
 from kafkabench.errors import InputError
 from kafkabench.report import leader_settings
 from kafkabench.report.exhibits import Place, StoredTable
@@ -58,7 +59,7 @@ SCHEMAS = {
         is_required=True,
         derived={"findings": compare.lead, "headlines": compare.as_published},
     ),
-    "savings": Schema(Place.BILL, views.SAVINGS_COLUMNS),
+    "savings": Schema(Place.BILL, savings.COLUMNS, shown=savings.COLUMNS[:7]),
     "settings": Schema(Place.RESULTS, leader_settings.COLUMNS),
     "race": Schema(Place.RESULTS, race.COLUMNS),
     "disruptions": Schema(

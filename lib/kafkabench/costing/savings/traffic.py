@@ -1,0 +1,72 @@
+"""The changes that keep clients' traffic within their zones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from kafkabench.costing.savings.planner import BilledCluster, Option, Planner, Setting
+from kafkabench.costing.topics import Flags
+from kafkabench.study.topics import UNKNOWN
+
+_SELECTOR = "org.apache.kafka.common.replica.RackAwareReplicaSelector"
+
+
+def _turned_on(
+    cluster: BilledCluster,
+    key: str,
+    where: Flags,
+    brokers: str,
+    clients: Setting,
+    needs: Sequence[str],
+) -> Iterator[Option]:
+    indexes, target = np.flatnonzero(where).tolist(), cluster.target
+    if not indexes:
+        return
+    present, names = target.of_topics(key), cluster.scenario.topics.names
+    if any(present[index] == UNKNOWN for index in indexes):
+        unseen = (
+            "The scan could not see whether this is already in use. Where it is, today's bill is "
+            f"lower and there is nothing to save: set {key} to true there."
+        )
+        needs = [unseen, *needs]
+    yield Option(
+        cluster.choice,
+        target.with_topics({index: {key: True} for index in indexes}),
+        [Setting("brokers", brokers), replace(clients, topics=[names[i] for i in indexes])],
+        needs,
+    )
+
+
+def follower_fetch(_: Planner, cluster: BilledCluster) -> Iterator[Option]:
+    """Yield fetching from followers, for the topics that have both consumers and followers."""
+    topics, demand = cluster.scenario.topics, cluster.month.demand
+    return _turned_on(
+        cluster,
+        "follower_fetch",
+        ~topics.follower_fetch & (topics.replicas > 1) & (demand.consumers_across_zones > 0),
+        f"broker.rack=ZONE replica.selector.class={_SELECTOR}",
+        Setting("consumers", "client.rack=ZONE"),
+        [
+            "Kafka 2.4 or later on brokers and consumers, and a rolling restart of the brokers.",
+            "Each partition's replicas must be in different zones.",
+            "A follower serves a record later than the leader does, which adds latency.",
+        ],
+    )
+
+
+def rack_aware_producers(_: Planner, cluster: BilledCluster) -> Iterator[Option]:
+    """Yield rack-aware producers, for records with no key in topics with a leader in each zone."""
+    topics, demand = cluster.scenario.topics, cluster.month.demand
+    can_choose = (topics.keyed_share < 1) & ~(topics.partitions < demand.zones)
+    return _turned_on(
+        cluster,
+        "rack_aware_producers",
+        ~topics.rack_aware & can_choose & (demand.producers_across_zones > 0),
+        "broker.rack=ZONE",
+        Setting("producers", "partitioner.rack.aware=true client.rack=ZONE"),
+        [
+            "Java producers from Kafka 4.4 or later. Records with a key are not affected.",
+            "Producers must be spread evenly over the zones, or some partitions get more load.",
+        ],
+    )
