@@ -140,3 +140,35 @@ def test_a_tiered_topic_has_its_local_retention_and_its_whole_size():
     topic = scanned(log, settings=DELETE | tiered | {"retention.ms": "-1"})
     assert (topic.local_retention_s, topic.whole_bytes) == (12 * 3600, 10**6)
     assert topic.overhead_bytes == approx(30_000)
+
+
+def test_one_record_that_was_stamped_a_day_ahead_is_not_a_peak_but_a_real_burst_is():
+    steady = evenly(100, 0, 10_000)
+    wrong = steady.copy()
+    wrong[5000] += DAY_MS
+    assert per_hour(scanned(Partition(wrong), Partition(steady)).peak) == approx(200, rel=0.03)
+    assert scanned(Partition(wrong)).history is None
+    outage = Partition(evenly(100, 50, 5000), evenly(26, 25.9, 2400), evenly(25, 0, 2500))
+    assert per_hour(scanned(outage).peak) == approx(2400, rel=0.05)
+
+
+def test_an_old_record_does_not_lower_the_average_of_a_new_load():
+    topic = scanned(Partition(evenly(9600, 9599, 1), evenly(6, 0, 600)))
+    assert per_hour(topic.average) == approx(100)
+
+
+@pytest.mark.parametrize("retention_ms", [2**63 - 1, 36_500 * DAY_MS, 730 * DAY_MS])
+def test_a_retention_of_years_is_not_billed_as_if_it_were_full(retention_ms):
+    topic = scanned(
+        Partition(evenly(9, 0, 900)), settings=DELETE | {"retention.ms": str(retention_ms)}
+    )
+    assert (topic.retention_s, topic.follows_rate, topic.whole_bytes) == (None, False, 90_000)
+
+
+def test_the_segment_of_a_purged_topic_is_not_divided_by_the_few_offsets_that_are_left():
+    log = Partition(evenly(0.5, 0, 100_000), start=99_000)
+    log.log = PartitionLog(99_000, 99_000, 100_000, 100 * 100_000, 0)
+    purged = watched(log.log, 500, 50_000, deleted=100_400)
+    assert scanned(log, watched=purged).peak is None
+    topic = scanned(log, watched=purged, sample=Sample(whole_bytes=1000, whole_offsets=10))
+    assert (topic.peak, topic.follows_rate) == (5000, False)

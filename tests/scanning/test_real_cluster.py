@@ -235,6 +235,7 @@ def test_a_user_who_sees_only_offsets_is_asked_for_the_rate(cluster, scanned, wo
     said = scan(cluster, "stranger", "--out", "least.yml", "--watch", "0").stderr
     assert "This user lacks Describe on the cluster" in said
     assert "No consumer group reads" not in said
+    assert "partial: true" in Path("least.yml").read_text()
     assert '"history" needs bytes_in_mib_per_s' in quickly("savings", "least.yml", status=2).stderr
 
 

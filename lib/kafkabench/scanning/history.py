@@ -1,6 +1,7 @@
 """How many records each topic got in each past hour, from its offsets by timestamp."""
 
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ MOST_PARTITIONS = 3000  # that are looked up. Each lookup makes a broker read fr
 _MOST_TIERED_PARTITIONS = 4  # of a topic, because a lookup may read from object storage
 _STEP_MS = 180_000  # by which the busiest hour is shifted, to find where it really begins
 _CLOCK_SKEW_MS = 300_000
+_MOST_JUMPS_CHECKED = 16  # in one topic
 
 Lookup = Callable[[Lookups], Found]
 Track = Callable[[Sequence[int]], Iterable[int]]  # shows the progress of a loop
@@ -156,13 +158,62 @@ def _look_up_all(
         _look_up(lookup, {n: its[step] for n, its in missing.items() if step < len(its)}, curves)
 
 
+def _jumps(curve: _Curve) -> list[tuple[int, int, int]]:
+    """Return each partition's unusually busy hour after a silent one, if it has one.
+
+    That is the partition, the timestamp of the hour's first record, and an offset well into it.
+    """
+    edges = curve.edges
+    if curve.topic.is_compacted or len(curve.found) < LEAST_HOURS:
+        return []
+    offsets, found = np.array([curve.offsets(at) for at in edges]), []
+    for column, counts in enumerate(-np.diff(offsets, axis=0).T):
+        hour = int(counts.argmax())
+        others = np.delete(counts, hour)
+        follows_silence = hour + 1 < len(counts) and not counts[hour + 1]
+        if follows_silence and others.any() and counts[hour] > 1.5 * np.median(others[others > 0]):
+            offset, at = curve.found[edges[hour + 1]][column].tolist()
+            found.append((curve.partitions[column], at, offset + int(counts[hour]) // 3))
+    return found
+
+
+def _drop_misled_partitions(lookup: Lookup, curves: dict[str, _Curve]) -> None:
+    """Drop the partitions in which one record was stamped hours ahead of its time.
+
+    Lookups find that record in place of all those after it, so they look like one burst. Unlike a
+    real burst, it is over one millisecond later.
+    """
+    suspects = {name: _jumps(curve) for name, curve in curves.items()}
+    misled = defaultdict[str, set[int]](set)
+    for step in range(_MOST_JUMPS_CHECKED):
+        jumps = {name: its[step] for name, its in suspects.items() if step < len(its)}
+        found = lookup({name: (at + 1, [partition]) for name, (partition, at, _) in jumps.items()})
+        for name, ((offset, _),) in found.items():
+            partition, _, far = jumps[name]
+            if offset < 0 or offset > far:
+                misled[name] |= {
+                    partition,
+                    *(p for p, _, _ in suspects[name][_MOST_JUMPS_CHECKED:]),
+                }
+    for name, partitions in misled.items():
+        curve = curves[name]
+        kept = [column for column, p in enumerate(curve.partitions) if p not in partitions]
+        curve.partitions = [curve.partitions[column] for column in kept]
+        curve.found = {at: pairs[kept] for at, pairs in curve.found.items()}
+        if not kept:
+            del curves[name]
+
+
 def _history(curve: _Curve, fine: Sequence[int]) -> History:
     looked_up = sum(_kept(curve.logs[partition]) for partition in curve.partitions)
     scale = sum(map(_kept, curve.logs)) / looked_up
     counts = curve.between(curve.edges) * scale
     span_ms = curve.now_ms - curve.start_ms
     hourly = counts[: span_ms // HOUR_MS].tolist()
-    if curve.silent_from_ms is not None and 0 in hourly:
+    since = np.trim_zeros(counts, "b")
+    if 0 < len(since) < len(hourly) and since.all():  # a load that began lately, and goes on
+        hourly, span_ms = since.tolist(), len(since) * HOUR_MS
+    elif curve.silent_from_ms is not None and 0 in hourly:
         span_ms = curve.now_ms - curve.silent_from_ms
     until, steps = curve.written_until(fine) * scale, HOUR_MS // _STEP_MS
     busiest = max([*counts, *(until[:-steps] - until[steps:])])
@@ -194,6 +245,7 @@ def read_history(
     _look_up(lookup, {name: each.start_ms for name, each in usable.items()}, usable)
     written = {n: c for n, c in usable.items() if (c.offsets(c.start_ms) < c.ends).any()}
     _look_up_all(lookup, {name: each.edges for name, each in written.items()}, usable, track)
+    _drop_misled_partitions(lookup, usable)
     fine = {name: each.around_busiest() for name, each in usable.items()}
     _look_up_all(lookup, fine, usable, iter)
     return {name: _history(each, fine[name]) for name, each in usable.items()}

@@ -240,6 +240,8 @@ class Reader:
             try:
                 found[name] = self.helper.value_of(outcome)
             except RequestError as error:
+                if lookups[name][0] == EARLIEST_LOCAL and "UnsupportedVersion" in error.kind:
+                    continue
                 self.require_brokers()
                 existing = existing or self.ask("topics")
                 if name in existing:

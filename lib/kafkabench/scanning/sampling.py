@@ -7,7 +7,7 @@ from typing import Any
 
 from kafkabench.scanning.helper import RequestError
 from kafkabench.scanning.history import History
-from kafkabench.scanning.reader import LATEST, Reader, Right, TopicLayout
+from kafkabench.scanning.reader import EARLIEST, LATEST, Reader, Right, TopicLayout
 from kafkabench.scanning.screening import MOST_SCREENED_BYTES, VARIANTS, Sample
 from kafkabench.scanning.snapshot import PartitionLog, size_of
 from kafkabench.study.values import MIB
@@ -85,14 +85,26 @@ class Sampler:
             self.keep(topic, reply["kept_records"])
         return sample
 
+    def _refreshed(self, topic: TopicLayout, logs: Sequence[PartitionLog]) -> list[PartitionLog]:
+        """Return the partitions with their offsets of now, or none if the topic was deleted."""
+        starts, ends = (
+            self.reader.offsets({topic.name: (at, topic.partitions)}).get(topic.name, [])
+            for at in (EARLIEST, LATEST)
+        )
+        return [
+            replace(log, local_start=max(log.local_start, start), end=end)
+            for log, (start, _), (end, _) in zip(logs, starts, ends, strict=False)
+        ]
+
     def _sample(
         self, topic: TopicLayout, logs: Sequence[PartitionLog], most: float, screened: float
     ) -> Sample:
         size = disk_bytes_per_offset(topic, logs) if topic.policy else None
-        if topic.is_compacted:  # what was the end of its log may have been compacted by now
-            found = self.reader.offsets({topic.name: (LATEST, topic.partitions)}).get(topic.name)
-            if found:
-                logs = [replace(log, end=end) for log, (end, _) in zip(logs, found, strict=True)]
+        # What was the end of the log may have been compacted or purged by now.
+        if topic.is_compacted or (topic.retention_ms is None and any(log.start for log in logs)):
+            size, logs = None, self._refreshed(topic, logs)
+            if not any(log.end > log.local_start for log in logs):
+                return Sample()
         if size is None:
             first = min(most, _LEAST_BYTES)
             probe = self._fetch(topic.name, _tails(logs, 1, _PROBED_OFFSETS), first, 0)

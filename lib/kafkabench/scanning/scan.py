@@ -125,7 +125,8 @@ def announcement(request: ScanRequest) -> str:
     kept = f"are saved in {request.samples.path}" if request.samples else "stay in memory"
     return (
         f"Scanning {request.bootstrap}. This creates no topic, joins no group and commits no "
-        f"offset.\nIt reads {f'{reads}. They {kept}' if request.most_bytes else 'no records'}."
+        f"offset.\nIt reads {f'{reads}. They {kept}' if request.most_bytes else 'no records'}.\n"
+        "It also looks up each partition's offset at each hour of the last week."
     )
 
 

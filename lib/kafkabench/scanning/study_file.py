@@ -15,6 +15,7 @@ from kafkabench.catalog.price_list import regions
 from kafkabench.errors import InputError
 from kafkabench.report.words import count, figure, listed, quoted
 from kafkabench.scanning.findings import active_groups, findings
+from kafkabench.scanning.reader import Right
 from kafkabench.scanning.sampling import MOST_SCREENED_TOPICS
 from kafkabench.scanning.scan import ScanResult
 from kafkabench.scanning.screening import significant
@@ -120,10 +121,11 @@ def _cluster_keys(result: ScanResult) -> Iterator[tuple[str, Any, str]]:
         yield "volume", None, "FILL IN each broker's disk, as in {type: gp3, size: 2000GiB}"
     yield "discount_pct", None, "fill in your discount on machines, if you have one"
     yield "p99_ms", None, "fill in your limit on p99 latency, if you have one"
-    if result.hidden or result.unavailable:  # a plan must not resize it for a part of its load
-        yield "brokers", None, f"there are {brokers}, but this file has only a part of their load"
-    else:
-        yield "brokers", brokers, "as the cluster describes itself"
+    yield "brokers", brokers, "as the cluster describes itself"
+    if result.hidden or result.unavailable:
+        yield "partial", True, "some topics are left out, so the plan changes no machines"
+    elif Right.DESCRIBE_CLUSTER in result.refused:
+        yield "partial", True, "FILL IN: false if this user may describe every topic"
     if 0 < len(racks) <= _MOST_ZONES and all(broker.rack for broker in result.brokers):
         yield "zones", len(racks), f"the brokers' racks: {listed(racks)}"
     else:

@@ -1,12 +1,13 @@
 """One topic's figures, worked out from its snapshots, history and sample."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from kafkabench.scanning.history import History, is_limited_by_size
+from kafkabench.scanning.history import LEAST_HOURS, History, is_limited_by_size
 from kafkabench.scanning.reader import Group, TopicLayout
 from kafkabench.scanning.sampling import disk_bytes_per_offset
 from kafkabench.scanning.screening import Sample
@@ -15,6 +16,8 @@ from kafkabench.study.kafka_settings import DEFAULT_BATCH_BYTES
 
 _VISITS_PER_PRODUCER = 3  # with fewer, the sample has probably missed some producers
 _NOTABLE_OVERHEAD = 0.01
+# A topic that has not reached a longer retention is billed at its present size, not its final one.
+_YEAR_MS = 366 * 86_400_000
 # Records that were deleted by offset still take space, until their whole segment is deleted.
 _IMPLAUSIBLE = 1.5
 
@@ -80,11 +83,23 @@ class ScannedTopic:
         """The mean over the whole log where that is reliable, and otherwise over its end."""
         on_disk = disk_bytes_per_offset(self.layout, self.logs)
         recent = self._recent_bytes_per_offset
+        if self._may_be_purged and not recent:
+            return None
         if not (on_disk and recent):
             return on_disk or recent
-        may_be_compacted = not self.layout.policy and recent > _IMPLAUSIBLE * on_disk
-        may_be_deleted = any(log.start for log in self.logs) and on_disk > _IMPLAUSIBLE * recent
-        return recent if may_be_compacted or may_be_deleted else on_disk
+        # Then the disks may hold fewer records than the offsets suggest.
+        may_have_gaps = not self.layout.policy or self.layout.is_tiered
+        is_too_low = may_have_gaps and recent > _IMPLAUSIBLE * on_disk
+        is_too_high = any(log.start for log in self.logs) and on_disk > _IMPLAUSIBLE * recent
+        return recent if is_too_low or is_too_high else on_disk
+
+    @property
+    def _may_be_purged(self) -> bool:
+        """Whether something other than retention has been deleting all but its latest records."""
+        if not any(log.start for log in self.logs) or is_limited_by_size(self.layout, self.logs):
+            return False
+        span_s = self.history.span_s if self.history else 0
+        return span_s < min((self.retention_s or math.inf) / 2, LEAST_HOURS * 3600)
 
     def _in_bytes(self, offsets: float, size: float | None = None) -> float | None:
         size = size or self.bytes_per_offset
@@ -147,9 +162,12 @@ class ScannedTopic:
 
     @property
     def retention_s(self) -> float | None:
-        """The time after which records are deleted, unless something else decides their size."""
+        """The time after which records are deleted. It is None if they are kept for years."""
         milliseconds = self.layout.retention_ms
-        return None if milliseconds is None else max(milliseconds, 1) / 1000
+        if milliseconds is None:
+            return None
+        is_reached = any(log.start for log in self.logs) and milliseconds < 10 * _YEAR_MS
+        return max(milliseconds, 1) / 1000 if is_reached or milliseconds <= _YEAR_MS else None
 
     @cached_property
     def local_retention_s(self) -> float | None:
@@ -173,7 +191,8 @@ class ScannedTopic:
         """Whether the topic's size is its rate multiplied by its retention."""
         is_timed = self.layout.policy == "delete" and self.retention_s is not None
         is_idle = self.average == 0 and self.whole_bytes
-        return is_timed and not is_idle and not is_limited_by_size(self.layout, self.logs)
+        is_cut_short = self._may_be_purged or is_limited_by_size(self.layout, self.logs)
+        return is_timed and not is_idle and not is_cut_short
 
     @cached_property
     def whole_bytes(self) -> float | None:
@@ -183,6 +202,9 @@ class ScannedTopic:
             # Compaction removes an unknown share of the offsets.
             return None if self.layout.is_compacted and kept else self._in_bytes(kept)
         remote = self._in_bytes(sum(log.local_start - log.start for log in self.logs))
+        if self.layout.is_tiered and remote == 0:  # an old broker does not say what is remote
+            estimate = self._in_bytes(sum(log.end - log.start for log in self.logs))
+            return max(self.disk_bytes, estimate or 0)
         return None if remote is None else self.disk_bytes + remote
 
     @cached_property

@@ -113,6 +113,7 @@ class Target(TopicKeys):
     follower_fetch: InUse = False
     rack_aware_producers: InUse = False
     topics: Annotated[list[TargetTopic], OneOrMany, Field(max_length=MAX_TOPICS)] = []
+    partial: bool = False  # whether the cluster has other load, which is not described here
 
     p99_ms: Annotated[float, Field(gt=0)] | None = None
     headroom_pct: Annotated[float, WITHOUT_PERCENT_SIGN, Field(ge=0)] = 25
