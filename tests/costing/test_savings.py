@@ -115,9 +115,60 @@ def test_machines_that_are_not_known_are_not_changed():
     assert "The target has no instance_type" in found.notes[0]
 
 
-def test_disks_whose_contents_are_not_known_are_not_shrunk():
-    found = plan_of(instance_type="m5.xlarge", bytes_in_mib_per_s=1, brokers=9, volume="9TiB")
+@pytest.mark.parametrize(
+    "keys", [{}, {"volume": "9TiB"}, {"volume": "9TiB", "retention": "1d", "partial": True}]
+)
+def test_a_cluster_whose_data_or_load_is_not_all_known_keeps_its_machines(keys):
+    found = plan_of(instance_type="m5.xlarge", bytes_in_mib_per_s=1, brokers=9, **keys)
     assert list(found.table["change"]) == ["follower_fetch"]
+    assert "changes no machines or disks" in found.notes[0]
+
+
+def test_a_cluster_that_misses_one_limit_is_not_made_to_miss_another():
+    volume = {"type": "gp3", "size": "10000GiB", "mib_per_s": 700}
+    keys = {"bytes_in_mib_per_s": 300, "average_pct": 30, "retention": "34h", "volume": volume}
+    found = plan_of(["right_size"], instance_type="m5.8xlarge", brokers=3, **keys)
+    assert found.today.misses_target
+    assert "disk_type" not in set(found.table["change"])
+
+
+def test_an_instance_type_that_needs_other_disks_says_so():
+    keys = TODAY | {"instance_type": "i3en.6xlarge", "volume": "instance_store", "retention": "1h"}
+    found = plan_of(["managed"], **keys, bytes_in_mib_per_s=20)
+    assert "volume type: gp3" in step(found, "instance_type").settings
+    found = plan_of(["managed", "disk_type"], **keys, bytes_in_mib_per_s=20)
+    assert "instance_type" not in set(found.table["change"])
+
+
+def test_a_service_with_fewer_replicas_is_no_saving():
+    found = plan_of(**TODAY, bytes_in_mib_per_s=50, replicas=5, managed="msk-express")
+    assert "managed" not in set(found.table["change"])
+
+
+def test_a_rate_before_compression_gets_its_present_ratio_from_the_sample():
+    keys = TODAY | SAMPLED | {"mib_per_s": 80, "compression": "lz4"}
+    found, given = (plan_of(**keys | {"compression_ratio": each}) for each in (None, 1.5))
+    assert found.today.month.usd == given.today.month.usd
+    assert found.table.equals(given.table)
+
+
+def test_a_run_whose_sample_is_missing_or_tiny_has_no_compression_saving_but_has_a_paper(work):
+    for sample, cause in [("gone.jsonl", "cannot be used"), (write_events("five", 5), "too small")]:
+        assert (
+            cause in quickly("savings", CODECS, "--set", f"target.sample={sample}", status=2).stderr
+        )
+    results = kb.Results(CODECS)
+    paper = kb.Draft.start(results, folder="draft", target={"sample": "gone.jsonl"})
+    table = kb.steps.savings(paper.bill(), paper.trials, paper.setups, paper.pairs())
+    assert set(results.savings()["change"]) - set(table["change"]) == {"compression"}
+
+
+def test_a_run_starts_from_the_targets_own_codec_and_does_not_swap_it_for_an_equal_one():
+    results = kb.Results(CODECS)
+    for rate in ("mib_per_s", "bytes_in_mib_per_s"):
+        table = results.savings(compression="zstd", **{rate: 50})
+        assert set(table["point"]) == {"compression.type=zstd"}
+        assert "compression" not in set(table["change"])
 
 
 def test_compacted_topics_are_not_tiered_and_keyed_records_are_not_rack_aware():

@@ -24,6 +24,7 @@ class Service:
     disk: DiskType | None  # None if it stores one copy of the data, with no disks to size
     tier_item: str | None = None  # the price of its tiered storage
     written_item: str | None = None  # its price for each GiB that is produced
+    most_replicas: int | None = None
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from kafkabench.catalog.price_list import regions, units
 from kafkabench.costing.capacity import evidence_for, mismatches
 from kafkabench.costing.choices import Requirement
@@ -39,8 +37,8 @@ def _compression(scenario: Scenario) -> Iterator[str]:
             f"{'lower' if at_target > in_trials else 'higher'}. "
             f"To measure it, set producers.rate to {math.ceil(ratio.target_records_per_s)}."
         )
-    has_codec = ~np.isin(topics.codec, ["", "none"]) & scenario.uses_trial_ratio
-    if ratio.source is RatioSource.ASSUMED and (choice.is_compressed or has_codec.any()):
+    is_assumed = ratio.source is RatioSource.ASSUMED and choice.is_compressed
+    if is_assumed or scenario.has_assumed_ratio.any():
         yield "The compression ratio is unmeasured, and taken as 1."
     unchanged = topics.is_reported & ~scenario.changes_codec & (topics.codec != choice.stored_codec)
     if choice.measured and unchanged.any():

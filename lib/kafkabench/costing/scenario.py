@@ -85,6 +85,12 @@ class Scenario:
         average = self.payloads() * self.topics.average_share
         return ratio_for(self.choice, float(average.sum()))
 
+    @property
+    def has_assumed_ratio(self) -> Flags:
+        """The topics that have a codec, but whose ratio is not known and is taken as 1."""
+        has_codec = ~np.isin(self.topics.codec, ["", "none"]) & self.uses_trial_ratio
+        return has_codec & (self.ratio.source is RatioSource.ASSUMED)
+
     def payloads(self, end: str = "value") -> PerTopic:
         """Return each topic's peak before compression."""
         present = self.present_ratios(_OPPOSITE.get(end, end))

@@ -58,7 +58,9 @@ def savings(
     kept = set(bill[CHOICE].itertuples(index=False, name=None))
     choices = [choice for choice in choices_of(trials, setups) if choice.key in kept]
     try:
-        return plan(choices, target, screen, without, baselines_of(pairs)).table
+        # A run that was mailed has no sample files, and must still give its paper.
+        baselines = baselines_of(pairs)
+        return plan(choices, target, screen, without, baselines, skips_unusable_samples=True).table
     except UnbillableError:  # only a managed service has a bill
         return table_of([])
 

@@ -1,12 +1,16 @@
 """The changes to what is bought: the cluster's size, disks and instance type, or a service."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
+
+import numpy as np
 
 from kafkabench.catalog.disks import disk_types
 from kafkabench.catalog.instances import instance_type
 from kafkabench.catalog.services import services, sizes_of
 from kafkabench.costing.bill import suitable_types
+from kafkabench.costing.demand import GIB_A_MONTH
 from kafkabench.costing.location import UnbillableError
 from kafkabench.costing.savings.planner import BilledCluster, Evidence, Option, Planner, Setting
 from kafkabench.costing.storage import INSTANCE_STORE
@@ -19,20 +23,30 @@ _UNMEASURED = (
 _MOST_TYPES_TRIED = 3
 
 
+def _is_whole(cluster: BilledCluster) -> bool:
+    """Return whether all the load and data of a cluster that can be changed are known."""
+    is_known = cluster.month.demand.stored_gib is not None and not cluster.target.partial
+    return is_known and cluster.choice.candidate.is_built
+
+
 def right_size(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
     """Yield the cluster with only the brokers and disks that the target needs."""
     target, volume = cluster.target, cluster.target.volume
-    if not (target.brokers and cluster.choice.candidate.is_built):
-        return
-    if cluster.month.demand.stored_gib is None and cluster.row.get("provisioned_gib"):
-        planner.note("The cluster is not resized, because the target has no retention.")
+    if not (target.brokers and _is_whole(cluster)):
         return
     changes: dict[str, object] = {}
     if volume and cluster.row["volume"] != INSTANCE_STORE and cluster.location.cloud.disk:
         changes["volume"] = TargetVolume(type=volume.type, count=volume.count)
     needs, topics = [], cluster.scenario.topics
-    if ((topics.stored_gib >= 0) & (topics.mib_per_s > 0)).any():
-        needs.append("Topics with a stored_size are sized as they are now. Allow for their growth.")
+    may_grow = np.array(
+        ["compact" not in (each or "") for each in target.of_topics("cleanup_policy")]
+    )
+    written = cluster.month.demand.average * topics.replicas * GIB_A_MONTH
+    if gib := written[may_grow & (topics.stored_gib >= 0)].sum():
+        needs.append(
+            "Topics with a stored_size are sized as they are now. If nothing deletes their "
+            f"records, they need {math.ceil(gib):,} GiB more disk each month."
+        )
     # Without the limits of its machines, nothing shows that fewer brokers would be enough.
     kind = instance_type(cluster.row["instance_type"]) or cluster.service
     if planner.is_machine_known and kind:
@@ -44,10 +58,9 @@ def right_size(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
 
 
 def _can_be_replaced(planner: Planner, cluster: BilledCluster) -> bool:
-    """Return whether the machines are known ones on a cloud, with data of a known size."""
-    has_size = cluster.month.demand.stored_gib is not None or not cluster.row.get("provisioned_gib")
-    is_bought = cluster.choice.candidate.is_built and cluster.location.cloud.has_list_prices
-    return planner.is_machine_known and is_bought and has_size
+    """Return whether the machines are known ones on a cloud."""
+    has_prices = cluster.location.cloud.has_list_prices
+    return planner.is_machine_known and has_prices and _is_whole(cluster)
 
 
 def _with_disks(target: Target, name: str) -> Target:
@@ -112,12 +125,14 @@ def other_instance_type(planner: Planner, cluster: BilledCluster) -> Iterator[Op
     if target.discount_pct.machines and not cluster.service:
         needs.append("The saving assumes that your discount on machines covers the new type.")
     for name, its_disk in types:
-        if name != cluster.row["instance_type"]:
-            changed = target if its_disk == disk else _with_disks(target, its_disk)
-            changed = changed.model_copy(
-                update={"instance_type": name, "broker_usd_per_hour": None}
-            )
-            yield Option(cluster.choice, changed, [Setting("instance type", name)], needs)
+        changed, settings = target, [Setting("instance type", name)]
+        if its_disk != disk:
+            changed = _with_disks(target, its_disk)
+            settings.append(Setting("volume type", its_disk))
+        is_allowed = its_disk == disk or "disk_type" not in planner.without
+        if is_allowed and name != cluster.row["instance_type"]:
+            update = {"instance_type": name, "broker_usd_per_hour": None}
+            yield Option(cluster.choice, changed.model_copy(update=update), settings, needs)
 
 
 def as_service(service: BilledCluster) -> Target:
@@ -131,11 +146,17 @@ def as_service(service: BilledCluster) -> Target:
 
 def managed(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
     """Yield each managed service of the cluster's cloud, or the one that the target names."""
-    if not _can_be_replaced(planner, cluster) or cluster.target.brokers:
+    if not _can_be_replaced(planner, cluster):
         return
     for wanted in [planner.managed] if planner.managed else [Managed(kind=k) for k in services()]:
         service = services()[wanted.kind]
         if service.cloud != cluster.location.cloud.name or service == cluster.service:
+            continue
+        if cluster.target.brokers:
+            planner.note("managed is not in the plan, because the number of brokers stays.")
+            return
+        if cluster.scenario.topics.replicas.max() > (service.most_replicas or math.inf):
+            planner.note(f"{service.title} is not in the plan, because it has fewer replicas.")
             continue
         update = {"managed": wanted, "volume": None, "controllers": None}
         try:

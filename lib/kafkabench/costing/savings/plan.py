@@ -10,18 +10,22 @@ from kafkabench.costing.location import UnbillableError
 from kafkabench.costing.savings.machines import as_service
 from kafkabench.costing.savings.planner import BilledCluster, Option, Planner, Screen
 from kafkabench.costing.savings.registry import CHANGES, RIGHT_SIZE
+from kafkabench.costing.savings.sampled_topics import with_present_ratios
 from kafkabench.costing.savings.table import LEAST_USD, Outcome, Plan, Step
 from kafkabench.errors import one_of
 from kafkabench.study.target import Target
 
 
 def _today(
-    choices: Sequence[Choice], target: Target, baselines: Sequence[ChoiceKey], screen: Screen
+    planner: Planner, target: Target, baselines: Sequence[ChoiceKey]
 ) -> tuple[Planner, BilledCluster]:
-    """Return the cluster from which the plan starts: the first baseline that has a bill."""
-    planner, cause = Planner(choices, screen, target.managed), "there is no choice of its workload"
-    scenarios = [scenario for scenario, _ in scenarios_of(choices, target)]
-    scenarios.sort(key=lambda each: each.choice.key not in baselines)
+    """Return the cluster from which the plan starts: the first baseline that has a bill.
+
+    A choice that has the target's own codec comes before any baseline.
+    """
+    codecs, cause = set(target.of_topics("compression")), "there is no choice of its workload"
+    scenarios = [scenario for scenario, _ in scenarios_of(planner.choices, target)]
+    scenarios.sort(key=lambda s: ({s.choice.stored_codec} != codecs, s.choice.key not in baselines))
     for scenario in scenarios:
         # The rates that brokers report today are not converted to the codec of a trial.
         choice, is_open = replace(scenario.choice, replaced_codecs=()), names_no_machine(scenario)
@@ -45,6 +49,23 @@ def _today(
     raise UnbillableError(f"There is no plan, because today's cluster has no bill: {cause}.")
 
 
+def _note_assumptions(planner: Planner, today: BilledCluster) -> None:
+    if today.misses_target:
+        planner.note(f"Today's cluster misses the target: {today.row['why']}.")
+    if today.scenario.has_assumed_ratio.any():
+        planner.note("A topic's compression ratio is not known, and is taken as 1. Set it.")
+    if today.month.demand.stored_gib is None:
+        planner.note(
+            "The target has no retention, so the size of the data is not known, and the plan "
+            "changes no machines or disks. Set target.retention."
+        )
+    if today.target.partial:
+        planner.note(
+            "The target has only a part of the cluster's load, so the plan changes no machines or "
+            "disks. If it has all of it, set target.partial to false."
+        )
+
+
 def _cheapest(planner: Planner, name: str, before: BilledCluster) -> Outcome | None:
     """Return the cheapest option of a change that does not make the cluster miss its target."""
     outcomes, options = [], list[Option]()
@@ -57,7 +78,7 @@ def _cheapest(planner: Planner, name: str, before: BilledCluster) -> Outcome | N
         except UnbillableError as error:
             cause = f"it has no bill: {error}"
             continue
-        if after.misses_target and not before.misses_target and planner.is_machine_known:
+        if after.is_worse_than(before) and planner.is_machine_known:
             cause = f"it would miss the target: {after.row['why']}"
         else:
             outcomes.append(Outcome(option, before, after))
@@ -99,18 +120,22 @@ def plan(
     screen: Screen,
     without: Iterable[str] | str = (),
     baselines: Sequence[ChoiceKey] = (),
+    *,
+    skips_unusable_samples: bool = False,
 ) -> Plan:
     """Return the changes that lower today's bill. `baselines` are the choices that may be today."""
     left_out = _change_names(without)
-    planner, today = _today(list(choices), target, baselines, screen)
-    if today.misses_target:
-        planner.note(f"Today's cluster misses the target: {today.row['why']}.")
+    planner = Planner(list(choices), screen, target.managed, left_out, skips_unusable_samples)
+    planner, today = _today(planner, target, baselines)
+    if (completed := with_present_ratios(planner, today)) is not today.target:
+        today = planner.billed(today.choice, completed)
+    _note_assumptions(planner, today)
     resized = None if RIGHT_SIZE in left_out else _cheapest(planner, RIGHT_SIZE, today)
     start = resized.after if resized else today
     names = [name for name in CHANGES if name not in (RIGHT_SIZE, *left_out)]
     alone = {name: _cheapest(planner, name, start) for name in names}
     taken = _in_sequence(planner, start, alone)
-    steps = []
+    steps, no_gain = [], []
     if resized and abs(resized.usd) >= LEAST_USD:
         steps.append(Step(RIGHT_SIZE, resized, resized))
     elif taken:  # the first row includes the few cents, so that the rows still add up
@@ -119,4 +144,9 @@ def plan(
     for name, outcome in alone.items():
         if name in taken or (outcome and outcome.usd >= LEAST_USD):
             steps.append(Step(name, outcome, taken.get(name)))
+        elif outcome:
+            no_gain.append(name)
+    if no_gain:
+        kept = ", while the brokers and disks stay as they are" * bool(start.target.brokers)
+        planner.note(f"These changes would not lower the bill{kept}: {', '.join(no_gain)}.")
     return Plan(today, steps, list(planner.notes), len(planner.choices) > 1)

@@ -1,7 +1,7 @@
 """What the changes of a savings plan work with: a billed cluster, and an option to change it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -90,6 +90,19 @@ class BilledCluster:
     def misses_target(self) -> bool:
         return bool(self.row["meets_target"] == Meets.NO)
 
+    @property
+    def shortfalls(self) -> dict[object, float]:
+        """Each way in which it misses the target. For a limit, it is the factor that is lacking."""
+        size, reason = self.month.size, self.row["reason"]
+        brokers = size.brokers or 1
+        found: dict[object, float] = {k: n / brokers for k, n in size.needs.items() if n > brokers}
+        return found or ({reason: 1} if self.misses_target else {})
+
+    def is_worse_than(self, other: "BilledCluster") -> bool:
+        """Return whether it misses the target in a new way, or by more."""
+        before = other.shortfalls
+        return any(factor > before.get(what, 0) for what, factor in self.shortfalls.items())
+
 
 @dataclass(frozen=True)
 class Planner:
@@ -98,6 +111,8 @@ class Planner:
     choices: Sequence[Choice]
     screen: Screen
     managed: Managed | None = None  # the one service to consider, if the target names it
+    without: Collection[str] = ()  # the changes that are left out
+    skips_unusable_samples: bool = False  # with a note, in place of an error
     is_machine_known: bool = True
     notes: dict[str, None] = field(default_factory=dict)
 

@@ -40,7 +40,9 @@ def _turned_on(
 
 def follower_fetch(_: Planner, cluster: BilledCluster) -> Iterator[Option]:
     """Yield fetching from followers, for the topics that have both consumers and followers."""
-    topics, demand = cluster.scenario.topics, cluster.month.demand
+    topics, demand, target = cluster.scenario.topics, cluster.month.demand, cluster.target
+    is_default = "consumer_groups" not in target.model_fields_set
+    is_assumed = is_default and any(topic.consumer_groups is None for topic in target.topics)
     return _turned_on(
         cluster,
         "follower_fetch",
@@ -51,6 +53,7 @@ def follower_fetch(_: Planner, cluster: BilledCluster) -> Iterator[Option]:
             "Kafka 2.4 or later on brokers and consumers, and a rolling restart of the brokers.",
             "Each partition's replicas must be in different zones.",
             "A follower serves a record later than the leader does, which adds latency.",
+            *["A topic that gives no consumer_groups is taken to have one."] * is_assumed,
         ],
     )
 
