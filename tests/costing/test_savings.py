@@ -231,6 +231,11 @@ def test_a_sample_gives_the_codec_and_a_linger_that_fits_within_p99(keys, expect
     assert row.traffic_usd == approx(found.today.row["traffic_usd"] / gain)
 
 
+def test_a_topic_that_overrides_its_producers_is_changed_too():
+    found = plan_of(**TODAY, **SAMPLED, bytes_in_mib_per_s=10, topic_sets_compression=True)
+    assert "\ntopic settings: compression.type=producer" in step(found, "compression").settings
+
+
 @pytest.mark.slow
 def test_a_sample_file_is_screened_with_no_broker(work):
     write_events("events.jsonl", 4000)

@@ -172,3 +172,9 @@ def test_the_segment_of_a_purged_topic_is_not_divided_by_the_few_offsets_that_ar
     assert scanned(log, watched=purged).peak is None
     topic = scanned(log, watched=purged, sample=Sample(whole_bytes=1000, whole_offsets=10))
     assert (topic.peak, topic.follows_rate) == (5000, False)
+
+
+def test_the_growth_of_a_compacted_log_is_not_its_rate():
+    log = Partition(evenly(1, 0, 100))
+    cleaned = watched(log.log, 500, 1000)
+    assert scanned(log, settings={"cleanup.policy": "compact"}, watched=cleaned).peak is None

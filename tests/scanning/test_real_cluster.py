@@ -265,6 +265,16 @@ def test_the_amount_and_the_rate_of_reading_are_bounded(cluster, scanned, work):
     assert topics_in(write("printed.yml", done.stdout))["clicks"].sampled_ratios
 
 
+def test_a_fetch_quota_slows_the_sampling_down(cluster, scanned, work):
+    cluster.ask("quota limited 300000 consumer_byte_rate")
+    login = write_login(cluster, "reader")
+    login.write_text(login.read_text() + "client.id=limited")
+    options = ["--properties", login, "--watch", "0", "--most-read", "12MiB", "--out", "slow.yml"]
+    said = quickly("scan", cluster.address, *options).stderr
+    assert "Sampling failed" not in said
+    assert all(topics_in("slow.yml")[name].sampled_ratios for name in RATES)
+
+
 def trial_ratio(lab, scanned, topic, settings):
     producers = {"files": scanned.topics[topic].sample.files, "rate": RATES[topic]}
     producers["settings"] = settings
@@ -291,7 +301,7 @@ def test_predicted_ratios_agree_with_real_trials(cluster, scanned):
 
 def test_a_broker_that_dies_during_the_scan_is_named_and_nothing_is_saved(cluster, scanned, work):
     options = ["--properties", write_login(cluster, "reader"), "--save-samples", "samples"]
-    scanner = in_background("scan", cluster.address, *options, "--out", "prod.yml", "--watch", "5m")
+    scanner = in_background("scan", cluster.address, *options, "--out", "prod.yml", "--watch", "1m")
     assert any(line.startswith("Watching") for line in scanner.stdout)
     server_process(cluster.cluster.id, "broker-2").kill()
     said = scanner.communicate(timeout=60)[0]

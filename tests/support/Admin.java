@@ -35,6 +35,7 @@ public class Admin {
                         admin.removeMembersFromConsumerGroup(group, everyone).all().get();
                     }
                 }
+                case "delete" -> admin.deleteTopics(List.of(words[1])).all().get();
                 case "write" -> writeInThePast(settings, words);
                 case "commit" ->
                         admin.alterConsumerGroupOffsets(

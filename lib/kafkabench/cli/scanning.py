@@ -62,7 +62,11 @@ def scan(
     )
     if out:
         require_new(out)
-    result = scanning.scan(request, say)
+    try:
+        result = scanning.scan(request, say)
+    except KeyboardInterrupt:
+        say("The scan was stopped. Nothing was saved.")
+        raise
     say(f"It read {result.read_bytes / MIB:,.1f} MiB of records.\n")
     if out is None:
         print(study_text(result, Path.cwd()), end="")

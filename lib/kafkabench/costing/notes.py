@@ -76,8 +76,8 @@ def _brokers(offer: Offer, found: Month) -> Iterator[str]:
     if size.limited_by is Limit.GIVEN and (offer.limits or size.is_too_small):
         limit = max(size.needs, key=size.needs.__getitem__)
         yield (
-            f"The target gives {size.brokers:,} brokers. The tightest known limit, "
-            f'"{offer.name_of(limit)}", requires {size.needs[limit]:,}.'
+            f"The target gives {size.brokers:,} broker{'s' * (size.brokers != 1)}. The tightest "
+            f'known limit, "{offer.name_of(limit)}", requires {size.needs[limit]:,}.'
         )
     if size.limited_by is Limit.PARTITIONS or size.needs.get(Limit.PARTITIONS, 0) > (
         size.brokers or 0

@@ -69,11 +69,12 @@ def _gaps(result: ScanResult) -> Iterator[str]:
         )
     if result.down:
         yield f"Some replicas are on brokers that are not running: {listed(sorted(result.down))}."
-    if result.unavailable:
-        yield (
-            f"The file leaves out {_named(list(result.unavailable))}, because of a partition with "
-            "no leader, or a deletion during the scan."
-        )
+    for topics, why in [
+        (result.leaderless, "a partition with no leader"),
+        (result.deleted, "a deletion during the scan"),
+    ]:
+        if topics:
+            yield f"The file leaves out {_named(sorted(topics))}, because of {why}."
     if failures := result.sampling_failures:
         yield f"Sampling failed for {_named(list(failures))}: {listed(failures.values())}."
     if unknown_rates := [topic.name for topic in result.topics if topic.peak is None]:
@@ -91,10 +92,14 @@ def findings(result: ScanResult) -> Iterator[str]:
     if young := [topic.name for topic in written if topic.rate_source is not RateSource.HISTORY]:
         yield (
             f"There is too little usable history for {_named(young)}, so one present rate stands "
-            "for both the peak and the average."
+            "for both the peak and the average. The bill has the size that they will reach at "
+            "that rate."
         )
     if idle := [topic.name for topic in result.topics if topic.offsets_per_s == 0]:
-        yield f"Nobody writes to {_named(idle)}."
+        yield (
+            f"Nobody writes to {_named(idle)}: nothing arrived in the last week, or during the "
+            "watch if the topic is new."
+        )
     if unread := [topic.name for topic in result.topics if active_groups(result, topic) == 0]:
         yield (
             f"No consumer group reads {_named(unread)}. A consumer that has no group, or that "

@@ -227,6 +227,10 @@ class Reader:
             found[broker.id] = LogDirs(time.monotonic(), [total for total, _ in volumes], sizes)
         return found
 
+    def forget_deleted(self, topics: Sequence[TopicLayout]) -> None:
+        """Stop asking about topics that no longer exist. The client would retry for a minute."""
+        self.deleted |= {topic.name for topic in topics} - self.ask("topics").keys()
+
     def offsets(self, lookups: Lookups) -> Found:
         """Return the offsets of the topics that still exist. An offset is -1 if there is none."""
         wanted = {
@@ -240,7 +244,8 @@ class Reader:
             try:
                 found[name] = self.helper.value_of(outcome)
             except RequestError as error:
-                if lookups[name][0] == EARLIEST_LOCAL and "UnsupportedVersion" in error.kind:
+                # Old brokers have no EARLIEST_LOCAL, and old message formats no timestamps.
+                if "Unsupported" in error.kind and lookups[name][0] not in (LATEST, EARLIEST):
                     continue
                 self.require_brokers()
                 existing = existing or self.ask("topics")

@@ -18,6 +18,7 @@ _SCREENED_BYTES = 600 * 1024  # enough for two of the largest batches that are t
 _ALL_SCREENED_BYTES = 32 * MIB  # shared in proportion to size, on top of that
 _KEPT_BYTES = 16 * MIB  # of decoded records in the helper's heap
 _MOST_PARTITIONS = 4
+_SHORT_LOG_BYTES = 1024 * MIB
 _PROBED_OFFSETS = 100
 
 # Called with a topic's name, and its records as Sample.java lists them.
@@ -100,8 +101,9 @@ class Sampler:
         self, topic: TopicLayout, logs: Sequence[PartitionLog], most: float, screened: float
     ) -> Sample:
         size = disk_bytes_per_offset(topic, logs) if topic.policy else None
-        # What was the end of the log may have been compacted or purged by now.
-        if topic.is_compacted or (topic.retention_ms is None and any(log.start for log in logs)):
+        # In a short log, what was the end may have been compacted or deleted by now.
+        is_short = any(log.start for log in logs) and (size_of(logs) or 0) < _SHORT_LOG_BYTES
+        if topic.is_compacted or is_short:
             size, logs = None, self._refreshed(topic, logs)
             if not any(log.end > log.local_start for log in logs):
                 return Sample()
@@ -111,6 +113,10 @@ class Sampler:
             size, most = probe.bytes_per_offset, most - probe.fetched_bytes
             if not (size and screened and most > 0):
                 return probe
+        if is_short:  # stay away from the oldest segment, which may be deleted next
+            most = min(
+                most, max(size * sum(log.end - log.local_start for log in logs) / 2, _LEAST_BYTES)
+            )
         partitions = min(max(int(most // MIB), 1), _MOST_PARTITIONS)
         return self._fetch(topic.name, _tails(logs, partitions, most / size), most, screened)
 
@@ -129,6 +135,8 @@ class Sampler:
             left = budget - self.read_bytes
             if left <= 0:
                 break
+            if name in self.reader.deleted:
+                continue
             most, screened = least, 0.0
             if rank < MOST_SCREENED_TOPICS:
                 most = min(max(budget * shares[name], _SCREENED_BYTES), _MOST_BYTES)
@@ -146,4 +154,6 @@ class Sampler:
                 continue
             if sample.records:
                 samples[name] = sample
+            else:
+                self.failures[name] = "its latest records were deleted before they could be read"
         return samples

@@ -62,7 +62,8 @@ class ScanResult:
     has_replica_selector: bool | None
     topics: Sequence[ScannedTopic]  # the largest first
     internal: Sequence[str]  # Kafka's own topics, which are left out
-    unavailable: Sequence[str]  # left out, because they had no leader or were deleted
+    leaderless: Sequence[str]  # left out, because one of their partitions has no leader
+    deleted: Collection[str]  # during the scan
     hidden: int  # the topics on the disks that may not be described
     refused: Mapping[Right, Collection[str]]
     sampling_failures: Mapping[str, str]
@@ -141,7 +142,7 @@ def _tracked(say: Say, what: str, items: Sequence[Item]) -> Iterator[Item]:
 
 
 def _watch(reader: Reader, until_s: float, say: Say) -> None:
-    step_s = max(2 * _PROGRESS_S, (until_s - time.monotonic()) / 20)
+    step_s = max(_PROGRESS_S, (until_s - time.monotonic()) / 20)
     while (left := until_s - time.monotonic()) > 0:
         say(f"Watching the present rates and consumer groups: {math.ceil(left):,} s left")
         time.sleep(min(left, step_s))
@@ -193,6 +194,7 @@ def _scan(reader: Reader, request: ScanRequest, say: Say) -> ScanResult:
     hours = partial(_tracked, say, "hours")
     history = read_history(reader.offsets, topics, first.logs, first.at_ms, hours)
 
+    reader.forget_deleted(topics)
     keep = request.samples.save if request.samples else None
     sampler = Sampler(reader, request.most_bytes, request.mib_per_s * MIB, keep)
     by_name, shares = {t.name: t for t in topics}, shares_of(topics, first.logs, history)
@@ -201,6 +203,7 @@ def _scan(reader: Reader, request: ScanRequest, say: Say) -> ScanResult:
     samples = sampler.sample_all(by_name, first.logs, shares, partial(_tracked, say, "topics"))
 
     _watch(reader, first.at_s + request.watch_s, say)
+    reader.forget_deleted(topics)
     last = take_snapshot(reader, topics) if request.watch_s else first
     reader.require_brokers()
     history = _without_old_timestamps(reader, history, first, last)
@@ -228,7 +231,8 @@ def _scan(reader: Reader, request: ScanRequest, say: Say) -> ScanResult:
         has_selector,
         scanned,
         [topic.name for topic in listed if is_internal(topic.name)],
-        sorted({topic.name for topic in own} - {topic.name for topic in scanned}),
+        [topic.name for topic in own if -1 in topic.leaders],
+        reader.deleted,
         sum(not is_internal(name) for name in on_disk - {topic.name for topic in listed}),
         dict(reader.refused),
         sampler.failures,

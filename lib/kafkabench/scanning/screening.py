@@ -50,6 +50,7 @@ class Sample(BaseModel):
     batches: int = 0
     producer_ids: int = 0
     is_transactional: bool = False
+    has_old_format: bool = False
     bytes_by_codec: dict[str, int] = {}
     rebuilt: list[_Rebuild] = []
 

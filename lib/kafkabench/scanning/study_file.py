@@ -34,7 +34,7 @@ How each topic's values were found, the largest topic first:
                       is the rate during the watch if that was higher, or if history is lacking.
   average_pct         The mean over that history, in percent of the peak.
   consumer_groups     The groups that have members on the topic, or whose offsets are moving.
-  partitions, replicas, retention, local_retention, cleanup_policy
+  partitions, replicas, retention, local_retention, cleanup_policy, topic_sets_compression
                       The topic's description and settings.
   stored_size         One replica's size, if it does not follow from the rate and the retention.
   segment_overhead    One replica's bytes on disk beyond its retention.
@@ -122,7 +122,7 @@ def _cluster_keys(result: ScanResult) -> Iterator[tuple[str, Any, str]]:
     yield "discount_pct", None, "fill in your discount on machines, if you have one"
     yield "p99_ms", None, "fill in your limit on p99 latency, if you have one"
     yield "brokers", brokers, "as the cluster describes itself"
-    if result.hidden or result.unavailable:
+    if result.hidden or result.leaderless:
         yield "partial", True, "some topics are left out, so the plan changes no machines"
     elif Right.DESCRIBE_CLUSTER in result.refused:
         yield "partial", True, "FILL IN: false if this user may describe every topic"
@@ -157,6 +157,8 @@ def topic_keys(result: ScanResult, topic: ScannedTopic) -> dict[str, Any]:
         keys["stored_size"] = None if topic.whole_bytes is None else _size(topic.whole_bytes)
     if topic.overhead_bytes:
         keys["segment_overhead"] = _size(topic.overhead_bytes)
+    if (layout.settings or {}).get("compression.type", "producer") != "producer":
+        keys["topic_sets_compression"] = True
     if sample:
         found = {
             "compression": max(sample.bytes_by_codec, key=sample.bytes_by_codec.__getitem__),
@@ -171,7 +173,7 @@ def topic_keys(result: ScanResult, topic: ScannedTopic) -> dict[str, Any]:
 
 
 def _about_topic(topic: ScannedTopic) -> Iterator[str]:
-    history, sample, settings = topic.history, topic.sample, topic.layout.settings or {}
+    history, sample = topic.history, topic.sample
     if topic.disk_bytes is not None:
         yield f"One replica has {_size(topic.disk_bytes)} on disk."
     elif not topic.follows_rate and topic.whole_bytes:
@@ -197,10 +199,10 @@ def _about_topic(topic: ScannedTopic) -> Iterator[str]:
         yield f"The sample has {count(sample.records, 'record')}."
         if len(sample.bytes_by_codec) > 1:
             yield f"Its codecs are mixed: {listed(sorted(sample.bytes_by_codec))}."
+        if sample.has_old_format:
+            yield "Its message format is from before Kafka 0.11, so no other codec was tried."
         if sample.is_transactional:
             yield "It is written in transactions."
-    if (codec := settings.get("compression.type", "producer")) != "producer":
-        yield f"The topic sets compression.type={codec}, whatever its producers send."
 
 
 def _topic_lines(result: ScanResult, topic: ScannedTopic, folder: Path, rank: int) -> Iterator[str]:

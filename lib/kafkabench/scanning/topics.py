@@ -64,7 +64,7 @@ class ScannedTopic:
         def new_bytes(old: PartitionLog, new: PartitionLog) -> int | None:
             if old.size is None or new.size is None or old.local_start != new.local_start:
                 return None
-            is_cleaned = new.size < old.size or (self.layout.is_compacted and self.sample)
+            is_cleaned = new.size < old.size or self.layout.is_compacted
             return None if is_cleaned else new.size - old.size
 
         pairs = zip(self.logs, self.watched.logs, strict=True) if self.watched else ()

@@ -111,6 +111,7 @@ class TopicKeys(Model):
     record_bytes: Annotated[float, Field(gt=0)] | None = None  # the mean size of a value
     records_per_batch: RecordsPerBatch | None = None
     producers: Positive | None = None
+    topic_sets_compression: bool | None = None  # if its compression.type is not producer
     sample: TopicSample | None = None
     sampled_ratios: SampledRatios | None = None
     planned_local_retention: Retention | None = None

@@ -81,6 +81,9 @@ def _from_samples(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
         )
     names = cluster.scenario.topics.names
     settings = by_topic("producers", {names[i]: t.settings(v) for i, (t, v) in chosen.items()})
+    overrides = target.of_topics("topic_sets_compression")
+    texts = {names[index]: "compression.type=producer" for index in chosen if overrides[index]}
+    settings += by_topic("topic settings", texts)
     yield Option(cluster.choice, target.with_topics(changes), settings, needs, Evidence.SAMPLED)
 
 

@@ -42,9 +42,9 @@ def right_size(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
         ["compact" not in (each or "") for each in target.of_topics("cleanup_policy")]
     )
     written = cluster.month.demand.average * topics.replicas * GIB_A_MONTH
-    if gib := written[may_grow & (topics.stored_gib >= 0)].sum():
+    if gib := written[may_grow & np.isnan(topics.retention_s)].sum():
         needs.append(
-            "Topics with a stored_size are sized as they are now. If nothing deletes their "
+            "Topics with no retention are sized as they are now. If nothing deletes their "
             f"records, they need {math.ceil(gib):,} GiB more disk each month."
         )
     # Without the limits of its machines, nothing shows that fewer brokers would be enough.

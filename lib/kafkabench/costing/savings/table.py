@@ -41,7 +41,8 @@ def _size(cluster: BilledCluster) -> str:
     if not row.get("volume_gib"):
         return text
     volumes = f"{row['volume_count']} × " if row["volume_count"] > 1 else ""
-    text += f", each with {volumes}{math.ceil(row['volume_gib'] - 1e-6):,} GiB"
+    text += ", each" if row["brokers"] != 1 else ""
+    text += f" with {volumes}{math.ceil(row['volume_gib'] - 1e-6):,} GiB"
     speeds = [f"{row['volume_mib_per_s']:,.0f} MiB/s"] if cluster.month.disk.mib_per_s else []
     kind, iops = disk_types().get(row["volume"]), row["volume_iops"] or 0
     speeds += [f"{iops:,.0f} IOPS"] if kind and iops > kind.included_iops else []

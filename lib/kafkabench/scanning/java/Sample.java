@@ -33,6 +33,7 @@ final class Sample {
 
     final List<Batch> kept = new ArrayList<>();
     boolean isTransactional;
+    boolean hasOldFormat; // from before Kafka 0.11, which has other sizes and no zstd
     private final long mostHeap;
     private final BufferSupplier buffers = BufferSupplier.create();
     private final Map<String, Long> sums = new HashMap<>();
@@ -92,6 +93,7 @@ final class Sample {
         count("keyed_bytes", size * keyedBytes / batch.plainBytes);
         bytesByCodec.merge(stored.compressionType().name, size, Long::sum);
         producers.add(stored.producerId());
+        hasOldFormat |= stored.magic() < RecordBatch.MAGIC_VALUE_V2;
         isTransactional |= stored.isTransactional();
     }
 
@@ -118,6 +120,7 @@ final class Sample {
         boolean areCounted = !producers.contains(RecordBatch.NO_PRODUCER_ID);
         totals.put("producer_ids", areCounted ? producers.size() : 0);
         totals.put("is_transactional", isTransactional);
+        totals.put("has_old_format", hasOldFormat);
         return totals;
     }
 

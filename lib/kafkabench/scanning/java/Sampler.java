@@ -36,10 +36,12 @@ final class Sampler {
     /** The last version of Fetch that names topics, and has no need of their ids. */
     private static final short NAMED_TOPICS = 12;
 
-    private static final int MOST_FETCH_BYTES = 1 << 20;
+    private static final int LEAST_FETCH_BYTES = 1 << 16;
+    private static final int MOST_THROTTLED = 20; // times in a row
 
     private final NetworkClient client;
     private final int timeoutMs;
+    private int fetchBytes = 1 << 20; // it shrinks under a quota
     private long nextFetchNanos = System.nanoTime();
 
     Sampler(Map<String, Object> settings) {
@@ -67,6 +69,7 @@ final class Sampler {
         Sample sample = new Sample(request.get("kept_bytes").asLong());
         long budget = request.get("bytes").asLong();
         long fetched = 0;
+        int throttled = 0;
         int rangesLeft = request.get("ranges").size();
         for (JsonNode range : request.get("ranges")) {
             var partition = new TopicPartition(topic, range.get(0).asInt());
@@ -75,13 +78,21 @@ final class Sampler {
             sample.startPartition(partition.partition());
             List<RecordBatch> batches = new ArrayList<>();
             while (position < range.get(2).asLong() && fetched < limit) {
-                int most = (int) Math.min(limit - fetched, MOST_FETCH_BYTES);
+                int most = (int) Math.min(limit - fetched, fetchBytes);
                 Records records;
                 try {
                     records = fetch(leaders.get(partition.partition()), partition, position, most);
                 } catch (OffsetOutOfRangeException deletedMeanwhile) {
                     break;
                 }
+                if (records == null) {
+                    if (++throttled > MOST_THROTTLED) {
+                        throw Errors.THROTTLING_QUOTA_EXCEEDED.exception();
+                    }
+                    fetchBytes = Math.max(fetchBytes / 2, LEAST_FETCH_BYTES);
+                    continue;
+                }
+                throttled = 0;
                 fetched += records.sizeInBytes();
                 pace(records.sizeInBytes(), request.get("bytes_per_s").asDouble());
                 long before = position;
@@ -128,8 +139,9 @@ final class Sampler {
         Thread.sleep(Math.max((nextFetchNanos - System.nanoTime()) / 1_000_000, 0));
     }
 
+    /** Returns batches from an offset on. If a quota holds them back, waits and returns null. */
     private Records fetch(Node leader, TopicPartition partition, long offset, int most)
-            throws IOException {
+            throws IOException, InterruptedException {
         nextFetchNanos = Math.max(nextFetchNanos, System.nanoTime());
         if (leader == null || leader.isEmpty()) {
             throw Errors.LEADER_NOT_AVAILABLE.exception();
@@ -149,8 +161,9 @@ final class Sampler {
                         NetworkClientUtils.sendAndReceive(client, request, Time.SYSTEM)
                                 .responseBody();
         response.error().maybeThrow();
-        if (response.data().responses().isEmpty()) { // a quota held the records back
-            throw Errors.THROTTLING_QUOTA_EXCEEDED.exception();
+        if (response.data().responses().isEmpty()) {
+            Thread.sleep(response.throttleTimeMs());
+            return null;
         }
         var data = response.data().responses().get(0).partitions().get(0);
         Errors.forCode(data.errorCode()).maybeThrow();

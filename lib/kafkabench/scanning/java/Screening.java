@@ -74,7 +74,7 @@ final class Screening {
             }
         }
         List<Object> results = new ArrayList<>();
-        if (batches.isEmpty()) {
+        if (batches.isEmpty() || sample.hasOldFormat) {
             return results;
         }
         results.add(rebuilt(batches, request.get("codecs")));
