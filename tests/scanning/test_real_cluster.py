@@ -257,7 +257,7 @@ def test_the_notebook_changes_nothing_and_shows_no_record(cluster, scanned, work
     assert topics_in("params/scanned.yml").keys() == scanned.topics.keys()
 
 
-def test_the_amount_and_the_rate_of_reading_are_bounded(cluster, scanned, work):
+def test_it_says_how_much_it_will_read_and_reads_no_more(cluster, scanned, work):
     limits = ["--most-read", "1MiB", "--read-mib-per-s", "0.5", "--watch", "0"]
     done = scan(cluster, "reader", *limits)
     assert "It reads at most 1 MiB of records, at 0.5 MiB/s" in done.stderr.splitlines()[1]
