@@ -9,7 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kafkabench.scanning.reader import Found, Lookups, TopicLayout
-from kafkabench.scanning.snapshot import PartitionLog, size_of
+from kafkabench.scanning.snapshot import (
+    PartitionLog,
+    is_truncated,
+    retained_offsets,
+    size_of,
+)
 
 HOUR_MS = 3_600_000
 WEEK_MS = 168 * HOUR_MS
@@ -95,22 +100,18 @@ class _Curve:
         return list(range(last, first - 1, -_STEP_MS))
 
 
-def _kept(log: PartitionLog) -> int:
-    return log.end - log.start
-
-
 def _curves(
     topics: Sequence[TopicLayout], logs: Mapping[str, Sequence[PartitionLog]], now_ms: int
 ) -> list[_Curve]:
     """Return a curve for each topic. In a large cluster, it has only the largest partitions."""
-    filled = {t.name: [p for p in t.partitions if _kept(logs[t.name][p])] for t in topics}
+    filled = {t.name: [p for p in t.partitions if logs[t.name][p].retained] for t in topics}
     counts = np.array([len(each) for each in filled.values()])
     limits = range(1, int(counts.max(initial=1)) + 1)
     most = max(bisect_right(limits, MOST_PARTITIONS, key=lambda n: np.minimum(counts, n).sum()), 1)
     curves = []
     for topic in topics:
         its = logs[topic.name]
-        largest = sorted(filled[topic.name], key=lambda p, its=its: -_kept(its[p]))  # type: ignore[misc]
+        largest = sorted(filled[topic.name], key=lambda p, its=its: -its[p].retained)  # type: ignore[misc]
         limit = min(most, _MOST_TIERED_PARTITIONS) if topic.is_tiered else most
         curves.append(_Curve(topic, its, largest[:limit], now_ms))
     return curves
@@ -119,7 +120,7 @@ def _curves(
 def is_limited_by_size(topic: TopicLayout, logs: Sequence[PartitionLog]) -> bool:
     """Return whether retention.bytes has been deleting the topic's records."""
     limit = topic.number("retention.bytes")
-    if limit is None or not any(log.start for log in logs):
+    if limit is None or not is_truncated(logs):
         return False
     return topic.is_tiered or size_of(logs) is None or any((g.size or 0) >= limit for g in logs)
 
@@ -205,8 +206,8 @@ def _drop_misled_partitions(lookup: Lookup, curves: dict[str, _Curve]) -> None:
 
 
 def _history(curve: _Curve, fine: Sequence[int]) -> History:
-    looked_up = sum(_kept(curve.logs[partition]) for partition in curve.partitions)
-    scale = sum(map(_kept, curve.logs)) / looked_up
+    looked_up = sum(curve.logs[partition].retained for partition in curve.partitions)
+    scale = retained_offsets(curve.logs) / looked_up
     counts = curve.between(curve.edges) * scale
     span_ms = curve.now_ms - curve.start_ms
     hourly = counts[: span_ms // HOUR_MS].tolist()

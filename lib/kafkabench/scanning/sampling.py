@@ -9,7 +9,12 @@ from kafkabench.scanning.helper import RequestError
 from kafkabench.scanning.history import History
 from kafkabench.scanning.reader import EARLIEST, LATEST, Reader, Right, TopicLayout
 from kafkabench.scanning.screening import MOST_SCREENED_BYTES, VARIANTS, Sample
-from kafkabench.scanning.snapshot import PartitionLog, size_of
+from kafkabench.scanning.snapshot import (
+    PartitionLog,
+    is_truncated,
+    local_offsets,
+    size_of,
+)
 from kafkabench.study.values import MIB
 
 MOST_SCREENED_TOPICS = 200
@@ -27,7 +32,7 @@ Keep = Callable[[str, Sequence[Sequence[Any]]], None]
 
 def disk_bytes_per_offset(topic: TopicLayout, logs: Sequence[PartitionLog]) -> float | None:
     """Return the mean size of an offset on disk. Compaction leaves offsets that have no bytes."""
-    size, offsets = size_of(logs), sum(log.end - log.local_start for log in logs)
+    size, offsets = size_of(logs), local_offsets(logs)
     return size / offsets if size and offsets > 0 and not topic.is_compacted else None
 
 
@@ -43,7 +48,7 @@ def shares_of(
     stored, written = {}, {}
     for topic in topics:
         its, past = logs[topic.name], history.get(topic.name)
-        if offsets := sum(log.end - log.local_start for log in its):
+        if offsets := local_offsets(its):
             stored[topic.name] = size = size_of(its) or offsets
             written[topic.name] = past.total / max(past.span_s, 60) * size / offsets if past else 0
     totals = [(each, sum(each.values())) for each in (stored, written) if any(each.values())]
@@ -102,7 +107,7 @@ class Sampler:
     ) -> Sample:
         size = disk_bytes_per_offset(topic, logs) if topic.policy else None
         # In a short log, what was the end may have been compacted or deleted by now.
-        is_short = any(log.start for log in logs) and (size_of(logs) or 0) < _SHORT_LOG_BYTES
+        is_short = is_truncated(logs) and (size_of(logs) or 0) < _SHORT_LOG_BYTES
         if topic.is_compacted or is_short:
             size, logs = None, self._refreshed(topic, logs)
             if not any(log.end > log.local_start for log in logs):
@@ -114,9 +119,7 @@ class Sampler:
             if not (size and screened and most > 0):
                 return probe
         if is_short:  # stay away from the oldest segment, which may be deleted next
-            most = min(
-                most, max(size * sum(log.end - log.local_start for log in logs) / 2, _LEAST_BYTES)
-            )
+            most = min(most, max(size * local_offsets(logs) / 2, _LEAST_BYTES))
         partitions = min(max(int(most // MIB), 1), _MOST_PARTITIONS)
         return self._fetch(topic.name, _tails(logs, partitions, most / size), most, screened)
 

@@ -25,6 +25,11 @@ class PartitionLog:
     size: int | None  # in bytes, on disk
     sized_at_s: float
 
+    @property
+    def retained(self) -> int:
+        """The number of offsets from its start to its end."""
+        return self.end - self.start
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -39,6 +44,20 @@ def size_of(logs: Sequence[PartitionLog]) -> int | None:
     """Return the bytes on disk of one replica of each partition, or None if any is unknown."""
     sizes = [log.size for log in logs if log.size is not None]
     return sum(sizes) if len(sizes) == len(logs) else None
+
+
+def retained_offsets(logs: Sequence[PartitionLog]) -> int:
+    return sum(log.retained for log in logs)
+
+
+def local_offsets(logs: Sequence[PartitionLog]) -> int:
+    """Return the number of retained offsets that are on the brokers' disks."""
+    return sum(log.end - log.local_start for log in logs)
+
+
+def is_truncated(logs: Sequence[PartitionLog]) -> bool:
+    """Return whether the oldest records of any partition have been deleted."""
+    return any(log.start for log in logs)
 
 
 def take_snapshot(reader: Reader, topics: Sequence[TopicLayout]) -> Snapshot:

@@ -19,6 +19,7 @@ from kafkabench.scanning.reader import Right
 from kafkabench.scanning.sampling import MOST_SCREENED_TOPICS
 from kafkabench.scanning.scan import ScanResult
 from kafkabench.scanning.screening import significant
+from kafkabench.scanning.snapshot import retained_offsets
 from kafkabench.scanning.topics import RateSource, ScannedTopic
 from kafkabench.store.files import write_whole
 from kafkabench.study.topics import UNKNOWN
@@ -183,7 +184,7 @@ def _about_topic(topic: ScannedTopic) -> Iterator[str]:
         if history.is_scaled:
             yield "That history is scaled up from some of its partitions."
     elif topic.rate_source is RateSource.WATCH and topic.watched:
-        is_empty = all(log.start == log.end for log in topic.logs)
+        is_empty = not retained_offsets(topic.logs)
         why = (
             "it has too little history" if history or is_empty else "its timestamps are not usable"
         )

@@ -11,7 +11,13 @@ from kafkabench.scanning.history import LEAST_HOURS, History, is_limited_by_size
 from kafkabench.scanning.reader import Group, TopicLayout
 from kafkabench.scanning.sampling import disk_bytes_per_offset
 from kafkabench.scanning.screening import Sample
-from kafkabench.scanning.snapshot import PartitionLog, Snapshot, size_of
+from kafkabench.scanning.snapshot import (
+    PartitionLog,
+    Snapshot,
+    is_truncated,
+    retained_offsets,
+    size_of,
+)
 from kafkabench.study.kafka_settings import DEFAULT_BATCH_BYTES
 
 _VISITS_PER_PRODUCER = 3  # with fewer, the sample has probably missed some producers
@@ -90,13 +96,13 @@ class ScannedTopic:
         # Then the disks may hold fewer records than the offsets suggest.
         may_have_gaps = not self.layout.policy or self.layout.is_tiered
         is_too_low = may_have_gaps and recent > _IMPLAUSIBLE * on_disk
-        is_too_high = any(log.start for log in self.logs) and on_disk > _IMPLAUSIBLE * recent
+        is_too_high = is_truncated(self.logs) and on_disk > _IMPLAUSIBLE * recent
         return recent if is_too_low or is_too_high else on_disk
 
     @property
     def _may_be_purged(self) -> bool:
         """Whether something other than retention has been deleting all but its latest records."""
-        if not any(log.start for log in self.logs) or is_limited_by_size(self.layout, self.logs):
+        if not is_truncated(self.logs) or is_limited_by_size(self.layout, self.logs):
             return False
         span_s = self.history.span_s if self.history else 0
         return span_s < min((self.retention_s or math.inf) / 2, LEAST_HOURS * 3600)
@@ -128,7 +134,7 @@ class ScannedTopic:
             return RateSource.HISTORY
         if self.watched:
             return RateSource.WATCH
-        is_empty = all(log.start == log.end for log in self.logs)
+        is_empty = not retained_offsets(self.logs)
         return RateSource.FIRST_RECORD if self.history or is_empty else RateSource.NONE
 
     @cached_property
@@ -166,7 +172,7 @@ class ScannedTopic:
         milliseconds = self.layout.retention_ms
         if milliseconds is None:
             return None
-        is_reached = any(log.start for log in self.logs) and milliseconds < 10 * _YEAR_MS
+        is_reached = is_truncated(self.logs) and milliseconds < 10 * _YEAR_MS
         return max(milliseconds, 1) / 1000 if is_reached or milliseconds <= _YEAR_MS else None
 
     @cached_property
@@ -198,12 +204,12 @@ class ScannedTopic:
     def whole_bytes(self) -> float | None:
         """The size of one copy of all its records. Without the disks' sizes, it is an estimate."""
         if self.disk_bytes is None:
-            kept = sum(log.end - log.start for log in self.logs)
+            kept = retained_offsets(self.logs)
             # Compaction removes an unknown share of the offsets.
             return None if self.layout.is_compacted and kept else self._in_bytes(kept)
         remote = self._in_bytes(sum(log.local_start - log.start for log in self.logs))
         if self.layout.is_tiered and remote == 0:  # an old broker does not say what is remote
-            estimate = self._in_bytes(sum(log.end - log.start for log in self.logs))
+            estimate = self._in_bytes(retained_offsets(self.logs))
             return max(self.disk_bytes, estimate or 0)
         return None if remote is None else self.disk_bytes + remote
 
