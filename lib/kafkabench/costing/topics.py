@@ -30,6 +30,7 @@ class Topics:
     rack_aware: Flags
     retention_s: PerTopic
     local_retention_s: PerTopic
+    is_compacted: Flags
     is_tiered: Flags
     stored_gib: PerTopic  # of one replica
     overhead_gib: PerTopic  # of one replica; 0 if it is not set
@@ -65,6 +66,7 @@ def topics_of(target: Target) -> Topics:
         rack_aware=in_use("rack_aware_producers"),
         retention_s=retention,
         local_retention_s=local,
+        is_compacted=is_compacted,
         is_tiered=(local > 0) & ~(local >= retention) & ~is_compacted,
         stored_gib=numbers("stored_size") / GIB,
         overhead_gib=np.nan_to_num(numbers("segment_overhead")) / GIB,

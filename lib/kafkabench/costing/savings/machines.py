@@ -38,11 +38,8 @@ def right_size(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
     if volume and cluster.row["volume"] != INSTANCE_STORE and cluster.location.cloud.disk:
         changes["volume"] = TargetVolume(type=volume.type, count=volume.count)
     needs, topics = [], cluster.scenario.topics
-    may_grow = np.array(
-        ["compact" not in (each or "") for each in target.of_topics("cleanup_policy")]
-    )
     written = cluster.month.demand.average * topics.replicas * GIB_A_MONTH
-    if gib := written[may_grow & np.isnan(topics.retention_s)].sum():
+    if gib := written[~topics.is_compacted & np.isnan(topics.retention_s)].sum():
         needs.append(
             "Topics with no retention are sized as they are now. If nothing deletes their "
             f"records, they need {math.ceil(gib):,} GiB more disk each month."
