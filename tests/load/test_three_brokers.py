@@ -1,15 +1,18 @@
-"""Racks, moving leaders and planned faults, on three real brokers."""
+"""Racks, tiered storage, moving leaders and planned faults, on three real brokers."""
 
 import re
 import shutil
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
 import kafkabench as kb
-from helpers import server_process
+from bills import row_of
+from helpers import server_process, wait_for
 from kafkabench.load.admin import Admin
 from kafkabench.report.words import figure
+from kafkabench.study.values import MIB
 from lab import running
 from papers import first_screen
 
@@ -26,21 +29,84 @@ SAFE = {
 def three(tmp_path_factory):
     settings = {"broker.session.timeout.ms": 1000 * SESSION_S, "broker.heartbeat.interval.ms": 500}
     settings |= {"offsets.topic.num.partitions": 3}
-    keys = f"{{brokers: 3, racks: 3, heap: 300m, settings: {settings}}}"
-    with running(tmp_path_factory.mktemp("three"), keys, warmup="none") as lab:
+    keys = f"{{brokers: 3, racks: 3, heap: 300m, tiered_storage: true, settings: {settings}}}"
+    with running(tmp_path_factory.mktemp("three"), keys, warmup="none", clients="4.4.0") as lab:
         yield lab
 
 
-def test_consumers_follow_their_rack_and_wire_a_leader(three):
-    load = {"duration": "2s", "producers": {"rate": 1000, "record_bytes": 1000, "keys": 600}}
-    shares = {}
-    for nearest in (False, True):
-        consumers = {"count": 3, "reads": "live", "follower_fetch": nearest}
-        _, row = three.measure(**load, consumers=consumers)
-        assert (row["records"], "own rack" in (row["reason"] or "")) == (6000, False)
-        shares[nearest] = row["own_rack_pct"]
-    assert (shares[False], shares[True] > 95) == (pytest.approx(100 / 3, abs=3), True)
+@pytest.mark.parametrize(
+    ("replicas", "keys", "in_own_rack", "shares_pct"),
+    [(3, 6000, False, [33.3, 33.3]), (3, None, True, [100, 100]), (2, 6000, True, [33.3, 66.7])],
+)
+def test_the_bills_traffic_is_what_crosses_racks(three, replicas, keys, in_own_rack, shares_pct):
+    settings = {"compression.type": "zstd", "linger.ms": 200}
+    producers = {"count": 3, "rate": 3000, "record_bytes": 1000, "payload": "json", "keys": keys}
+    written, read = three.measure(
+        duration="2s",
+        topic={"replicas": replicas, "partitions": 3},
+        producers=producers | {"rack_aware": in_own_rack, "settings": settings},
+        consumers={"count": 3, "reads": "live", "follower_fetch": in_own_rack},
+    )
+    assert (read["records"], "own rack" in (read["reason"] or "")) == (18_000, False)
+    assert [written["own_rack_pct"], read["own_rack_pct"]] == pytest.approx(shares_pct, abs=3)
+    assert 1 <= written["partition_skew"] < 1.15
 
+    stored = written["mib_per_s"] / written["compression_ratio"]
+    row = row_of(
+        zones=3,
+        bytes_in_mib_per_s=stored,
+        replicas=replicas,
+        consumer_groups=3,
+        keyed_pct=100 * bool(keys),
+        follower_fetch=in_own_rack,
+        rack_aware_producers=in_own_rack,
+    )
+    usd_per_mib_s = row.traffic_usd / row.cross_zone_mib_per_s
+    counted = {
+        "producer": written["cross_rack_mib_per_s"],
+        "replication": written["replication_cross_rack_mib_per_s"],
+        # The consumers end a little after the producers, which lowers their rates.
+        "consumer": read["cross_rack_mib_per_s"] * 3 * written["mib_per_s"] / read["mib_per_s"],
+    }
+    for part, mib_per_s in counted.items():
+        formula = getattr(row, f"{part}_traffic_usd") / usd_per_mib_s
+        assert mib_per_s == pytest.approx(formula, rel=0.05, abs=0.02 * stored), part
+
+
+def test_a_backlog_is_read_from_the_remote_tier_which_is_emptied_afterwards(three):
+    remote = Path(three.inner.hosts()[0].folder, "remote")
+    with patch.object(Admin, "delete_all"):
+        written, read = three.measure(
+            "measure",
+            duration="10s",
+            topic={"partitions": 2, "local_retention": "2s"},
+            producers={"rate": 500, "record_bytes": 1000, "settings": {"linger.ms": 100}},
+            consumers={"backlog": "3500kB"},
+        )
+    assert (written["status"], read["records"], read["drained"]) == ("ok", 5000, True)
+    # The disks keep the retention of 2 s, an open segment of 1 s, and what is not yet deleted.
+    assert (55 < written["remote_pct"] < 85, 25 < read["remote_read_pct"] < 75) == (True, True)
+    assert 0 < written["upload_lag_s"] < 2.5
+    one_copy_mib = 5000 * 1000 / written["compression_ratio"] / MIB
+    local_mib = 3 * one_copy_mib * (1 - written["remote_pct"] / 100)
+    assert written["local_disk_mib"] == pytest.approx(local_mib, abs=0.35 * one_copy_mib)
+
+    def uploaded_mib():
+        return sum(file.stat().st_size for file in remote.rglob("*.log")) / MIB
+
+    wait_for(lambda: uploaded_mib() == pytest.approx(one_copy_mib, rel=0.01), 20)
+    Admin(three.inner).delete_all()
+    wait_for(lambda: not list(remote.rglob("*.log")), 20)
+    opening = first_screen(three.run)
+    assert "of the backlog was only in the remote tier" in opening
+    assert "A folder does not have the latency of S3" in opening
+    shutil.rmtree(three.inner.folder.trial_path(written["trial"]))  # other tests make papers too
+
+    (row,) = three.measure(duration="1s", topic={"local_retention": "1h"}, producers={"rate": 1})
+    assert (row["status"], row["reason"][:20]) == ("failed", "nothing was uploaded")
+
+
+def test_wire_follows_a_leader(three):
     three.ask("topics")
     producers = {"rate": 200, "settings": {"acks": "all"}}
     with (
@@ -71,7 +137,7 @@ def test_a_kill_stalls_for_seconds_a_clean_stop_for_less_and_neither_loses_a_rec
     assert (killed["fault"][:12], killed["hit_controller"]) == ("kill broker-", False)
     assert killed["p99_during_ms"] > max(3000, killed["p99_before_ms"])
     assert 0 < killed["recovery_s"] < 40 - 9
-    assert three.ask("balance") == "0 3"
+    assert three.ask("balance") == "0 4"
 
     opening = first_screen(three.run)
     assert "A crash of a broker stalls writes for" in opening
@@ -81,7 +147,7 @@ def test_a_kill_stalls_for_seconds_a_clean_stop_for_less_and_neither_loses_a_rec
     stopped, read = three.measure(duration="6s", events={"at": "2s", "stop": "zone"}, **SAFE)
     assert (stopped["status"], stopped["down"], read["lost_records"]) == ("ok", "zone", 0)
     assert stopped["longest_stall_s"] < killed["longest_stall_s"] / 2
-    assert three.ask("balance") == "0 3"
+    assert three.ask("balance") == "0 4"
     assert three.cluster.health()["running"].all()
 
 
@@ -100,7 +166,7 @@ def test_a_frozen_broker_stalls_writes_until_the_requests_to_it_time_out(three, 
     assert (read["records"], read["lost_records"], read["duplicate_records"]) == (14_400, 0, 0)
     assert re.match(r"freeze (broker-\d); start \1", frozen["fault"])
     assert all(each.is_running() and each.status() != "stopped" for each in before)
-    assert three.ask("balance") == "0 3"
+    assert three.ask("balance") == "0 4"
     others = set(kb.Results(three.run).trials["trial"]) - {frozen["trial"]}
     alone = dict.fromkeys(others, "another test's")
     results = first_screen(three.run, leave_out=alone)

@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 import tarfile
+from pathlib import Path
 
 import nbformat
 import psutil
@@ -146,13 +147,17 @@ workloads:
     assert_nothing_left("run")
 
 
-def test_signals_and_a_kill_in_mid_fault_lose_no_trial_and_leave_no_process(work):
+def test_signals_in_tiered_trials_and_in_mid_fault_lose_no_trial_and_leave_nothing(work):
     write("study.yml", f"""{SMALL}order: listed
 expiry: 10s
-cluster: {{brokers: 2, heap: 300m}}
+cluster: {{brokers: 2, heap: 300m, tiered_storage: true}}
 workloads:
-  - {{name: w, repeats: 2, driver: stock, records: 50k}}
-  - {{name: fault, duration: 3s, producers: {{rate: 100}}, events: {{at: 1s, stop: broker}}}}
+  - {{name: w, driver: stock, records: 50k}}
+  - name: fault
+    duration: 7s
+    topic: {{partitions: 1, local_retention: 1s}}
+    producers: {{rate: 100}}
+    events: {{at: 5s, stop: broker}}
 """)  # fmt: skip
 
     def interrupt(number, *command, when):
@@ -170,17 +175,19 @@ workloads:
         )
         return cluster, said
 
-    def in_second_trial(cluster):
-        return cluster.trials() and processes_of(cluster.id, "ProducerPerformance")
+    def remote_segments(cluster):
+        folders = [Path(machine.folder, "remote") for machine in cluster.record.machines]
+        return [file for folder in folders for file in folder.rglob("*.log")]
 
-    first, said = interrupt(signal.SIGINT, "run", "study.yml", "--out", "run", when=in_second_trial)
+    first, said = interrupt(signal.SIGINT, "run", "study.yml", "--out", "run", when=remote_segments)
     assert "kafkabench resume run" in said
     assert_nothing_left("run")
     saved = first.trials()[0]
 
     killed, _ = interrupt(signal.SIGKILL, "resume", "run", when=lambda its: its.record.down)
     assert processes_of(killed.id, "kafka.Kafka")
-    wait_for(lambda: not processes_of(killed.id), 40)
+    assert remote_segments(killed)
+    wait_for(lambda: not (processes_of(killed.id) or remote_segments(killed)), 40)
     assert "expired" in quickly("status", "run").stdout
 
     kafkabench("resume", "run", "--no-report")
@@ -190,8 +197,7 @@ workloads:
     finished = [row for row in rows if row["interrupted"] == "false"]
     assert [(row["status"], row["reason"], row["stored_records"]) for row in finished] == [
         ("ok", "", "50000"),
-        ("ok", "", "50000"),
-        ("ok", "", "300"),
+        ("ok", "", "700"),
     ]
     assert (len({row["cluster"] for row in rows}), len({row["replicate"] for row in rows})) == (
         3,

@@ -19,10 +19,15 @@ _RATES = [
     *("mib_per_s", "offered_per_s", "network_mib_per_s", "compression_ratio"),
     *("search_low", "search_high"),
 ]
+_PLACEMENT = [
+    *("own_rack_pct", "cross_rack_mib_per_s", "replication_cross_rack_mib_per_s", "partition_skew"),
+    *("remote_pct", "local_disk_mib", "upload_lag_s", "remote_read_pct"),
+]
 COLUMNS = [
     *(*KEY, "clusters", "trials", "failed"),
     *("records_per_s", "low_per_s", "high_per_s", "min_per_s", "max_per_s", *_RATES),
     *("p50_ms", "p99_ms", "p99_low_ms", "p99_high_ms", "latency_kind", "records_per_batch"),
+    *_PLACEMENT,
 ]
 LIMIT_COLUMNS = [
     *(*KEY, "bottleneck", "evidence", "trial", "burst"),
@@ -54,7 +59,7 @@ def summary(trials: pd.DataFrame) -> pd.DataFrame:
         rates.agg(["min", "max"]).add_suffix("_per_s"),
         typical(trials, _RATES),
         latency(trials),
-        typical(trials, ["records_per_batch"]),
+        typical(trials, ["records_per_batch", *_PLACEMENT]),
     ]
     counts = count(trials)
     return counts.join([part.reindex(counts.index) for part in parts]).reset_index()

@@ -60,18 +60,36 @@ def cached(name: str, build: Callable[[Path], None]) -> Path:
     return folder
 
 
-def resolve(artifacts: Sequence[str], into: Path) -> None:
-    """Copy Maven artifacts (group:name:version) and their dependencies into a folder."""
-    entry = (
-        "<dependency><groupId>{}</groupId><artifactId>{}</artifactId>"
-        "<version>{}</version></dependency>"
+def collected(jars: Sequence[Path]) -> Path:
+    """Return a cache folder with copies of these jars."""
+
+    def build(into: Path) -> None:
+        for jar in jars:
+            shutil.copy(jar, into)
+
+    return cached(f"jars-{fingerprint([(str(j), j.stat().st_mtime_ns) for j in jars])}", build)
+
+
+def _dependency(artifact: str, *, alone: bool) -> str:
+    tags = zip(
+        ["groupId", "artifactId", "version", "classifier"], artifact.split(":"), strict=False
     )
+    xml = "".join(f"<{tag}>{text}</{tag}>" for tag, text in tags)
+    everything = "<exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>"
+    return f"<dependency>{xml}<exclusions>{everything * alone}</exclusions></dependency>"
+
+
+def resolve(artifacts: Sequence[str], into: Path, *, alone: bool = False) -> None:
+    """Copy Maven artifacts into a folder, with their dependencies unless they are wanted `alone`.
+
+    An artifact is group:name:version, which :classifier may follow.
+    """
     pom = into.with_name("pom.xml")
     pom.write_text(
         "<project><modelVersion>4.0.0</modelVersion><groupId>kafkabench</groupId>"
         "<artifactId>jars</artifactId>"
         "<version>1</version>"
-        f"<dependencies>{''.join(entry.format(*name.split(':')) for name in artifacts)}"
+        f"<dependencies>{''.join(_dependency(name, alone=alone) for name in artifacts)}"
         "</dependencies></project>"
     )
     trust = [

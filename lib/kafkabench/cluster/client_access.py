@@ -1,16 +1,14 @@
 """Client connection settings: the bootstrap servers and TLS stores, or the user's properties."""
 
-import shutil
 from datetime import timedelta
 from ipaddress import ip_address
 from pathlib import Path
 
-from kafkabench.cluster.artifacts import cached
+from kafkabench.cluster.artifacts import collected
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.hosts.host import Host
 from kafkabench.store.files import write_whole
 from kafkabench.store.records import now
-from kafkabench.study.model import fingerprint
 
 # Java requires a keystore password. It is not a secret: file permissions protect the key, which is
 # deleted with the cluster.
@@ -80,14 +78,4 @@ def client_settings(cluster: Deployment, host: Host) -> dict[str, object]:
 
 def extra_jars(cluster: Deployment) -> list[Path]:
     """Return the cache folder of the user's extra jars (such as a login module), if any."""
-    jars = cluster.access.jars if cluster.access else []
-
-    def build(into: Path) -> None:
-        for jar in jars:
-            shutil.copy(jar, into)
-
-    return (
-        [cached(f"jars-{fingerprint([(str(jar), jar.stat().st_mtime_ns) for jar in jars])}", build)]
-        if jars
-        else []
-    )
+    return [collected(cluster.access.jars)] if cluster.access and cluster.access.jars else []

@@ -1,9 +1,11 @@
 """Assigns servers to machines and ports, and writes each server's properties file."""
 
+import re
 from collections.abc import Mapping
 
 import javaproperties
 
+from kafkabench.cluster import remote_storage
 from kafkabench.cluster.client_access import issue_certificate, store_settings
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.public_listeners import require_authentication
@@ -152,6 +154,9 @@ def _kafka(cluster: Deployment, node: Node) -> dict[str, object]:
     if node.name in cluster.racks:
         settings["broker.rack"] = cluster.racks[node.name]
         settings["replica.selector.class"] = _RACK_AWARE  # unused unless client.rack is set
+    if tiering := cluster.candidate.tiered_storage:
+        of_tls = {key: value for key, value in settings.items() if re.match(r"ssl\.\w+store", key)}
+        settings |= remote_storage.broker_settings(cluster, host, tiering, of_tls)
     own = cluster.candidate.controllers.settings if "controller" in node.roles else {}
     return settings | own | cluster.candidate.settings
 
@@ -178,6 +183,7 @@ def configure(cluster: Deployment) -> None:
         if "zookeeper" in node.roles:
             files[f"metadata/{node.name}/myid"] = f"{node.id}\n"
         host = cluster.host(node.machine)
-        host.undo_at_end("3-metadata", f"rm -rf {host.quoted('metadata')} {host.quoted('configs')}")
+        folders = map(host.quoted, ["metadata", "configs", remote_storage.FOLDER])
+        host.undo_at_end("3-metadata", f"rm -rf {' '.join(folders)}")
         host.put(files)
         write_whole(cluster.folder.path / name, properties_text(settings))

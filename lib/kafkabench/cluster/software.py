@@ -11,6 +11,7 @@ from kafkabench.cluster.artifacts import fetch_kafka, unpack
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.java_compiler import jmx_agent
 from kafkabench.cluster.packages import install_jdk
+from kafkabench.cluster.remote_storage import plug_in
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
 from kafkabench.store.records import Software
@@ -114,6 +115,7 @@ def install(cluster: Deployment) -> None:
             java = checked_java(host, spec.jdk, kafka.number, least=8 if use == "server" else 11)
         if use == "server":
             host.stage(jmx_agent())  # now, since brokers that share a host start at the same time
+        tiering = cluster.candidate.tiered_storage if use == "server" else None
         return Software(
             machine=host.name,
             use=use,
@@ -121,6 +123,7 @@ def install(cluster: Deployment) -> None:
             jars=jars.result(),
             java=java.program,
             jdk=java.runtime,
+            plug_in=host.stage(plug_in(tiering, kafka)) if tiering else None,
         )
 
     servers, loads = cluster.hosts("broker", "controller"), cluster.hosts("load")

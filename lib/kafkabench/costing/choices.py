@@ -60,6 +60,7 @@ class Measurement:
     load_limited: bool = False
     like_an_application: bool = True
     beside_other_topics: bool = False
+    is_tiered: bool = False
     down: str | None = None  # "broker" or "zone", if a rate search ran without one
     brokers_down: int = 0
     batching: Batching | None = None

@@ -108,6 +108,7 @@ def _measurement(choice: Choice, rows: pd.DataFrame, figures: pd.Series, setup: 
         load_limited=bool(figures["load_limited"]),
         like_an_application=driver_of(good["driver"].iloc[0]).like_an_application,
         beside_other_topics=setup.beside_other_topics,
+        is_tiered="local_retention" in setup.settings,
         down=good["down"].iloc[0] if degraded else None,
         brokers_down=int(good["brokers_down"].min()) if degraded else 0,
         batching=_batching(good, figures, setup),

@@ -101,7 +101,7 @@ def _doubt(
     lighter = (
         (measured.replicas or 0) < target.replicas
         or measured.consumer_groups < target.consumer_groups
-        or target.is_tiered
+        or (target.is_tiered and not measured.is_tiered)
     )
     rules = [
         (math.isnan(rate.value), Reason.NO_RATE),

@@ -8,14 +8,18 @@ from kafkabench.cluster.artifacts import fetch_kafka
 from kafkabench.cluster.client_access import client_settings
 from kafkabench.cluster.configs import properties_text
 from kafkabench.cluster.deployment import Deployment
+from kafkabench.cluster.remote_storage import METADATA_TOPIC
 from kafkabench.cluster.servers import QUICK_START, require_all_running
 from kafkabench.errors import KafkabenchError
 from kafkabench.load.java_helpers import JAVA, Helper, HelperError, ThrottledError
 from kafkabench.store.records import Mount, Resource
 from kafkabench.study.candidates import DEFAULT_KAFKA
+from kafkabench.study.tiering import FIRST_TIERED_KAFKA
 
 TOPIC_PREFIX = "kafkabench-"
+REMOTE_DATA = "remote data"  # the kind of ledger entry for a topic in a store of the user's
 READY_TIMEOUT_S = 180
+METADATA_TIMEOUT_S = 20
 CATCH_UP_TIMEOUT_S = 3600
 # Longer than replica.lag.time.max.ms, after which a stuck follower no longer holds the offsets
 # back.
@@ -41,6 +45,10 @@ class TopicPlan:
     brokers: int = 1  # the number of brokers in the cluster
     most_bytes: int | None = None  # the storage cap on an existing cluster
 
+    @property
+    def is_tiered(self) -> bool:
+        return self.settings.get("remote.storage.enable", "").lower() == "true"
+
 
 @dataclass(frozen=True)
 class TopicOffsets:
@@ -48,6 +56,18 @@ class TopicOffsets:
     under_replicated: int
     catch_up_s: float
     busiest: int = 0  # the record count of the largest partition
+    copied_across_racks: int | None = None  # records sent to followers in other racks
+
+
+@dataclass(frozen=True)
+class TierState:
+    """Where a tiered topic's records are."""
+
+    retained: int
+    only_remote: int
+    uploaded: int
+    not_uploaded: int  # those in open segments too
+    local_bytes: int | None  # on all replicas; None if access is denied
 
 
 @dataclass(frozen=True)
@@ -78,7 +98,9 @@ class Admin:
         if self.helper.running():
             return
         kafka = fetch_kafka(self.cluster.study.load_generators.kafka)
-        if kafka.number < (3, 3):  # the helper uses Admin API calls added in 3.3
+        points = self.cluster.study.all_points(self.cluster.candidate)
+        is_tiered = self.cluster.candidate.tiered_storage or any(p.load.is_tiered for p in points)
+        if kafka.number < (FIRST_TIERED_KAFKA if is_tiered else (3, 3)):  # for its Admin API calls
             kafka = fetch_kafka(DEFAULT_KAFKA)
         host, settings = self.helper.host, client_settings(self.cluster, self.helper.host)
         host.put(
@@ -142,6 +164,22 @@ class Admin:
         except HelperError:
             return None
 
+    def tier_state(self, topic: TopicPlan) -> TierState:
+        reply = self._ask("tier", {"topic": topic.name})
+        counts = {name: int(value) for name, value in reply.items() if name != "local_bytes"}
+        return TierState(**counts, local_bytes=int(reply["local_bytes"]) or None)
+
+    def _prepare_remote_tier(self, topic: TopicPlan) -> None:
+        """Record data that teardown must delete, and wait until the brokers can track uploads."""
+        tiering = self.cluster.candidate.tiered_storage
+        if not (tiering and topic.is_tiered):
+            return
+        if not tiering.is_folder:
+            self.cluster.folder.note(Resource(kind=REMOTE_DATA, name=topic.name))
+        for _ in self.cluster.polls(METADATA_TIMEOUT_S):  # another metadata manager has no topic
+            if self._ask("exists", {"topic": METADATA_TOPIC})["exists"] == "true":
+                return
+
     def attempt(self, action: str, topic: TopicPlan) -> None:
         """Test a permission that trials need: "write", "read" or "forget" (delete the group)."""
         self._ask(action, {"topic": topic.name, "group": topic.groups[0]})
@@ -155,6 +193,7 @@ class Admin:
         self.cluster.folder.note(
             Resource(kind="topic", name=topic.name, id=",".join(topic.groups) or None)
         )
+        self._prepare_remote_tier(topic)
         request = {"topic": topic.name, "partitions": topic.partitions, "replicas": topic.replicas}
         settings = self.cluster.with_secrets(topic.settings)
         request |= {f"setting.{key}": value for key, value in settings.items()}
@@ -188,6 +227,7 @@ class Admin:
                 int(reply["under_replicated"]),
                 round(waited, 2),
                 int(reply["busiest"]),
+                int(reply["copied_across_racks"]) if reply["has_racks"] == "true" else None,
             )
             if found.records >= expected and not found.under_replicated:
                 break

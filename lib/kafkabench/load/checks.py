@@ -30,6 +30,19 @@ def check_offsets(acknowledged: int, stored: TopicOffsets, *, counted_all: bool)
     return []
 
 
+def _with_placement(job: Job, writers: Role, stored: TopicOffsets) -> Role:
+    """Return the producers' role, with how their records were spread over partitions and racks."""
+    if not stored.records:
+        return writers
+    busiest_share = stored.busiest / stored.records
+    figures = {"partition_skew": round(busiest_share * job.topic.partitions, 3)}
+    if job.load.producers.has_keys:
+        figures["busiest_partition_pct"] = round(100 * busiest_share, 2)
+    if stored.copied_across_racks is not None:
+        figures["cross_rack_followers"] = round(stored.copied_across_racks / stored.records, 4)
+    return writers.model_copy(update=figures)
+
+
 def check_counts(admin: Admin, job: Job, outcome: DriverOutput, result: TrialResult) -> TrialResult:
     """Return the result, verified against the end offsets once the replicas have caught up."""
     if outcome.acknowledged is not None and not result.failed:
@@ -37,11 +50,8 @@ def check_counts(admin: Admin, job: Job, outcome: DriverOutput, result: TrialRes
             stored = admin.stored(job.topic, outcome.acknowledged + outcome.markers)
         except KafkabenchError as error:
             return result.with_findings(failure(error))
-        if job.load.producers.keys or job.load.producers.has_own_keys:
-            writers, *readers = result.trial.roles
-            share_pct = round(100 * stored.busiest / max(stored.records, 1), 2)
-            writers = writers.model_copy(update={"busiest_partition_pct": share_pct})
-            result = result.with_fields(roles=[writers, *readers])
+        writers, *readers = result.trial.roles
+        result = result.with_fields(roles=[_with_placement(job, writers, stored), *readers])
         stored = replace(stored, records=stored.records - outcome.markers)
         findings = check_offsets(outcome.acknowledged, stored, counted_all=outcome.counted_all)
         findings = job.allow_planned_loss(findings)
@@ -98,7 +108,8 @@ def check_rate(job: Job, result: TrialResult, search: Search | None) -> TrialRes
     if job.is_disrupted and not search:  # a temporary queue is expected here
         roles, windows = roles[:1], ()
     held = not result.failed and is_held(roles, windows, seconds, most_p99_ms)
-    if not (held or search or result.findings):
+    is_cold = job.trial.purpose == "warmup"  # so it is expected to fall behind
+    if not (held or search or is_cold or result.findings):
         reason = f"the offered rate of {producers.rate:,} records/s was not held"
         result = result.with_findings(suspect(reason))
     if held and search and search.within_baseline:

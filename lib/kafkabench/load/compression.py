@@ -16,7 +16,7 @@ def _setting(job: Job, of_topic: str, of_broker: str) -> str:
 def _log_shows_what_was_written(job: Job) -> bool:
     """Return False if compaction or tiered storage may shrink a log without moving its start."""
     compacted = "compact" in _setting(job, "cleanup.policy", "log.cleanup.policy")
-    return not (compacted or _setting(job, "remote.storage.enable", "").lower() == "true")
+    return not (compacted or job.topic.is_tiered)
 
 
 def _stores_batches_as_sent(job: Job) -> bool:
@@ -47,7 +47,9 @@ def with_compression_ratio(
     if not (stored_bytes and producers.mean_bytes):
         return result
     ratio = round(records * producers.mean_bytes / stored_bytes, 4)
-    producers = producers.model_copy(
-        update={"compression_ratio": ratio, "ratio_basis": basis.value}
-    )
+    figures: dict[str, object] = {"compression_ratio": ratio, "ratio_basis": basis.value}
+    if producers.cross_rack_followers is not None:
+        copied = producers.cross_rack_followers * (producers.mib_per_s or 0) / ratio
+        figures["replication_cross_rack_mib_per_s"] = round(copied, 6)
+    producers = producers.model_copy(update=figures)
     return result.with_fields(roles=[producers, *consumers])

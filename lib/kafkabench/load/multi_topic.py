@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from kafkabench.errors import KafkabenchError
 from kafkabench.load.job import DriverOutput, Job, Watcher, failure
 from kafkabench.load.result import TrialResult
-from kafkabench.load.watchers import Watchers
+from kafkabench.load.watchers import TOPIC_WATCHERS, Watchers
 from kafkabench.store.records import Trial
 
 Driven = tuple[DriverOutput, TrialResult]
@@ -67,7 +67,7 @@ def run_concurrently(jobs: Sequence[Job], drive: Callable[[Job, Watcher], Driven
             (DriverOutput([]), TrialResult(job.trial, findings=[failure(error)])) for job in jobs
         ]
     with ThreadPoolExecutor(len(jobs)) as pool:
-        others = [pool.submit(in_step, job, Watcher(job)) for job in jobs[1:]]
+        others = [pool.submit(in_step, job, Watchers(job, TOPIC_WATCHERS)) for job in jobs[1:]]
         driven = [in_step(jobs[0], watchers), *(other.result() for other in others)]
     seen = {name: getattr(driven[0][1].trial, name) for name in _CLUSTER_FIELDS}
     return [(outcome, result.with_fields(**seen)) for outcome, result in driven]

@@ -2,7 +2,7 @@
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import KafkabenchError
-from kafkabench.load import storage_cap, volume_space
+from kafkabench.load import remote_tier, storage_cap, volume_space
 from kafkabench.load.admin import TOPIC_PREFIX, TopicPlan
 from kafkabench.store.records import new_id
 from kafkabench.study.loads import Load
@@ -17,7 +17,8 @@ def plan_topic(cluster: Deployment, load: Load, brokers: int, among: int = 1) ->
     mounts = [mount for mount in cluster.record.mounts if mount.volume == volume]
     if cluster.record.mounts and not mounts:
         raise KafkabenchError(f'this cluster has no volume "{volume}"')
-    settings = ({} if cluster.candidate.is_built else _ON_EXISTING_CLUSTERS) | load.topic.settings
+    settings = {} if cluster.candidate.is_built else _ON_EXISTING_CLUSTERS
+    settings = settings | remote_tier.topic_settings(load, brokers) | load.topic.settings
     if mounts:
         budget = min(mount.budget_bytes for mount in mounts) // among
         settings |= volume_space.retention(load, brokers, budget, cluster.candidate.settings)

@@ -54,7 +54,8 @@ def retention(
     needed = bytes_per_broker(load, brokers)
     if needed <= budget * 0.9:
         return {}
-    if must_keep_all_records(load):
+    is_tiered = bool(load.topic.local_retention)  # its records can then leave the disk and remain
+    if must_keep_all_records(load) and not is_tiered:
         if load.records_each is None:
             raise NoRoomError(
                 "a topic that is filled and then read needs a known size: give records, or a rate"
@@ -71,7 +72,8 @@ def retention(
             "Raise the volume's size"
         )
     # A partition holds its retention plus a segment, plus what arrives between two checks.
-    bounds = {"retention.bytes": share // 2, "segment.bytes": min(share // 4, GIB)}
+    kept = "local.retention.bytes" if is_tiered else "retention.bytes"
+    bounds = {kept: share // 2, "segment.bytes": min(share // 4, GIB)}
     return stricter_settings(bounds, load, broker_settings)
 
 

@@ -1,9 +1,12 @@
 """The list of watchers that run alongside every trial. Add a new `Watcher` to it here."""
 
+from collections.abc import Sequence
+
 from kafkabench.cluster.servers import require_all_running
 from kafkabench.load.faults import Faults
 from kafkabench.load.job import Job, Watcher
 from kafkabench.load.page_cache import DiskReads, PageCacheWatch
+from kafkabench.load.remote_tier import TierWatch
 from kafkabench.load.sampling import Sampler
 from kafkabench.load.storage_cap import StorageCapWatch
 from kafkabench.load.volume_space import SpaceWatch
@@ -17,6 +20,8 @@ class ServerWatch(Watcher):
         require_all_running(self.job.cluster)
 
 
+# These watch one topic. In a trial with several topics, the others run only once.
+TOPIC_WATCHERS: list[type[Watcher]] = [TierWatch]
 WATCHERS: list[type[Watcher]] = [
     ServerWatch,
     SpaceWatch,
@@ -25,15 +30,16 @@ WATCHERS: list[type[Watcher]] = [
     PageCacheWatch,
     DiskReads,
     Sampler,
+    *TOPIC_WATCHERS,
 ]
 
 
 class Watchers(Watcher):
-    """Forwards each call to every watcher in `WATCHERS`."""
+    """Forwards each call to a watcher of each of these kinds."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, kinds: Sequence[type[Watcher]] = WATCHERS) -> None:
         super().__init__(job)
-        self.each = [kind(job) for kind in WATCHERS]
+        self.each = [kind(job) for kind in kinds]
 
     def begin(self, in_s: float = 0) -> None:
         for watcher in self.each:

@@ -26,6 +26,7 @@ MOST_VALUES = 2  # per swept setting
 MOST_POINTS = 8  # per workload; beyond this, further swept settings keep one value
 TRIAL_BYTES = 4 * MIB
 TRIAL_S = 3
+TIERED_TRIAL_S = 10  # to close and upload a segment on a cluster that has had no warm-up
 SYNCHRONOUS_PER_S = 10  # a rate that synchronous producers sustain on any machine
 # The suffixes of settings whose value is a number of replicas.
 _REPLICA_SETTINGS = ("replication.factor", "min.insync.replicas", "min.isr")
@@ -43,6 +44,7 @@ def _software(candidate: Candidate) -> Tree:
     """Return the candidate's fields that a stand-in keeps: not its hardware, JDK or price."""
     kept = candidate.model_dump(mode="json", include={"kafka", "metadata", "settings", "sysctls"})
     return kept | {
+        "tiered_storage": bool(candidate.tiered_storage),  # always in a folder
         "tls": candidate.provider.uses_tls(candidate),
         "jvm_options": _without_sizes(candidate.jvm_options),
         "controllers": candidate.controllers.model_dump(include={"separate", "settings"}),
@@ -93,7 +95,7 @@ def _fewer_replicas(
     }
 
 
-def _stand_in(candidate: Candidate, brokers: int) -> Tree:
+def _stand_in(study: Study, candidate: Candidate, brokers: int) -> Tree:
     has_tmpfs = (
         os.access(SHARED_MEMORY, os.W_OK) and shutil.disk_usage(SHARED_MEMORY).free > 2 * GIB
     )
@@ -108,6 +110,7 @@ def _stand_in(candidate: Candidate, brokers: int) -> Tree:
     kept = _software(candidate)
     for part in (kept, kept["controllers"]):
         part["settings"] = _fewer_replicas(part["settings"], brokers, [candidate])
+    kept["tiered_storage"] |= any(point.load.is_tiered for point in study.all_points(candidate))
     kept["controllers"] |= {"count": 1, "heap": 256 * MIB}
     return kept | {
         "name": _name(candidate),
@@ -129,6 +132,9 @@ class _Shrinker:
         self.records = min([max(int(TRIAL_BYTES / size), 2), *(pace * TRIAL_S for pace in paces)])
         unthrottled = [load for load in loads if not load.producers.rate]
         self.seconds = max([TRIAL_S, *(load.traits.least_unthrottled_s for load in unthrottled)])
+        self.is_tiered = any(load.topic.local_retention for load in loads)
+        if self.is_tiered:
+            self.seconds = max(self.seconds, TIERED_TRIAL_S)
         self.most = {"producers": MOST_CLIENTS, "consumers": MOST_CLIENTS}
         self.most |= {"partitions": MOST_PARTITIONS, "replicas": brokers}
 
@@ -188,6 +194,9 @@ def _small_load(load: Load, shrinker: _Shrinker, on: Sequence[Candidate]) -> Loa
     settings = load.settings()
     small = {name: shrinker.small(name, value) for name, value in settings.items()}
     changes = {name: value for name, value in small.items() if value != settings[name]}
+    if shrinker.is_tiered and load.records:  # a few records would be sent before any upload
+        changes |= {"records": None, "duration": seconds_text(shrinker.seconds)}
+        changes["rate"] = changes.get("rate") or str(shrinker.rate)
     copies = _fewer_replicas(load.topic.settings, shrinker.most["replicas"], on)
     return load.changed(changes | {f"topic.settings.{name}": n for name, n in copies.items()})
 
@@ -251,7 +260,7 @@ def shrunk(study: Study) -> Study:
                 "kafka": load.kafka,
                 "jvm_options": _without_sizes(load.jvm_options),
             },
-            "candidates": [_stand_in(candidate, brokers) for candidate in chosen],
+            "candidates": [_stand_in(study, candidate, brokers) for candidate in chosen],
             "workloads": workloads,
         }
     )

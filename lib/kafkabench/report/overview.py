@@ -132,6 +132,14 @@ def _coverage(data: Dataset) -> Facts:
             e.candidate.brokers == 1 or e.trial.settings.get("replicas") == "1" for e in ours
         ),
         "used_a_network": not all(len(e.cluster.machines) == 1 and e.cluster.nodes for e in ours),
+        "tiered_to_a_folder": any(
+            e.candidate.factors.get("tiered_storage") == "true"
+            and any(role.remote_pct is not None for role in e.trial.roles)
+            for e in ours
+        ),
+        "racks_on_one_machine": any(
+            "racks" in e.candidate.factors and len(e.cluster.machines) == 1 for e in ours
+        ),
         "lost_a_broker": any(entry.trial.brokers_down is not None for entry in ours),
     }
 

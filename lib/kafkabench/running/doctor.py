@@ -8,6 +8,7 @@ from pathlib import Path
 
 from kafkabench.cluster.artifacts import fetch_kafka, program
 from kafkabench.cluster.public_listeners import require_authentication
+from kafkabench.cluster.remote_storage import plug_in
 from kafkabench.cluster.software import check_jdk, describe_java
 from kafkabench.cluster.volumes import check_room, size_text
 from kafkabench.errors import InputError, KafkabenchError
@@ -76,6 +77,8 @@ def _candidate(study: Study, candidate: Candidate) -> str:
         candidate.uses_zookeeper(kafka.number)
     except Problem as problem:
         raise InputError(f"{problem}.") from None
+    if candidate.tiered_storage:
+        plug_in(candidate.tiered_storage, kafka)
     mixes = [point.load.per_topic() for point in study.all_points(candidate)]
     for load, topics in ((load, len(mix)) for mix in mixes for load in mix):
         volume = next(volume for volume in candidate.volumes if load.volume in (None, volume.name))

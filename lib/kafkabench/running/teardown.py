@@ -8,8 +8,9 @@ from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.servers import save_logs
 from kafkabench.errors import KafkabenchError
 from kafkabench.hosts.host import Host
-from kafkabench.load.admin import Admin
+from kafkabench.load.admin import REMOTE_DATA, Admin
 from kafkabench.load.interrupted_trials import close_interrupted, rescue_output
+from kafkabench.load.remote_cleanup import delete_remote_data, remote_data
 from kafkabench.store.records import now
 from kafkabench.waiting import in_parallel
 
@@ -50,6 +51,15 @@ def _delete_existing_cluster_topics(cluster: Deployment) -> str | None:
     return None
 
 
+def _require_no_remote_data(cluster: Deployment) -> None:
+    if names := [line.name for line in remote_data(cluster)]:
+        raise KafkabenchError(
+            "The machines are removed, but the brokers did not confirm that they deleted their "
+            "segments from the remote store. Delete any objects there whose names contain "
+            f"{', '.join(names)}."
+        )
+
+
 def teardown(cluster: Deployment) -> None:
     """Remove all of a cluster's resources, after saving its logs and unfinished trials."""
     with FileLock(cluster.folder.path / ".teardown.lock"):
@@ -57,6 +67,7 @@ def teardown(cluster: Deployment) -> None:
         if cluster.record.state == "removed":
             if topics := _topics(cluster):
                 raise KafkabenchError(f"Delete the topic {topics} yourself, if it is still there.")
+            _require_no_remote_data(cluster)
             return
         by_tag_alone = cluster.provider.destroys_by_tag and not cluster.is_ours
         if not by_tag_alone:
@@ -67,6 +78,8 @@ def teardown(cluster: Deployment) -> None:
             in_parallel(lambda host: _rescue(cluster, host), hosts)
             for trial in cluster.folder.unfinished_trials():
                 close_interrupted(cluster, trial)
+            if hosts:
+                delete_remote_data(cluster)
             left = _delete_existing_cluster_topics(cluster)
             # While a topic remains, free hosts are kept so that teardown can be retried.
             keep_hosts = bool(left) and not cluster.provider.launches
@@ -74,8 +87,10 @@ def teardown(cluster: Deployment) -> None:
             if not keep_hosts:
                 cluster.provider.destroy(cluster.folder, hosts)
         if not keep_hosts:
-            gone = (line for line in cluster.folder.ledger() if not (left and line.kind == "topic"))
+            remaining = [REMOTE_DATA, *["topic"] * bool(left)]
+            gone = (line for line in cluster.folder.ledger() if line.kind not in remaining)
             cluster.folder.note(*(line.model_copy(update={"removed": True}) for line in gone))
             cluster.update(state="removed", removed_at=now())
         if left:
             raise KafkabenchError(left)
+        _require_no_remote_data(cluster)

@@ -160,6 +160,7 @@ class Software(Record):
     jars: str
     java: str
     jdk: str
+    plug_in: str | None = None  # the folder with the jars for tiered storage
 
     @property
     def is_java_8(self) -> bool:
@@ -244,7 +245,7 @@ class Role(Record):
     lost_records: int | None = None
     duplicate_records: int | None = None
     reported_usd_per_billion_records: float | None = None  # from a source with a cost but no rate
-    own_rack_pct: float | None = None  # of the bytes that consumers fetched
+    own_rack_pct: float | None = None  # of the bytes that these clients sent or fetched
     waiting_pct: float | None = (
         None  # share of time that unthrottled clients waited for the brokers
     )
@@ -263,6 +264,15 @@ class Role(Record):
     mean_ms: float | None = None  # as a tool or a table gave it
     records_per_batch: float | None = None
     ratio_basis: str | None = None  # a RatioBasis
+    cross_rack_mib_per_s: float | None = None  # between these clients and brokers in other racks
+    cross_rack_followers: float | None = None  # that a record was copied to, on average
+    replication_cross_rack_mib_per_s: float | None = None
+    partition_skew: float | None = None  # the busiest partition's records, divided by the mean
+    remote_pct: float | None = None  # of a tiered topic, the share that is only in the remote tier
+    local_disk_mib: float | None = None  # of a tiered topic, on all replicas
+    upload_lag_s: float | None = None
+    remote_read_pct: float | None = None  # of the records that were waiting for the consumers
+    client_cpu_s: float | None = None  # of the clients' own threads, without JIT compilation or GC
     percentiles_ms: dict[str, float | None] = {}  # latency metrics with no field, by column
     clients: list[Client] = []
 

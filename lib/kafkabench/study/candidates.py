@@ -13,6 +13,7 @@ from kafkabench.study.kafka_settings import BrokerSettings, known
 from kafkabench.study.model import Model, Problem, fingerprint, resolve_study_path
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.providers import SPECS, Local, MachineProviderSpec, ProviderSpec
+from kafkabench.study.tiering import FIRST_TIERED_KAFKA, Tiering
 from kafkabench.study.values import GIB, MIB, AnyCase, Bytes, Name, OneOrMany, Positive, Setting
 
 # For a cluster that others run, whose size is not known: enough for the usual replication factor.
@@ -191,6 +192,7 @@ class Candidate(Model):
     volumes: Annotated[list[Volume], OneOrMany, Field(min_length=1)] = [Volume(name="disk")]
     tls: bool = False
     racks: Annotated[Positive, Field(le=20)] | None = None  # for machines that have no zones
+    tiered_storage: Tiering = None
     labels: dict[str, Setting] = {}
     price: Annotated[list[PriceItem], OneOrMany] = []
 
@@ -224,7 +226,20 @@ class Candidate(Model):
                 "remove racks: brokers in several zones use their zone as their rack", "racks"
             )
         self._fits_provider()
+        self._check_tiering()
         return self
+
+    def _check_tiering(self) -> None:
+        if not self.tiered_storage:
+            return
+        if (version_of(self.kafka) or FIRST_TIERED_KAFKA) < FIRST_TIERED_KAFKA:
+            raise Problem("tiered_storage needs Kafka 3.9 or later", "tiered_storage")
+        if self.tiered_storage.is_folder and not self.provider.is_this_machine:
+            raise Problem(
+                "tiered_storage: true keeps the remote tier in a folder, which needs the local "
+                "provider. For another store, give its plug-in's class_name, jars and settings",
+                "tiered_storage",
+            )
 
     def _fits_provider(self) -> None:
         for index, volume in enumerate(self.volumes):
@@ -267,6 +282,7 @@ class Candidate(Model):
             "instance_type": self.instance_type,
             "brokers": self.brokers,
             "racks": self.racks,
+            "tiered_storage": self.tiered_storage and (self.tiered_storage.class_name or "true"),
             "kafka": self.kafka,
             "metadata": self.metadata,
             "jdk": self.jdk,

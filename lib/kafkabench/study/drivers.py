@@ -49,6 +49,8 @@ def _require_defaults(load: "Load", keys: Iterable[str]) -> None:
             raise _unsupported(load, key, "producers", key)
     if load.reads_followers:
         raise _unsupported(load, "follower_fetch", "consumers", "follower_fetch")
+    if load.producers.rack_aware:
+        raise _unsupported(load, "rack_aware", "producers", "rack_aware")
     for key in ("events", "topics"):
         if getattr(load, key):
             raise _unsupported(load, f"{key}. Use driver: client", key)

@@ -31,6 +31,8 @@ PATHS = {
     "transaction_records": "producers.transaction_records",
     "backlog": "consumers.backlog",
     "events": "events",
+    "rack_aware": "producers.rack_aware",
+    "local_retention": "topic.local_retention",
 }
 SETTING_OWNERS = {"producers": "producer", "consumers": "consumer", "topic": "topic"}
 

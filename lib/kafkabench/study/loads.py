@@ -42,6 +42,11 @@ else:
 
 MAX_SKEWED_KEYS = 1_000_000
 MAX_TOPICS = 100
+_DERIVED_SETTINGS = {
+    ("consumers", "follower_fetch"): ["client.rack"],
+    ("producers", "rack_aware"): ["client.rack", "partitioner.rack.aware"],
+    ("topic", "local_retention"): ["remote.storage.enable", "local.retention.ms"],
+}
 _BYTE_RATE = re.compile(r"(?i)(.*\d ?(?:[kmgt]i?)?b)(?:/s(?:ec)?)?")
 
 
@@ -64,6 +69,7 @@ class Topic(Model):
         int | Literal["brokers"], PlainValidator(_partitions), PlainSerializer(lambda value: value)
     ] = 6
     replicas: Positive | None = None
+    local_retention: Seconds | None = None  # it turns tiered storage on
     settings: TopicSettings = {}
 
     def shape(self, brokers: int) -> TopicShape:
@@ -86,6 +92,7 @@ class Producers(Model):
     rate_bytes: Bytes | None = None  # bytes/s, from a `rate` such as 200MiB
     skew: Annotated[float, Field(gt=0, le=10)] | None = None  # the Zipf exponent of the keys
     transaction_records: Positive | None = None
+    rack_aware: bool | None = None
     settings: ProducerSettings = {}
 
     @classmethod
@@ -135,6 +142,16 @@ class Producers(Model):
     @property
     def has_own_keys(self) -> bool:
         return bool(self.sample and self.sample.keyed)
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self.keys) or self.has_own_keys
+
+    @property
+    def largest_bytes(self) -> int:
+        if sample := self.sample:
+            return sample.largest_bytes
+        return self.record_bytes_max or self.record_bytes
 
     @property
     def mean_bytes(self) -> float:
@@ -246,6 +263,11 @@ class Load(Model):
         return bool(self.consumers or any(stream.consumers for stream in self.topics or []))
 
     @property
+    def is_tiered(self) -> bool:
+        """Return whether any of its topics uses tiered storage."""
+        return any(load.topic.local_retention for load in self.per_topic())
+
+    @property
     def pause_s(self) -> float:
         """Return how long the consumers wait for their backlog to build up."""
         if not (self.consumers and self.consumers.backlog and self.producers.rate):
@@ -342,6 +364,14 @@ class Load(Model):
                 why = f"the backlog takes {self.pause_s:,.0f} s to build up: raise the duration"
                 raise Problem(why, "consumers", "backlog")
 
+    def _check_derived_settings(self) -> None:
+        """Refuse a Kafka setting that one of kafkabench's own keys also sets."""
+        for (part, key), names in _DERIVED_SETTINGS.items():
+            owner = getattr(self, part)
+            for name in names if getattr(owner, key, None) else ():
+                if name in owner.settings:
+                    raise Problem(f"remove {name}: {key} sets it", part, "settings", name)
+
     def check(self) -> None:
         if self.topics:
             self._check_topics([stream.name for stream in self.topics])
@@ -361,9 +391,7 @@ class Load(Model):
                 )
             if self.consumers and not self.is_live:
                 raise Problem("a search needs consumers that read live, or none", "search")
-        if self.consumers and self.reads_followers and "client.rack" in self.consumers.settings:
-            why = "remove client.rack: follower_fetch sets it for each consumer"
-            raise Problem(why, "consumers", "settings")
+        self._check_derived_settings()
         self._check_disturbances()
         self.traits.check(self)
 

@@ -21,6 +21,7 @@ class Spec(Model):
     """The base class of providers' keys. Other code calls its methods, and never checks `kind`."""
 
     builds_brokers: ClassVar[bool] = True
+    is_this_machine: ClassVar[bool] = False
     cloud: ClassVar[str | None] = None  # where its machines are, if that is known
     has_own_machines: ClassVar[bool] = False  # whether they are billed as the user's own by default
     disk_kinds: ClassVar[
@@ -60,6 +61,8 @@ class Spec(Model):
 
 
 class Local(Spec):
+    is_this_machine = True
+
     kind: Literal["local"] = "local"
 
 
@@ -215,7 +218,7 @@ class Existing(Spec):
         return self.most_kept
 
     def check(self, candidate: "Candidate") -> None:
-        for key in ("settings", "sysctls", "jvm_options", "tls", "racks"):
+        for key in ("settings", "sysctls", "jvm_options", "tls", "racks", "tiered_storage"):
             if getattr(candidate, key):
                 raise Problem(f"{key} cannot be applied to an existing cluster", key)
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from kafkabench.study.candidates import Candidate, LoadGenerators, check_disk, version_of
+from kafkabench.study.candidates import Candidate, LoadGenerators, Version, check_disk, version_of
 from kafkabench.study.events import Broker, Roster
 from kafkabench.study.kafka_settings import definitions
 from kafkabench.study.keys import SETTING_OWNERS
@@ -17,6 +17,7 @@ from kafkabench.study.messages import sample_of
 from kafkabench.study.model import Problem
 
 MAX_EBS_DISKS = 21
+FIRST_RACK_AWARE_KAFKA = (4, 4)
 _BITS = {"SHORT": 16, "INT": 32, "LONG": 64}
 _RANGE = re.compile(r"\[(?:(-?[\d.E]+),)?\.\.\.(?:,(-?[\d.E]+))?\]")
 _CHOICES = re.compile(r"(\(case insensitive\) )?\[([\w.-]+(?:, [\w.-]+)*)\]")
@@ -106,9 +107,7 @@ def _check_messages(load: Load) -> None:
 
 def _check_size(load: Load, candidate: Candidate) -> None:
     producers = load.producers
-    largest = producers.record_bytes_max or producers.record_bytes
-    if sample := producers.sample:
-        largest = sample.largest_bytes
+    largest = producers.largest_bytes
     limits = {
         f"the producers' {name}": int(producers.settings.get(name, default))
         for name, default in _PRODUCER_LIMITS.items()
@@ -129,9 +128,14 @@ def _check_size(load: Load, candidate: Candidate) -> None:
 def _check_topic(load: Load, candidate: Candidate) -> None:
     own, of_broker = load.topic.settings, candidate.settings
     policy = own.get("cleanup.policy", of_broker.get("log.cleanup.policy", ""))
-    if "compact" in policy and not (load.producers.keys or load.producers.has_own_keys):
+    if "compact" in policy and not load.producers.has_keys:
         why = "a compacted topic refuses records with no key. Set producers.keys"
         raise Problem(why, "topic", "settings", "cleanup.policy")
+    if load.topic.local_retention and "compact" in policy:
+        raise Problem("Kafka cannot tier a compacted topic", "topic", "local_retention")
+    if load.topic.local_retention and candidate.is_built and not candidate.tiered_storage:
+        why = f'local_retention needs tiered_storage: true on the cluster of "{candidate.name}"'
+        raise Problem(why, "topic", "local_retention")
     least = int(own.get("min.insync.replicas", of_broker.get("min.insync.replicas", 1)))
     replicas = load.topic.shape(candidate.topic_brokers).replicas
     if least > replicas:
@@ -159,6 +163,21 @@ def _check_events(load: Load, candidate: Candidate) -> None:
             roster.take(event, brokers)
         except Problem as problem:
             raise Problem(f'on "{candidate.name}", {problem}', "events", index) from None
+
+
+def check_clients(load: Load, version: Version | None) -> None:
+    """Raise a Problem if producers of this version would silently ignore their rack."""
+    for producers in (each.producers for each in load.per_topic()):
+        asked = producers.settings.get("partitioner.rack.aware", "").lower() == "true"
+        if (producers.rack_aware or asked) and version and version < FIRST_RACK_AWARE_KAFKA:
+            raise Problem(
+                "rack-aware producers need Kafka 4.4 clients, and the load generators have "
+                f"{'.'.join(map(str, version))}. Set load_generators.kafka to 4.4.0",
+                *("producers", "rack_aware"),
+            )
+        if producers.rack_aware and "partitioner.class" in producers.settings:
+            why = "remove partitioner.class: only Kafka's own partitioner is rack-aware"
+            raise Problem(why, "producers", "settings", "partitioner.class")
 
 
 def check_candidate(candidate: Candidate, load: LoadGenerators, *at: str | int) -> None:

@@ -10,14 +10,15 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from kafkabench.errors import InputError, suggest
-from kafkabench.study.candidates import Candidate, LoadGenerators
+from kafkabench.study.candidates import Candidate, LoadGenerators, version_of
 from kafkabench.study.comparisons import Comparison, Side
+from kafkabench.study.loads import Load
 from kafkabench.study.messages import MessageSource
 from kafkabench.study.model import LocalPath, Model, Problem
 from kafkabench.study.prices import Currency, Rate, in_one_currency
 from kafkabench.study.providers import OWN_LOAD_HOSTS
 from kafkabench.study.race import Clusters, Race
-from kafkabench.study.rejections import check_candidate, check_load
+from kafkabench.study.rejections import check_candidate, check_clients, check_load
 from kafkabench.study.secrets import from_environment, variables_in
 from kafkabench.study.sides import resolve_comparison
 from kafkabench.study.spellings import require_distinct_candidates, require_distinct_points
@@ -44,16 +45,23 @@ class Planning(Model):
     noise_pct: Annotated[Percent, Field(gt=0)] = 3
 
 
-def _check_racks(candidate: Candidate, replicas: int, *at: str | int) -> None:
-    """Raise a Problem unless there are several racks with a replica each, for follower_fetch."""
-    racks, at = candidate.rack_count, (*at, "consumers", "follower_fetch")
-    if not candidate.is_built:
-        raise Problem("on an existing cluster, set client.rack in place of follower_fetch", *at)
-    if racks < 2:
-        why = f'follower_fetch needs zones, or racks: 2 or more, and "{candidate.name}" has neither'
-        raise Problem(why, *at)
-    if replicas < racks:
-        raise Problem(f"follower_fetch needs a replica in each of the {racks} racks", *at)
+def _check_racks(candidate: Candidate, load: Load, *at: str | int) -> None:
+    """Raise a Problem unless the cluster has the racks that a load's clients are to use."""
+    racks, shape = candidate.rack_count, load.topic.shape(candidate.brokers)
+    for part, key in (("consumers", "follower_fetch"), ("producers", "rack_aware")):
+        if not getattr(getattr(load, part), key, None):
+            continue
+        why = None
+        if not candidate.is_built:
+            why = f"on an existing cluster, set client.rack in place of {key}"
+        elif racks < 2:
+            why = f'{key} needs zones, or racks: 2 or more, and "{candidate.name}" has neither'
+        elif part == "consumers" and shape.replicas < 2:
+            why = "follower_fetch needs a follower: raise replicas"
+        elif part == "producers" and shape.partitions < racks:
+            why = f"rack_aware needs a partition in each of the {racks} racks"
+        if why:
+            raise Problem(why, *at, part, key)
 
 
 def _trials_of(workload: Any, repeats: int) -> int:
@@ -197,6 +205,8 @@ class Study(Model):
                 check_has_consumers(workload, workload.sweep)
                 for candidate, point in product(runs_on, workload.swept_points):
                     check_load(point.load, candidate)
+                for point in workload.swept_points:
+                    check_clients(point.load, version_of(self.load_generators.kafka))
                 require_distinct_points(workload.swept_points, self.load_generators.kafka)
             except Problem as problem:
                 raise Problem(str(problem), "workloads", index, *problem.at) from None
@@ -287,8 +297,10 @@ class Study(Model):
                     f'"{smallest.name}" has {smallest.brokers}'
                 )
                 raise Problem(message, *at, "topic", "replicas")
-            for candidate in candidates if load.reads_followers else []:
-                _check_racks(candidate, load.topic.shape(candidate.brokers).replicas, *at)
+            for candidate in (
+                candidates if load.reads_followers or load.producers.rack_aware else []
+            ):
+                _check_racks(candidate, load, *at)
         try:
             (workload.warmup or self.warmup).shorten(workload.swept_points[0])
         except Problem as problem:

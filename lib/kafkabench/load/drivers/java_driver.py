@@ -30,8 +30,11 @@ from kafkabench.load.job import (
 from kafkabench.store import histograms
 from kafkabench.store.files import csv_text, write_whole
 from kafkabench.store.records import Role, RoleName, Window
+from kafkabench.study.candidates import version_of
 from kafkabench.study.loads import Load
 from kafkabench.study.messages import packed
+from kafkabench.study.model import Problem
+from kafkabench.study.rejections import check_clients
 from kafkabench.study.values import MIB
 from kafkabench.waiting import in_parallel
 
@@ -90,6 +93,10 @@ class _HostLoad:
 
     def prepare(self) -> None:
         job, load, host = self.job, self.job.load, self.host
+        try:  # a study's Kafka may be a folder, whose version is not known until it is installed
+            check_clients(load, version_of(job.cluster.software(host, "load").kafka))
+        except Problem as problem:
+            raise KafkabenchError(str(problem)) from None
         require_jvm(self.helper)
         self.log_start = len(self.helper.log())
         common = client_settings(job.cluster, host) | _WHOLE_TRIAL
@@ -128,6 +135,7 @@ class _HostLoad:
             "shared": bool(load.consumers and load.consumers.group == "shared"),
             "racks": "\n".join(dict.fromkeys(job.cluster.racks.values())),
             "follower_fetch": load.reads_followers,
+            "rack_aware": bool(load.producers.rack_aware),
             "producer.count": load.producers.count,
             "consumer.count": load.consumers.count if load.consumers else 0,
             **_payload(
@@ -311,9 +319,9 @@ def _outcome(
                 update=counts | java_driver_results.drain(workers["consumer"])
             )
         )
-        findings += job.allow_planned_loss(more) + java_driver_results.rack_findings(
-            job.load, workers["consumer"]
-        )
+        findings += job.allow_planned_loss(more)
+    for role, its in workers.items():
+        findings += java_driver_results.rack_findings(job, role, its)
     return DriverOutput(
         roles,
         windows,

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from kafkabench.load.job import Finding, failure, suspect
+from kafkabench.load.job import Finding, Job, failure, suspect
 from kafkabench.store.columns import FURTHER_PERCENTILES
 from kafkabench.store.histograms import percentile_ms, percentiles_ms
 from kafkabench.store.records import Client, Role, RoleName, Window
@@ -73,10 +73,20 @@ def sent_bytes_per_record(workers: Sequence[Worker]) -> float | None:
 
 
 def _own_rack_pct(workers: Sequence[Worker]) -> float | None:
-    """Return the percentage of fetched bytes that came from the consumer's own rack."""
-    fetched = sum(worker["fetched_bytes"] for worker in workers)
+    """Return the percentage of the clients' bytes that stayed within each one's own rack."""
+    moved = sum(worker["any_rack_bytes"] for worker in workers)
     own = sum(worker["own_rack_bytes"] for worker in workers)
-    return round(100 * own / fetched, 2) if fetched else None
+    return round(100 * own / moved, 2) if moved else None
+
+
+def _cross_rack_mib(workers: Sequence[Worker]) -> float | None:
+    moved = sum(worker["any_rack_bytes"] for worker in workers)
+    return (moved - sum(worker["own_rack_bytes"] for worker in workers)) / MIB if moved else None
+
+
+def _client_cpu_s(load: Load, workers: Sequence[Worker]) -> float | None:
+    seconds = round(sum(worker["cpu_s"] for worker in workers), 3)
+    return seconds if seconds > 0 and load.traits.like_an_application else None
 
 
 def _waiting_pct(load: Load, role: RoleName, workers: Sequence[Worker]) -> float | None:
@@ -86,12 +96,17 @@ def _waiting_pct(load: Load, role: RoleName, workers: Sequence[Worker]) -> float
     return None if paced or share is None else round(100 * min(share, 1), 1)
 
 
-def rack_findings(load: Load, workers: Sequence[Worker]) -> list[Finding]:
-    """Return a finding if a consumer with follower fetching read too little from its rack."""
-    shares = [_own_rack_pct([worker]) or 0 for worker in workers if worker["records"]]
-    if load.reads_followers and min(shares, default=100) < LEAST_OWN_RACK_PCT:
-        return [suspect(f"a consumer read only {min(shares):.0f}% of its bytes from its own rack")]
-    return []
+def rack_findings(job: Job, role: RoleName, workers: Sequence[Worker]) -> list[Finding]:
+    """Return a finding if a client that should keep to its own rack did so too little."""
+    producers, racks = job.load.producers, len(set(job.cluster.racks.values()))
+    least = min((_own_rack_pct([w]) or 0 for w in workers if w["records"]), default=100)
+    if role == "consumer" and job.load.reads_followers and job.topic.replicas >= racks:
+        what = f"a consumer read only {least:.0f}% of its bytes from its own rack"
+    elif role == "producer" and producers.rack_aware and not producers.has_keys:
+        what = f"a rack-aware producer sent only {least:.0f}% of its bytes to its own rack"
+    else:
+        return []
+    return [suspect(what)] if least < LEAST_OWN_RACK_PCT else []
 
 
 def start_spread_ms(workers: Sequence[Worker]) -> float | None:
@@ -153,7 +168,7 @@ def combined(
         )
         for worker in workers
     ]
-    throttle = _average(workers, "throttle_ms")
+    throttle, crossed = _average(workers, "throttle_ms"), _cross_rack_mib(workers)
     return Role(
         role=role,
         records=records,
@@ -172,6 +187,8 @@ def combined(
         records_per_batch=_records_per_batch(workers),
         throttle_ms=None if throttle is None else round(throttle, 3),
         own_rack_pct=_own_rack_pct(workers),
+        cross_rack_mib_per_s=crossed and round(rate * crossed / records, 6),
+        client_cpu_s=_client_cpu_s(load, workers),
         waiting_pct=_waiting_pct(load, role, active),
         longest_stall_s=round(max(worker["stall_s"] for worker in workers), 3) or None,
         clients=clients,

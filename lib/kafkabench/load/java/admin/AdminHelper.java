@@ -15,11 +15,12 @@ import org.apache.kafka.common.TopicPartitionReplica;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
-import java.util.LongSummaryStatistics;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
@@ -58,6 +59,10 @@ public final class AdminHelper {
                 return size(topic);
             case "written":
                 return Map.of("bytes", written(topic));
+            case "tier":
+                return tier(topic);
+            case "exists":
+                return Map.of("exists", allTopics().contains(topic));
             case "write":
                 Rights.write(settings, topic);
                 return Map.of();
@@ -108,16 +113,14 @@ public final class AdminHelper {
 
     private Map<String, Object> inspect(String topic, Map<String, String> folders)
             throws Exception {
-        Map<TopicPartition, OffsetSpec> ends = new HashMap<>();
+        List<TopicPartitionInfo> partitions = partitionsOf(topic);
+        Map<Integer, Long> ends = offsets(topic, partitions, OffsetSpec.latest());
         int behind = 0;
-        for (TopicPartitionInfo info : partitionsOf(topic)) {
-            ends.put(new TopicPartition(topic, info.partition()), OffsetSpec.latest());
+        long acrossRacks = 0;
+        for (TopicPartitionInfo info : partitions) {
             behind += info.isr().size() < info.replicas().size() ? 1 : 0;
+            acrossRacks += ends.get(info.partition()) * followersInOtherRacks(info);
         }
-        LongSummaryStatistics records =
-                admin.listOffsets(ends).all().get().values().stream()
-                        .mapToLong(end -> end.offset())
-                        .summaryStatistics();
         long placed = 0;
         for (Map.Entry<String, String> wanted : folders.entrySet()) {
             int broker = Integer.parseInt(wanted.getKey());
@@ -131,14 +134,49 @@ public final class AdminHelper {
                     folder == null
                             ? 0
                             : folder.replicaInfos().keySet().stream()
-                                    .filter(ends::containsKey)
+                                    .filter(partition -> partition.topic().equals(topic))
                                     .count();
         }
         return Map.of(
-                "records", records.getSum(),
-                "busiest", records.getMax(),
+                "records", sum(ends),
+                "busiest", Collections.max(ends.values()),
+                "copied_across_racks", acrossRacks,
+                "has_racks", partitions.get(0).replicas().stream().anyMatch(Node::hasRack),
                 "under_replicated", behind,
                 "placed", placed);
+    }
+
+    private static long followersInOtherRacks(TopicPartitionInfo info) {
+        Node leader = info.leader() == null ? info.replicas().get(0) : info.leader();
+        return info.replicas().stream()
+                .filter(replica -> !Objects.equals(replica.rack(), leader.rack()))
+                .count();
+    }
+
+    /** Counts a tiered topic's records by where they are, and its bytes on the brokers' disks. */
+    private Map<String, Object> tier(String topic) throws Exception {
+        List<TopicPartitionInfo> partitions = partitionsOf(topic);
+        Map<Integer, Long> starts = offsets(topic, partitions, OffsetSpec.earliest());
+        Map<Integer, Long> localStarts = offsets(topic, partitions, tiered("earliestLocal"));
+        long localBytes = sum(logSizes(topic, partitions));
+        Map<Integer, Long> lastUploaded = offsets(topic, partitions, tiered("latestTiered"));
+        long end = sum(offsets(topic, partitions, OffsetSpec.latest()));
+        long uploaded = sum(lastUploaded) + partitions.size(); // the last offset is -1 if none was
+        return Map.of(
+                "retained", end - sum(starts),
+                "only_remote", sum(localStarts) - sum(starts),
+                "uploaded", uploaded,
+                "not_uploaded", end - uploaded,
+                "local_bytes", localBytes);
+    }
+
+    /** These were added in Kafka 3.9, and this class must also compile against older clients. */
+    private static OffsetSpec tiered(String name) throws ReflectiveOperationException {
+        return (OffsetSpec) OffsetSpec.class.getMethod(name).invoke(null);
+    }
+
+    private Set<String> allTopics() throws Exception {
+        return admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
     }
 
     /** Returns each partition's size on each broker, or nothing if the brokers deny access. */
@@ -235,8 +273,7 @@ public final class AdminHelper {
 
     /** Counts the under-replicated partitions, and those not led by their preferred leader. */
     private Map<String, Object> balance(boolean elect) throws Exception {
-        Set<String> names =
-                admin.listTopics(new ListTopicsOptions().listInternal(true)).names().get();
+        Set<String> names = allTopics();
         Set<Integer> used = new HashSet<>();
         int behind = 0;
         int displaced = 0;

@@ -3,9 +3,6 @@ package kafkabench;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecords;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.common.Metric;
-import org.apache.kafka.common.Node;
-import org.apache.kafka.common.PartitionInfo;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 
@@ -26,9 +23,7 @@ final class ClientConsumer extends Worker {
     private static final Duration POLL = Duration.ofMillis(100);
     private static final long LAST_READS_NANOS = 1_000_000_000;
 
-    /** For each broker, by its name in the client's metrics. Empty if brokers have no racks. */
-    private final Map<String, Boolean> inOwnRack = new HashMap<>();
-
+    private Racks racks;
     private KafkaConsumer<byte[], byte[]> consumer;
 
     /** The offsets that it has read, if it reads live. */
@@ -50,10 +45,9 @@ final class ClientConsumer extends Worker {
         int group = trial.flag("shared") ? 0 : index;
         Properties settings = trial.settings(role);
         settings.setProperty("group.id", topic + "-" + group);
-        String[] racks = trial.text("racks").split("\n");
-        String rack = racks[index % racks.length];
+        racks = new Racks(this, settings);
         if (trial.flag("follower_fetch")) {
-            settings.setProperty("client.rack", rack);
+            settings.setProperty("client.rack", racks.own());
         }
         consumer =
                 new KafkaConsumer<>(
@@ -65,13 +59,7 @@ final class ClientConsumer extends Worker {
             own.add(new TopicPartition(topic, partition));
         }
         consumer.assign(own);
-        for (PartitionInfo partition : consumer.partitionsFor(topic)) {
-            for (Node broker : partition.replicas()) {
-                if (broker.hasRack()) {
-                    inOwnRack.put("node-" + broker.id(), broker.rack().equals(rack));
-                }
-            }
-        }
+        racks.learn(consumer.partitionsFor(topic));
         own.forEach(partition -> consumer.seek(partition, 0));
         Map<TopicPartition, Long> stored = consumer.endOffsets(own);
         if (!trial.flag("live")) {
@@ -157,23 +145,8 @@ final class ClientConsumer extends Worker {
     void close() {
         if (consumer != null) {
             ClientDriver.copyMetrics(consumer.metrics(), METRICS, this);
-            countBytesByRack();
+            racks.count(consumer.metrics().values(), "incoming-byte-total");
             consumer.close();
         }
-    }
-
-    private void countBytesByRack() {
-        double fetched = 0;
-        double fromOwnRack = 0;
-        for (Metric metric : consumer.metrics().values()) {
-            Boolean own = inOwnRack.get(metric.metricName().tags().get("node-id"));
-            if (own != null && metric.metricName().name().equals("incoming-byte-total")) {
-                double received = ((Number) metric.metricValue()).doubleValue();
-                fetched += received;
-                fromOwnRack += own ? received : 0;
-            }
-        }
-        figures.put("fetched_bytes", fetched);
-        figures.put("own_rack_bytes", fromOwnRack);
     }
 }

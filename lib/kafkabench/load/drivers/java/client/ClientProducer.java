@@ -27,10 +27,14 @@ final class ClientProducer extends Worker {
                     "produce-throttle-time-avg", "throttle_ms");
 
     private volatile KafkaProducer<byte[], byte[]> producer;
+    private volatile Racks racks;
     private final long perTransaction;
 
     /** The partitions of the open transaction. Each gets a marker, which takes up an offset. */
     private final Set<Integer> touched = ConcurrentHashMap.newKeySet();
+
+    /** The producer's network thread, which is the one that runs callbacks. */
+    private volatile Thread sender;
 
     private long markers;
     private long[] lastAcknowledged;
@@ -47,9 +51,14 @@ final class ClientProducer extends Worker {
         if (perTransaction > 0) {
             settings.setProperty("transactional.id", trial.text("topic") + "-" + index);
         }
+        racks = new Racks(this, settings);
+        if (trial.flag("rack_aware")) {
+            settings.setProperty("partitioner.rack.aware", "true");
+            settings.setProperty("client.rack", racks.own());
+        }
         producer =
                 new KafkaProducer<>(settings, new ByteArraySerializer(), new ByteArraySerializer());
-        producer.partitionsFor(trial.text("topic"));
+        racks.learn(producer.partitionsFor(trial.text("topic")));
         if (trial.flag("stalls")) {
             lastAcknowledged = new long[(int) trial.number("partitions")];
             Arrays.fill(lastAcknowledged, System.nanoTime());
@@ -102,6 +111,9 @@ final class ClientProducer extends Worker {
                                     fail(failure);
                                 } else {
                                     long acknowledged = System.nanoTime();
+                                    if (sender == null) {
+                                        sender = Thread.currentThread();
+                                    }
                                     time(from, acknowledged);
                                     count(1, size, acknowledged);
                                     note(where.partition(), sentNanos, acknowledged);
@@ -155,6 +167,11 @@ final class ClientProducer extends Worker {
     }
 
     @Override
+    long cpuNanos() {
+        return super.cpuNanos() + (sender == null ? 0 : THREADS.getThreadCpuTime(sender.getId()));
+    }
+
+    @Override
     void wake() {
         close();
     }
@@ -169,6 +186,7 @@ final class ClientProducer extends Worker {
             if (Double.isFinite(sent)) {
                 figures.putIfAbsent("batches_bytes", sent);
             }
+            racks.count(producer.metrics().values(), "outgoing-byte-total");
             producer.close(Duration.ZERO);
         }
     }

@@ -149,7 +149,9 @@ final class Trial {
                 double waitedBefore = worker.waitedNanos();
                 TimeUnit.NANOSECONDS.sleep(startNanos - System.nanoTime());
                 worker.figures.put("late_s", (System.nanoTime() - dueNanos) / 1e9);
+                long cpuBefore = worker.cpuNanos();
                 worker.work();
+                worker.figures.put("cpu_s", (worker.cpuNanos() - cpuBefore) / 1e9);
                 double waited = worker.waitedNanos() - waitedBefore;
                 if (Double.isFinite(waited)) {
                     worker.figures.put("waiting_share", waited / (System.nanoTime() - startNanos));

@@ -4,6 +4,8 @@ import org.HdrHistogram.SingleWriterRecorder;
 import org.apache.kafka.common.Metric;
 import org.apache.kafka.common.MetricName;
 
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
@@ -13,6 +15,8 @@ import java.util.concurrent.atomic.AtomicLong;
  * the reporter only reads them.
  */
 abstract class Worker {
+    static final ThreadMXBean THREADS = ManagementFactory.getThreadMXBean();
+
     final Trial trial;
     final String role;
     final int index;
@@ -46,6 +50,11 @@ abstract class Worker {
 
     /** Returns the client's total time spent waiting for brokers, from its own metrics. */
     abstract double waitedNanos();
+
+    /** Returns the CPU time of the client's threads. It is called from the worker's own thread. */
+    long cpuNanos() {
+        return THREADS.getCurrentThreadCpuTime();
+    }
 
     /** Returns one of a client's metrics, or NaN if this client version lacks it. */
     static double metric(Map<MetricName, ? extends Metric> metrics, String name) {
