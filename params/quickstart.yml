@@ -1,32 +1,45 @@
 # yaml-language-server: $schema=study.schema.json
-# Which codec gives the smallest bill for this demand? Three fresh clusters on this machine measure how well each
-# compresses, and what it takes in CPU and latency. The brokers of the bill are counted from AWS's published allowances.
+# An invented cluster with made-up messages. kafkabench scan writes a file like this one for your own cluster.
+# It has no workloads, so kafkabench run measures its savings plan: today's settings against the plan's.
 name: quickstart
-title: Which codec makes a month of Kafka cheapest?
+title: How to cut the Kafka bill of an invented cluster
 target:
-  mib_per_s: 50            # at the peak, before compression
-  average_pct: 50
-  headroom_pct: 25
-  consumer_groups: 2
-  zones: 3
-  retention: 3d
-  survive: zone
+  region: us-east-1
   instance_type: m7g.large
-cluster:
-  provider: local
-  heap: 512MiB
-  volumes: {name: disk, size: 2GiB}
-clusters: 3
-workloads:
-  - name: ingest
-    duration: 7s
-    warmup: {duration: 5s}   # for each codec
-    producers:
-      # files: messages.jsonl   # your own, one on each line, in place of the next three keys
-      payload: json
-      record_bytes: 2000
-      record_bytes_max: 6000
-      rate: 4000
-      settings: {acks: 1, batch.size: 128KiB, linger.ms: 20}
-    sweep: {compression.type: [none, lz4, zstd]}   # gzip shrinks these records as zstd does, for more CPU
-baseline: {compression.type: none}
+  brokers: 6
+  volume: {type: gp3, size: 3000GiB}
+  average_pct: 50                        # the average rate, in percent of the peak
+  p99_ms: 400                            # from a producer to its consumers
+  without: [instance_type, managed]      # changes that the plan is not to make
+  topics:                                # bytes_in_mib_per_s is the peak of the brokers' BytesInPerSec
+    - name: clicks
+      bytes_in_mib_per_s: 10
+      compression: none
+      retention: 3d
+      consumer_groups: 3
+      partitions: 48
+      producers: 48
+      keyed_pct: 0
+      records_per_batch: 12
+      sample: {files: quickstart/clicks.jsonl, made_up: true}
+    - name: orders
+      bytes_in_mib_per_s: 1.5
+      compression: none
+      retention: 30d
+      consumer_groups: 2
+      partitions: 20
+      producers: 1
+      records_per_batch: 5
+      sample: {files: quickstart/orders.jsonl, key_field: order_id, made_up: true}
+    - name: logs
+      bytes_in_mib_per_s: 3
+      compression: snappy
+      retention: 7d
+      consumer_groups: 1
+      partitions: 48
+      producers: 48
+      keyed_pct: 0
+      records_per_batch: 16
+      sample: {files: quickstart/logs.txt, made_up: true}
+confirm: {duration: 15s}
+warmup: {duration: 15s}

@@ -84,9 +84,9 @@ def test_a_backlog_is_read_from_the_remote_tier_which_is_emptied_afterwards(thre
             consumers={"backlog": "3500kB"},
         )
     assert (written["status"], read["records"], read["drained"]) == ("ok", 5000, True)
-    # The disks keep the retention of 2 s, an open segment of 1 s, and what is not yet deleted.
-    assert (55 < written["remote_pct"] < 85, 25 < read["remote_read_pct"] < 75) == (True, True)
-    assert 0 < written["upload_lag_s"] < 2.5
+    # The disks keep the retention of 2 s, an open segment, and what is not yet deleted.
+    assert (45 < written["remote_pct"] < 85, 15 < read["remote_read_pct"] < 75) == (True, True)
+    assert 0 < written["upload_lag_s"] < 3.5
     one_copy_mib = 5000 * 1000 / written["compression_ratio"] / MIB
     local_mib = 3 * one_copy_mib * (1 - written["remote_pct"] / 100)
     assert written["local_disk_mib"] == pytest.approx(local_mib, abs=0.35 * one_copy_mib)

@@ -47,8 +47,8 @@ def test_segments_close_several_times_and_a_small_volume_loses_no_record(work):
     study = load_study(write("study.yml", STUDY))
     (load,) = study.workloads
     settings = remote_tier.topic_settings(load, 1)
-    assert (settings["local.retention.ms"], settings["segment.ms"]) == ("20000", "6000")
-    assert int(settings["segment.bytes"]) == pytest.approx(10 * MIB, rel=0.001)
+    assert (settings["local.retention.ms"], settings["segment.ms"]) == ("20000", "20000")
+    assert int(settings["segment.bytes"]) == pytest.approx(40 * MIB, rel=0.001)
     bounds = volume_space.retention(load, 1, GIB // 4, {})
     assert set(bounds) == {"local.retention.bytes", "segment.bytes"}
 

@@ -57,6 +57,7 @@ class _Columns:
     link_of: str | None
     burst: str | None
     broker_cpu_s_per_gib: float | None
+    broker_cpu_cores: float | None
 
 
 def _throttled(trial: Trial, least_ms: float = 0) -> Iterator[Diagnosis]:
@@ -225,25 +226,30 @@ def limit_of(trial: Trial) -> Diagnosis:
     return found[0] if found else Diagnosis(Bottleneck.UNKNOWN, _why_unknown(trial, hosts))
 
 
-def _cpu_s_per_gib(trial: Trial) -> float | None:
+def _broker_cores(trial: Trial) -> float | None:
+    """Return the mean number of cores that all brokers used together."""
     brokers = [usage for usage in trial.usage if "broker" in usage.roles]
     cores = [usage.typical.get("mean_broker_cpu_cores") for usage in brokers]
-    role = trial.roles[0]
-    if not role.mib_per_s or not cores or None in cores or trial.topic:  # CPU has no topic
+    return round(sum(filter(None, cores)), 4) if cores and None not in cores else None
+
+
+def _cpu_s_per_gib(trial: Trial) -> float | None:
+    role, cores = trial.roles[0], _broker_cores(trial)
+    if not role.mib_per_s or cores is None or trial.topic:  # CPU has no topic
         return None
     rate = role.mib_per_s
     started_cold = not driver_of(trial.driver).stays_warm
     if started_cold and role.records and role.records_per_s and trial.duration_s:
         rate *= role.records / role.records_per_s / trial.duration_s  # samples cover its start too
-    return round(sum(filter(None, cores)) * 1024 / rate, 3)
+    return round(cores * 1024 / rate, 3)
 
 
 def _columns(entry: Entry, by_id: dict[str, Trial]) -> _Columns:
     trial = entry.trial
     burst = trial.burst or burst_text(entry)
     if trial.source or not entry.run.study:  # imported, with whatever its table said
-        cpu = trial.broker_cpu_s_per_gib
-        return _Columns(trial.bottleneck, trial.evidence, trial.link_of, burst, cpu)
+        cpu = trial.broker_cpu_s_per_gib, trial.broker_cpu_cores
+        return _Columns(trial.bottleneck, trial.evidence, trial.link_of, burst, *cpu)
     # The rate that a search found was sustained, so its bottleneck is that of the next rate up.
     probe = by_id.get(trial.search_limit or "") if trial.search == "rate" else None
     if trial.status == "failed":
@@ -251,7 +257,8 @@ def _columns(entry: Entry, by_id: dict[str, Trial]) -> _Columns:
     else:
         limit = limit_of(probe or trial)
     evidence = f"At {trial.search_high:,} records/s: {limit.evidence}" if probe else limit.evidence
-    return _Columns(limit.name.value, evidence, limit.link_of, burst, _cpu_s_per_gib(trial))
+    cpu = _cpu_s_per_gib(trial), _broker_cores(trial)
+    return _Columns(limit.name.value, evidence, limit.link_of, burst, *cpu)
 
 
 def with_limits(trials: pd.DataFrame, entries: Sequence[Entry]) -> pd.DataFrame:
@@ -261,4 +268,4 @@ def with_limits(trials: pd.DataFrame, entries: Sequence[Entry]) -> pd.DataFrame:
     for entry in entries:
         rows += [asdict(_columns(entry, by_id))] * len(entry.trial.roles)
     found = pd.DataFrame(rows, index=trials.index)
-    return trials.assign(**found).astype({"broker_cpu_s_per_gib": float})
+    return trials.assign(**found).astype({"broker_cpu_s_per_gib": float, "broker_cpu_cores": float})

@@ -55,6 +55,7 @@ class Dataset:
         self.margin_pct = self.runs[0].margin_pct
         self.race = next((run.race for run in self.runs if run.race), None)
         self.rehearsed = any(run.rehearsal for run in self.runs)
+        self.confirms_a_plan = any((run.study or {}).get("confirmation") for run in self.runs)
 
     def with_selection(self, selection: Selection) -> "Dataset":
         """Return the same runs with other inputs."""

@@ -156,7 +156,7 @@ class Cluster:
 
     def study(self) -> pd.DataFrame:
         """Return each point that this cluster's candidate runs, with its settings."""
-        points = self._deployment.study.all_points(self._deployment.candidate)
+        points = self._deployment.study.usual_points(self._deployment.candidate)
         rows = [{"workload": p.workload, "phase": p.phase} | p.load.settings() for p in points]
         return pd.DataFrame(rows).fillna("")
 

@@ -215,6 +215,11 @@ class Draft:
         return self._data.margin_pct
 
     @property
+    def confirms_a_plan(self) -> bool:
+        """Whether the run measured a savings plan, because its study had no workloads."""
+        return self._data.confirms_a_plan
+
+    @property
     def target(self) -> dict[str, Any]:
         """The keys of the target, after the changes in `select`. It is empty if there is none.
 

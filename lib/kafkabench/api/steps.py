@@ -30,7 +30,7 @@ from kafkabench.analysis.warmup import (
 from kafkabench.analysis.warmup import within_trials as warmup
 from kafkabench.api.savings import savings
 from kafkabench.costing.ranking import rank, rank_choices
-from kafkabench.costing.steps import bill, target_of
+from kafkabench.costing.steps import bill, plan_trials, target_of
 from kafkabench.costing.views import decision
 from kafkabench.store.metrics import metric_named
 
@@ -59,6 +59,7 @@ __all__ = [
     "opening",
     "outliers",
     "per_cluster",
+    "plan_trials",
     "price_and_speed",
     "rank",
     "rank_choices",

@@ -56,6 +56,8 @@ class Whitepaper:
     @staticmethod
     def _headed(title: str, body: Markup) -> Section:
         """Return the body under a heading. A section with no body is left out."""
+        if body.startswith("<section"):  # it has headings of its own
+            return Section(body)
         html = Markup('<section><h2 id="{}">{}</h2>\n{}</section>')
         return Section(body and html.format(re.sub(r"\W+", "-", title.lower()), title, body))
 

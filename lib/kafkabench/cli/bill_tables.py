@@ -13,7 +13,7 @@ from kafkabench.costing import views
 from kafkabench.costing.bill import Bill
 from kafkabench.costing.choices import CHOICE
 from kafkabench.costing.lines import SUBTOTALS, TOTALS
-from kafkabench.costing.shortlist import shortlist
+from kafkabench.costing.shortlist import machines_matter, shortlist
 from kafkabench.costing.storage import INSTANCE_STORE
 from kafkabench.costing.target_check import Meets
 from kafkabench.report.assumptions import assumptions_of
@@ -133,6 +133,11 @@ def _print_shortlist(table: pd.DataFrame, *, for_people: bool) -> None:
         say("Types with instance storage are listed last, because its throughput is not known.")
     for row in types[types["volume"] == INSTANCE_STORE].head(1).itertuples():
         say(f"If its disks are fast enough, {row.candidate} costs {dollars(row.usd_per_month)}.")
+    if len(types) and not machines_matter(first := types.iloc[0]):
+        say(
+            f"Machines are only {dollars(first['machines_usd'])} of this bill, so a comparison of "
+            "types cannot lower it much. kafkabench savings lists the changes that can."
+        )
     if len(types) and (provider := clouds()[types["cloud"].iloc[0]].provider):
         (print if for_people else say)(f"\n{_candidates_block(types, provider)}")
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from kafkabench.planning.estimate import StudyEstimate
+    from kafkabench.planning.stakes import Stake
 
 
 def footprint_lines(found: "StudyEstimate") -> Iterator[str]:
@@ -24,7 +25,22 @@ def footprint_lines(found: "StudyEstimate") -> Iterator[str]:
             yield f"Fills     a topic of {each.filled_gib:,g} GiB to be read, and keeps all of it"
 
 
+def _stake_lines(stake: "Stake") -> Iterator[str]:
+    saving, bill = f"{stake.saving_usd:,.0f} USD a month", f"a bill of {stake.bill_usd:,.0f}"
+    if stake.is_the_plans:
+        largest = f"The largest part is {stake.change_usd:,.0f}, from {stake.change}"
+        yield f"At stake  {saving}, of {bill}. {largest}"
+        return
+    yield f"At stake  at most about {saving}, of {bill}"
+    if stake.change_usd and stake.change_usd > stake.saving_usd:
+        yield (
+            f"          {stake.change_usd:,.0f} USD a month could come from {stake.change}, which "
+            "kafkabench savings calculates without a study"
+        )
+
+
 def _lines(found: "StudyEstimate") -> Iterator[str]:
+    yield from found.replays
     raced = found.least_clusters < found.clusters
 
     def between(least: float | None, most: float, form: str) -> str:
@@ -42,7 +58,7 @@ def _lines(found: "StudyEstimate") -> Iterator[str]:
             f"Detects   a difference of {found.detectable_pct:g}% between candidates, "
             f"if clusters vary by {found.assumed_noise_pct:g}%"
         )
-    else:
+    elif not found.replays:
         yield "Detects   no difference with certainty: one cluster gives no interval"
     if found.cost_usd is None:
         yield "Cost      left out: there is no price in dollars"
@@ -52,6 +68,8 @@ def _lines(found: "StudyEstimate") -> Iterator[str]:
     for line in found.items:
         totals[f"{line.currency}  {line.item} ({line.source})"] += line.cost
     yield from (f"  {cost:10,.2f} {what}" for what, cost in totals.items())
+    if found.at_stake:
+        yield from _stake_lines(found.at_stake)
     yield from (f"Messages  {read} ({path})" for path, read in found.messages.items())
     yield from footprint_lines(found)
     yield from (f"Warning: {warning}" for warning in found.warnings)

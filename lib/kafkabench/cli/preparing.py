@@ -42,9 +42,9 @@ def plan(
 ) -> None:
     """Estimate a study's clusters, trials, hours and dollars. It starts nothing."""
     from kafkabench.planning import estimate
-    from kafkabench.study.loading import load_study
+    from kafkabench.planning.confirmation import study_to_run
 
-    loaded = load_study(study, pairs(sets, "--set"))
+    loaded = study_to_run(study, pairs(sets, "--set"))
     expected = estimate.estimate(loaded, estimate.bills(loaded))
     print(json.dumps(asdict(expected), indent=1) if form == "json" else describe(expected))
     estimate.require_affordable(loaded, expected)
@@ -54,15 +54,17 @@ def doctor(
     study: Annotated[Path | None, Argument(metavar="[STUDY]")] = None, sets: Sets = None
 ) -> None:
     """Say what would stop a run."""
+    from kafkabench.planning.confirmation import study_to_run
     from kafkabench.running.doctor import Check, checks, logins
     from kafkabench.running.runs import without_missing_volumes
-    from kafkabench.study.loading import load_study
 
     def shown(check: Check) -> Check:
         print(f"{'PROBLEM' if check.error else 'ok':8}{check.what}: {check.detail}")
         return check
 
-    loaded = without_missing_volumes(load_study(study, pairs(sets, "--set")))[0] if study else None
+    loaded = (
+        without_missing_volumes(study_to_run(study, pairs(sets, "--set")))[0] if study else None
+    )
     failed = [check for check in map(shown, checks(loaded)) if check.error]
     blocked = [check.candidate for check in failed]
     if study and loaded and all(blocked):

@@ -62,7 +62,8 @@ def _carry_on(
         )
     if counts.left:
         say(f"{counts.left} of {counts.planned} trials are not measured yet.")
-    unfinished = counts.left or (runner.stopped and folder.record.race)
+    may_add_rounds = folder.record.race or runner.study.confirmation
+    unfinished = counts.left or (runner.stopped and may_add_rounds)
     if unfinished:
         say(f"Finished trials are saved. Carry on with: {command('resume', shown)}")
     raise typer.Exit(int(bool(counts.failed or unfinished or runner.problems or not reported)))
@@ -91,10 +92,10 @@ def run(
     no_report: NoReport = False,
 ) -> None:
     """Run every phase on every cluster of a study, then build the report."""
-    from kafkabench.study.loading import load_study
+    from kafkabench.planning.confirmation import study_to_run
 
     overrides = pairs(sets, "--set")
-    loaded = load_study(study, overrides)
+    loaded = study_to_run(study, overrides)
 
     from kafkabench.planning import estimate, rehearsal
     from kafkabench.running import doctor, runs
@@ -117,8 +118,8 @@ def run(
     floods = any(each.unthrottled for each in expected.existing) and sys.stdin.isatty()
     if (expected.paid or floods) and not yes:
         _agree_to(describe(expected))
-    elif expected.existing:
-        say("\n".join(footprint_lines(expected)))
+    elif expected.existing or expected.replays:
+        say("\n".join([*expected.replays, *footprint_lines(expected)]))
     say("Checking the set-up. The first use of a Kafka version downloads it.")
     blocked = doctor.blocked_candidates(loaded)
     name = runs.folder_name(loaded) + ("-rehearsal" if rehearse else "")

@@ -4,8 +4,9 @@ import textwrap
 
 from kafkabench.cli.common import say
 from kafkabench.cli.printing import WIDTH, print_table
+from kafkabench.costing.savings.latency import Review
 from kafkabench.costing.savings.table import FIGURES, Plan
-from kafkabench.report.words import dollars, listed, phrases
+from kafkabench.report.words import dollars, figure, listed, phrases
 
 MOST_SETTINGS_SHOWN = 12
 _MOST_NAMES = 6
@@ -18,7 +19,10 @@ def _print_wrapped(text: str) -> None:
 
 def _print_steps(plan: Plan) -> None:
     for step, row in zip(plan.steps, plan.table.itertuples(), strict=True):
-        print(f"\n{step.change}{'' if step.taken else ' (an alternative; the plan is without it)'}")
+        kind = "taken out" if step.removed else "an alternative; the plan is without it"
+        print(f"\n{step.change}{'' if step.taken else f' ({kind})'}")
+        if step.removed:
+            _print_wrapped(step.removed)
         for setting in step.settings[:MOST_SETTINGS_SHOWN]:
             _print_wrapped(setting.line(lambda topics: listed(topics, _MOST_NAMES)))
         is_cut = any(len(setting.topics) > _MOST_NAMES for setting in step.settings)
@@ -32,6 +36,17 @@ def _totals(plan: Plan) -> str:
     yearly = 12 * (today - planned)
     result = f"Saving: {dollars(yearly)}" if yearly >= 0 else f"Added cost: {dollars(-yearly)}"
     return f"Today: {dollars(today)} a month. Planned: {dollars(planned)} a month. {result} a year."
+
+
+def _latency(review: Review) -> str:
+    today, planned = review.today, review.planned
+    said = "p99 latency in the trials: "
+    said += f"{figure(today.p99_ms.value) or 'unknown'} ms today, "
+    said += f"{figure(planned.p99_ms.value) or 'unknown'} ms planned."
+    if planned.within_limit:
+        why = planned.why and f"because {planned.why}"
+        said += f" Within the limit: {phrases(planned.within_limit, why)}."
+    return said
 
 
 def print_plan(plan: Plan, form: str) -> None:
@@ -51,4 +66,6 @@ def print_plan(plan: Plan, form: str) -> None:
     )
     print_table(shown, form, ["change", *FIGURES, "basis"])
     _print_steps(plan)
+    if plan.review:
+        print(f"\n{_latency(plan.review)}")
     print(f"\n{_totals(plan)}" if plan.steps else f"No change lowers this bill.\n{_totals(plan)}")

@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from kafkabench.catalog.clouds import default_cloud
@@ -26,7 +28,7 @@ from kafkabench.costing.storage import (
     wanted_volume,
 )
 from kafkabench.costing.target_check import Meets
-from kafkabench.costing.topics import topics_of
+from kafkabench.costing.topics import Topics, topics_of
 from kafkabench.errors import InputError, one_of
 from kafkabench.study.target import Target, TargetVolume
 
@@ -131,6 +133,13 @@ def _of_workload(choices: Iterable[Choice], target: Target) -> list[Choice]:
     return [c for c in choices if c in degraded or (c.candidate.name, c.point) not in covered]
 
 
+def _as_swept(topics: Topics, choice: Choice) -> Topics:
+    """Return the topics with clients in their own zones, if the choice's point turns that on."""
+    everywhere = np.ones_like(topics.follower_fetch)
+    flags: dict[str, Any] = dict.fromkeys(choice.swept_rack_keys, everywhere)
+    return replace(topics, **flags) if flags else topics
+
+
 def scenarios_of(
     choices: Iterable[Choice], target: Target, only: ChoiceKey | None = None
 ) -> list[tuple[Scenario, Location]]:
@@ -141,7 +150,10 @@ def scenarios_of(
     places = {name: locate(target, candidate, rivals) for name, candidate in candidates.items()}
     any_codec = any(choice.is_compressed for choice in chosen)
     return [
-        (Scenario(c, target, topics, c.is_compressed or not any_codec), places[c.candidate.name])
+        (
+            Scenario(c, target, _as_swept(topics, c), c.is_compressed or not any_codec),
+            places[c.candidate.name],
+        )
         for c in chosen
         if only in (None, c.key)
     ]

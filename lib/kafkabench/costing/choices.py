@@ -5,9 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import pandas as pd
+
 from kafkabench.costing.batches import Batching
 from kafkabench.study.candidates import Candidate, Volume
+from kafkabench.study.confirmation import Confirmation, ReplayedTopic
 from kafkabench.study.kafka_settings import stored_codec
+from kafkabench.study.point_labels import swept
 from kafkabench.study.schema import ClusterToBill, Study
 
 CHOICE = ["candidate", "workload", "point"]  # the columns that identify a choice in a table
@@ -82,6 +86,26 @@ class Measurement:
         return max(1, replication, (1 + self.consumer_groups) / (1 + target.consumer_groups))
 
 
+@dataclass(frozen=True, eq=False)
+class PlanTrials:
+    """The trials that confirm a savings plan. `table` is that of `plan_trials`."""
+
+    confirmation: Confirmation
+    table: pd.DataFrame
+
+    def of(self, change: str, topic: str, settings: str) -> pd.Series | None:
+        """Return a topic's figures under a change, if the trials had these very settings."""
+        replayed = self.replayed(topic)
+        if not replayed or replayed.changes.get(change) != settings:
+            return None
+        variants = [name for name, made in self.confirmation.variants.items() if change in made]
+        rows = self.table[(self.table["topic"] == topic) & self.table["variant"].isin(variants)]
+        return rows.iloc[0] if len(rows) else None
+
+    def replayed(self, topic: str) -> ReplayedTopic | None:
+        return next((each for each in self.confirmation.topics if each.name == topic), None)
+
+
 @dataclass(frozen=True)
 class Choice:
     """One candidate at one point, with its measurement if it has been run."""
@@ -100,6 +124,10 @@ class Choice:
     codec_ratios: Mapping[str, Estimate] = field(default_factory=dict)
     # The present codecs of a target's topics that this choice's codec replaces. None is all.
     replaced_codecs: Sequence[str] | None = None
+    plan_trials: PlanTrials | None = None
+    # The measured shares of bytes that cross zones, by topic index. They replace the formulas.
+    producers_crossing: Mapping[int, float] = field(default_factory=dict)
+    consumers_crossing: Mapping[int, float] = field(default_factory=dict)
 
     @property
     def key(self) -> ChoiceKey:
@@ -111,6 +139,12 @@ class Choice:
         return "topics" in self.settings or bool(
             self.measured and self.measured.beside_other_topics
         )
+
+    @property
+    def swept_rack_keys(self) -> list[str]:
+        """Those of follower_fetch and rack_aware that its sweep turns on."""
+        values = swept(self.point)
+        return [key for key in ("follower_fetch", "rack_aware") if values.get(key) == "true"]
 
     @property
     def volume(self) -> Volume:

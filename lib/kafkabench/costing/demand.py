@@ -1,7 +1,8 @@
 """A target converted to bytes: cross-zone traffic, stored data, and the load on the brokers."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +12,12 @@ from kafkabench.study.prices import HOURS_PER_MONTH, followers_in_other_zones
 from kafkabench.study.target import Target
 
 GIB_A_MONTH = 3600 * HOURS_PER_MONTH / 1024  # at one MiB/s
+
+
+def _replaced(values: PerTopic, by_index: Mapping[int, float]) -> PerTopic:
+    result = np.array(values, dtype=float)
+    result[list(by_index)] = list(by_index.values())
+    return result
 
 
 @dataclass(frozen=True)
@@ -28,6 +35,9 @@ class Demand:
     stated_gib: PerTopic  # the size of one replica, where the target gives it
     partition_replicas: float
     sent_per_stored_byte: float = 1  # not 1 if the brokers recompress
+    # The shares of bytes that cross zones, by topic index, where they were measured.
+    producers_crossing: Mapping[int, float] = field(default_factory=dict)
+    consumers_crossing: Mapping[int, float] = field(default_factory=dict)
 
     @cached_property
     def average(self) -> PerTopic:
@@ -60,7 +70,8 @@ class Demand:
     def producers_across_zones(self) -> PerTopic:
         """The MiB/s from producers to leaders in other zones. Keys decide their partitions."""
         share = np.where(self.topics.rack_aware, self.topics.keyed_share, 1)
-        return self.average * self.sent_per_stored_byte * share * (self.zones - 1) / self.zones
+        crossing = _replaced(share * (self.zones - 1) / self.zones, self.producers_crossing)
+        return self.average * self.sent_per_stored_byte * crossing
 
     @cached_property
     def replication_across_zones(self) -> PerTopic:
@@ -75,7 +86,8 @@ class Demand:
         serving: PerTopic = np.where(
             topics.follower_fetch, np.minimum(topics.replicas, self.zones), 1
         )
-        return self.average * topics.groups * (self.zones - serving) / self.zones
+        crossing = _replaced((self.zones - serving) / self.zones, self.consumers_crossing)
+        return self.average * topics.groups * crossing
 
     @cached_property
     def cross_zone_mib_per_s(self) -> float:

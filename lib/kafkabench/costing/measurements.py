@@ -20,7 +20,8 @@ from kafkabench.analysis.cases import (
 )
 from kafkabench.analysis.ranking import described_sides, ranking_bounds
 from kafkabench.costing.batches import Batching, batching
-from kafkabench.costing.choices import CHOICE, Choice, Estimate, Measurement
+from kafkabench.costing.choices import CHOICE, Choice, Estimate, Measurement, PlanTrials
+from kafkabench.costing.plan_trials import plan_trials
 from kafkabench.errors import InputError
 from kafkabench.store.records import RatioBasis
 from kafkabench.study.drivers import driver_of
@@ -132,6 +133,10 @@ def _choice(setup: Any, record_bytes: float) -> Choice:
 def choices_of(trials: pd.DataFrame, setups: pd.DataFrame) -> Iterator[Choice]:
     """Yield each measured choice, in the order of `setups`. With no trials, yield all of them."""
     trials = trials[trials["purpose"].isin(["measure", "warmup", "probe"])]
+    for setup in setups.dropna(subset="confirmation").itertuples():
+        tried = PlanTrials(setup.confirmation, plan_trials(trials, setup.confirmation))
+        yield replace(_choice(setup, math.nan), plan_trials=tried)
+        return
     producers = measured(trials).query("role == 'producer'")
     if producers.empty:
         yield from (_choice(setup, setup.record_bytes) for setup in setups.itertuples())

@@ -53,7 +53,8 @@ def _evidence(scenario: Scenario, offer: Offer, basis: Basis) -> Iterator[str]:
     bound = evidence_for(choice, offer, needed)[1]
     is_lower_limit = basis is Basis.SCALED and bound is Bound.AT_MOST
     if not measured:
-        yield "CPU and latency are unmeasured."
+        whose = " of the billed machines" if choice.plan_trials else ""
+        yield f"CPU and latency{whose} are unmeasured."
     if not (is_lower_limit or basis in (Basis.ALLOWANCES, Basis.STUDY)):
         return
     if measured:
@@ -160,6 +161,8 @@ def notes(scenario: Scenario, offer: Offer, found: Month) -> Iterator[str]:
     yield from _unused_prices(scenario.target, offer)
     if topics.rack_aware.any() and (topics.keyed_share[topics.rack_aware] == 1).all():
         yield "Rack-aware producers save nothing, because every record has a key. Set keyed_pct."
+    for key in choice.swept_rack_keys:
+        yield f"A choice with {key}=true is billed as if every topic of the target had it."
     if not scenario.has_bytes and offer.location.zones > 1:
         yield "Traffic is not billed, because the size of the records is not known."
     if offer.traffic_prices:

@@ -128,6 +128,8 @@ class Scenario:
             self.topics.stored_gib * np.where(self.changes_codec, present / ratios, 1),
             self._partition_replicas,
             overall / sent_ratio if sent_ratio else 1,
+            self.choice.producers_crossing,
+            self.choice.consumers_crossing,
         )
 
     @cached_property

@@ -8,10 +8,12 @@ import pandas as pd
 from kafkabench.analysis.cases import measured
 from kafkabench.analysis.dataset import Dataset
 from kafkabench.catalog.instances import instance_type
-from kafkabench.costing.choices import CHOICE, of_study
+from kafkabench.costing.choices import CHOICE, Choice, of_study
+from kafkabench.errors import InputError
 from kafkabench.store.entries import Entry
 from kafkabench.store.records import CandidateRecord, ClusterRecord
 from kafkabench.study.candidates import Candidate, version_of
+from kafkabench.study.confirmation import Confirmation
 from kafkabench.study.loads import Topic
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.providers import Existing, Local
@@ -20,7 +22,7 @@ from kafkabench.study.schema import Study
 COLUMNS = [
     *(*CHOICE, "brokers", "replicas", "consumer_groups", "shared_a_machine"),
     *("beside_other_topics", "default_linger_ms", "record_bytes"),
-    *("settings", "spec", "exchange_rates"),
+    *("settings", "spec", "exchange_rates", "confirmation"),
 ]
 
 
@@ -86,8 +88,24 @@ def _of_trial(entry: Entry, study: Study | None) -> dict[str, object]:
     }
 
 
+def _of_plan(data: Dataset, study: Study, confirmation: Confirmation) -> dict[str, object]:
+    """Return today's cluster, which is the only choice of a run that confirms a savings plan."""
+    if len(data.runs) > 1:
+        raise InputError(
+            f'The run of "{study.name}" confirms a savings plan, so it cannot be billed or '
+            "reported together with other runs. Name it alone."
+        )
+    billed = confirmation.billed
+    choice = Choice(billed, "", "", {}, math.nan, study.exchange_rates)
+    return vars(choice) | {"candidate": billed.name, "spec": billed, "confirmation": confirmation}
+
+
 def _rows(data: Dataset) -> Iterator[dict[str, object]]:
     studies = {run.id: Study.model_validate(run.study) for run in data.runs if run.study}
+    for study in studies.values():
+        if study.confirmation:
+            yield _of_plan(data, study, study.confirmation)
+            return
     firsts = measured(data.counted).query("role == 'producer'").drop_duplicates(CHOICE)
     for key, entry in zip(
         firsts[CHOICE].to_dict("records"), data.entry_of_each(firsts), strict=True

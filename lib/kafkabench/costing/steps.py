@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from kafkabench.costing import bill as billing
+from kafkabench.costing import plan_trials as confirming
 from kafkabench.costing import views
 from kafkabench.costing.choices import CHOICE, ChoiceKey
 from kafkabench.costing.location import UnbillableError
@@ -63,6 +64,16 @@ def savings(
         return plan(choices, target, screen, without, baselines, skips_unusable_samples=True).table
     except UnbillableError:  # only a managed service has a bill
         return table_of([])
+
+
+def plan_trials(trials: pd.DataFrame, setups: pd.DataFrame) -> pd.DataFrame:
+    """Return what the trials of a savings plan measured, for each set of changes and each topic.
+
+    It has no rows unless the run's study had a target and no workloads.
+    """
+    for confirmation in setups["confirmation"].dropna():
+        return confirming.plan_trials(trials, confirmation)
+    return pd.DataFrame(columns=confirming.COLUMNS)
 
 
 def baselines_of(pairs: pd.DataFrame) -> list[ChoiceKey]:

@@ -12,7 +12,7 @@ from kafkabench.store.records import Role, Trial
 from kafkabench.study.loads import Load
 from kafkabench.study.values import GIB, MIB
 
-_SEGMENTS = 10  # that each partition should fill in one trial
+_SEGMENTS = 2.5  # the fewest that each partition closes in one trial
 _NOTHING_UPLOADED = (
     "nothing was uploaded to the remote tier. Lengthen the trial, or look for the errors of the "
     "tiered storage plug-in in the brokers' logs"
@@ -27,11 +27,13 @@ def topic_settings(load: Load, brokers: int) -> dict[str, str]:
     local_s, producers = load.topic.local_retention, load.producers
     if not local_s:
         return {}
-    roll_s = max(min(local_s / 2, (load.duration or math.inf) / _SEGMENTS), 1)
+    roll_s = max(min(local_s, (load.duration or math.inf) / _SEGMENTS), 1)
     settings: dict[str, object] = {
         "remote.storage.enable": "true",
         "local.retention.ms": math.ceil(1000 * local_s),
         "segment.ms": round(1000 * roll_s),
+        # Otherwise all partitions close their segments at once, which raises the p99 latency.
+        "segment.jitter.ms": round(600 * roll_s),
     }
     if load.records_each:
         written = load.records_each * producers.count * producers.mean_bytes

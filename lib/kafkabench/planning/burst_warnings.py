@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from kafkabench.catalog.instances import InstanceType, instance_type
 from kafkabench.load.planned_trial import PlannedTrial
+from kafkabench.planning.expected_ratio import expected_ratio
 from kafkabench.planning.trial_sizes import size_of
 from kafkabench.report.words import listed, quoted
 from kafkabench.study.candidates import Candidate, Volume
@@ -44,11 +45,12 @@ def _volume_of(load: Load, candidate: Candidate) -> Volume:
 
 
 def _offered_to_a_broker(load: Load, candidate: Candidate) -> float:
-    """Return the uncompressed MiB/s offered to each broker, or infinity if unthrottled."""
+    """Return the compressed MiB/s offered to each broker, or infinity if unthrottled."""
     rates = (
         (each.producers.rate or math.inf)
         * each.producers.mean_bytes
         * each.topic.shape(candidate.brokers).replicas
+        / expected_ratio(each)
         for each in load.per_topic()
     )
     return sum(rates) / candidate.brokers / MIB
@@ -99,7 +101,9 @@ def _warnings(
     if any(_overloads(point.load, candidate) for point in points):
         yield _OVERLOAD
     backlogs = [
-        load.consumers.backlog * load.topic.shape(candidate.brokers).replicas / candidate.brokers
+        load.consumers.backlog
+        * load.topic.shape(candidate.brokers).replicas
+        / (candidate.brokers * expected_ratio(load))
         for point in points
         for load in point.load.per_topic()
         if load.consumers and load.consumers.backlog
@@ -114,7 +118,7 @@ def _warnings(
     seconds, written = shortest.seconds, shortest.produced_bytes
     if first.load.search:
         seconds = first.load.search.hold_s(seconds)
-        written = seconds * pace
+        written = seconds * pace / expected_ratio(first.load)
 
     warmup = workload.warmup or study.warmup
     warmup_s = warmup.trials * size_of(PlannedTrial(warmup.shorten(first), "warmup"), pace).seconds

@@ -7,16 +7,19 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from kafkabench.analysis.intervals import detectable, level_for
+from kafkabench.costing.savings.registry import CHANGES
 from kafkabench.errors import InputError, one_of
 from kafkabench.hosts.provider import ProviderPrices
 from kafkabench.hosts.registry import provider_for
 from kafkabench.planning.burst_warnings import trial_warnings
 from kafkabench.planning.existing_clusters import ExistingClusterUsage, existing_cluster_usage
 from kafkabench.planning.order import measured_trials, with_warmups
+from kafkabench.planning.stakes import Stake, stake_of
 from kafkabench.planning.trial_sizes import size_of
-from kafkabench.report.words import listed, phrases
+from kafkabench.report.words import listed, phrases, rough
 from kafkabench.store.metrics import BILL, METRICS, RANKING_METRICS
 from kafkabench.study.candidates import Candidate
+from kafkabench.study.confirmation import PLANNED
 from kafkabench.study.messages import sample_of
 from kafkabench.study.prices import Use, in_one_currency
 from kafkabench.study.schema import Study
@@ -58,6 +61,8 @@ class StudyEstimate:
     least_cost_usd: float | None
     existing: list[ExistingClusterUsage]
     messages: dict[str, str]  # a summary of each file or folder of sample messages
+    at_stake: Stake | None
+    replays: list[str]  # for a study that confirms a savings plan: what it measures and assumes
 
 
 def bills(study: Study) -> dict[str, ProviderPrices]:
@@ -78,7 +83,8 @@ def _lines(
 
 
 def _detectable_pct(study: Study) -> float | None:
-    if study.most_clusters < 2 or not any(candidate.is_built for candidate in study.candidates):
+    is_built = any(candidate.is_built for candidate in study.candidates)
+    if study.most_clusters < 2 or not is_built or study.confirmation:
         return None
     alpha = level_for(study.looks or 1).alpha / max(
         len(study.comparisons), len(study.candidates) - 1, 1
@@ -105,6 +111,19 @@ def _too_few_clusters(study: Study) -> Iterator[str]:
             f"Machines with CPU credits ({listed(burstable)}) are occasionally far slower, which "
             f"so few clusters may not reveal. Set clusters to {_BURSTABLE_CLUSTERS} or more."
         )
+
+
+def _replays(study: Study) -> Iterator[str]:
+    if confirmation := study.confirmation:
+        changes = listed(CHANGES[name].noun for name in confirmation.variants[PLANNED])
+        topics = listed((f"{t.name} at {rough(t.rate_pct)}" for t in confirmation.topics), 20)
+        yield (
+            f"The trials compare today's settings with {changes}, on a new cluster. "
+            f"They replay {topics} of the real average rate."
+        )
+        if study.target and study.target.p99_ms:
+            yield "If the plan breaks p99_ms, further clusters measure each change alone."
+        yield from confirmation.notes
 
 
 def _is_paid(study: Study, candidate: Candidate, bill: ProviderPrices) -> bool:
@@ -138,6 +157,9 @@ def estimate(study: Study, billed: Mapping[str, ProviderPrices]) -> StudyEstimat
             f"The total leaves out prices in {', '.join(foreign)}: give exchange_rates."
         )
     dollars = [line.cost for line in lines if line.currency == "USD"]
+    stake = stake_of(study)
+    if stake and sum(dollars) > max(12 * stake.saving_usd, 0):
+        warnings.append("The study costs more than it could save in a year.")
     return StudyEstimate(
         clusters=each * len(study.candidates),
         trials=each * purposes["measure"],
@@ -155,6 +177,8 @@ def estimate(study: Study, billed: Mapping[str, ProviderPrices]) -> StudyEstimat
         least_cost_usd=round(first_share * sum(dollars), 4) if dollars else None,
         existing=list(existing_cluster_usage(study)),
         messages={each.path: str(sample_of(each)) for each in study.message_sources()},
+        at_stake=stake,
+        replays=list(_replays(study)),
     )
 
 

@@ -1,8 +1,9 @@
 """Orders a study's clusters and trials, and works out which of them a run still needs."""
 
+import math
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from kafkabench.load.planned_trial import PlannedTrial
@@ -39,9 +40,13 @@ def slots(study: Study, seed: int, heats: Mapping[int, Heat] = {}) -> list[Slot]
 
 
 def measured_trials(
-    study: Study, candidate: Candidate, seed: int, round_number: int
+    study: Study,
+    candidate: Candidate,
+    seed: int,
+    round_number: int,
+    keys: Collection[str] | None = None,
 ) -> list[PlannedTrial]:
-    """Return the measured trials of one cluster, phase by phase.
+    """Return the measured trials of one cluster, phase by phase. `keys` selects its points.
 
     In shuffled order, each block has every point once. In listed order, workloads run in turn.
     """
@@ -54,6 +59,8 @@ def measured_trials(
     if study.order == "shuffled":
         random.Random(f"{seed} {candidate.name} {round_number}").shuffle(listed)
         listed.sort(key=lambda trial: trial.block or 0)
+    wanted = {point.key for point in study.usual_points(candidate)} if keys is None else set(keys)
+    listed = [trial for trial in listed if trial.point.key in wanted]
     return sorted(listed, key=lambda trial: PHASES.index(trial.point.phase))
 
 
@@ -120,18 +127,18 @@ def unfinished_slots(run: RunFolder, study: Study) -> dict[Slot, list[PlannedTri
 
 def planned_trials(run: RunRecord, study: Study, slot: Slot) -> list[PlannedTrial]:
     """Return the measured trials of a slot, or none if its candidate has left the race."""
-    trials = measured_trials(study, study.candidate(slot.candidate), run.seed or 0, slot.round)
-    if slot.round <= study.first_clusters or not study.race:
-        return trials
-    still_in = run.heats.get(slot.round, {}).get(slot.candidate, [])
-    return [trial for trial in trials if trial.point.key in still_in]
+    keys = run.heats.get(slot.round, {}).get(slot.candidate)
+    if study.race and slot.round > study.first_clusters:
+        keys = keys or []
+    return measured_trials(study, study.candidate(slot.candidate), run.seed or 0, slot.round, keys)
 
 
-def add_to_plan(run: RunFolder, study: Study, number: int, heat: Heat) -> None:
-    """Add these candidates to a later round of the run's plan, which `resume` follows."""
-    heats = run.record.heats | {number: run.record.heats.get(number, {}) | heat}
+def add_to_plan(run: RunFolder, study: Study, rounds: Mapping[int, Heat]) -> None:
+    """Add these candidates to later rounds of the run's plan, which `resume` follows."""
+    heats = run.record.heats | {n: run.record.heats.get(n, {}) | heat for n, heat in rounds.items()}
     planned = run.record.model_copy(update={"heats": heats})
-    more = sum(len(planned_trials(planned, study, Slot(name, number))) for name in heat)
+    added = (Slot(name, number) for number, heat in rounds.items() for name in heat)
+    more = sum(len(planned_trials(planned, study, slot)) for slot in added)
     run.update(heats=heats, planned_trials=(planned.planned_trials or 0) + more)
 
 
@@ -140,13 +147,15 @@ def include_in_plan(run: RunFolder, study: Study, slot: Slot) -> None:
     if slot.round > study.first_clusters:
         run.reload()  # another kernel may have added it
         if slot.candidate not in run.record.heats.get(slot.round, {}):
-            keys = [point.key for point in study.all_points(study.candidate(slot.candidate))]
-            add_to_plan(run, study, slot.round, {slot.candidate: keys})
+            keys = [point.key for point in study.usual_points(study.candidate(slot.candidate))]
+            add_to_plan(run, study, {slot.round: {slot.candidate: keys}})
 
 
 def position(study: Study, slot: Slot) -> str:
     """Return a cluster's place among its candidate's, as in `cluster 2 of 3`."""
     most = max(study.most_clusters, slot.round)
+    if study.confirmation:  # each further set of changes gets as many clusters as the first
+        most = math.ceil(slot.round / study.most_clusters) * study.most_clusters
     return f"cluster {slot.round} of {'at most ' if study.race else ''}{most}"
 
 

@@ -238,6 +238,9 @@ def _workload(
 
 def shrunk(study: Study) -> Study:
     """Return the reduced study that a rehearsal runs."""
+    if study.confirmation:
+        first = [each for each in study.workloads if each.name in study.confirmation.first]
+        study = study.model_copy(update={"workloads": first})
     chosen, declared, load = _chosen(study), study.declared_comparisons(), study.load_generators
     brokers = min(
         [MOST_BROKERS, *(candidate.brokers for candidate in chosen if candidate.is_built)]

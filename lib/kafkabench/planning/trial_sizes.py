@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from kafkabench.load.planned_trial import PlannedTrial
+from kafkabench.planning.expected_ratio import expected_ratio
 from kafkabench.study.loads import Load
 
 TRIAL_OVERHEAD_S = 5
@@ -18,7 +19,10 @@ class TrialSize:
 
 
 def size_of(planned: PlannedTrial, bytes_per_s: float) -> TrialSize:
-    """Return a trial's size with unthrottled load at `bytes_per_s`, and a search at its limit."""
+    """Return a trial's size with unthrottled load at `bytes_per_s`, and a search at its limit.
+
+    `bytes_per_s` is before compression, and the bytes that are returned are after it.
+    """
     loads = planned.point.load.per_topic()
     sizes = [_size(load, planned, bytes_per_s / len(loads)) for load in loads]
     return TrialSize(
@@ -38,6 +42,6 @@ def _size(load: Load, planned: PlannedTrial, bytes_per_s: float) -> TrialSize:
     consumed = produced * load.groups
     if not load.is_live:
         seconds += consumed / (bytes_per_s * READ_SPEED_UP)
-    return TrialSize(
-        seconds + TRIAL_OVERHEAD_S + RESTORING_S * bool(load.events), produced, consumed
-    )
+    seconds += TRIAL_OVERHEAD_S + RESTORING_S * bool(load.events)
+    ratio = expected_ratio(load)
+    return TrialSize(seconds, produced / ratio, consumed / ratio)

@@ -140,15 +140,22 @@ def _coverage(data: Dataset) -> Facts:
         "racks_on_one_machine": any(
             "racks" in e.candidate.factors and len(e.cluster.machines) == 1 for e in ours
         ),
+        "spanned_zones": any(
+            len({machine.zone for machine in e.cluster.machines if "broker" in machine.roles}) > 1
+            for e in ours
+        ),
         "lost_a_broker": any(entry.trial.brokers_down is not None for entry in ours),
     }
 
 
 def overview(data: Dataset) -> pd.DataFrame:
+    samples = data.target.of_topics("sample") if data.target else []
     facts = {
         "title": next((run.title for run in data.runs if run.title), None),
         "authors": [name for run in data.runs for name in run.authors],
         "is_rehearsal": data.rehearsed,
+        "confirms_a_plan": data.confirms_a_plan,
+        "made_up_samples": any(each and each.made_up for each in samples),
         "is_published": all(run.credit for run in data.runs),
         "margin_pct": data.margin_pct,
         "confidence_pct": 95,

@@ -8,7 +8,7 @@ import pandas as pd
 from kafkabench.analysis import compare, disruptions, race, standings, summary, verdicts
 from kafkabench.analysis.cases import KEY
 from kafkabench.analysis.pairing import SIDES
-from kafkabench.costing import rows
+from kafkabench.costing import plan_trials, rows
 from kafkabench.costing.savings import table as savings
 from kafkabench.errors import InputError
 from kafkabench.report import leader_settings
@@ -60,6 +60,7 @@ SCHEMAS = {
         derived={"findings": compare.lead, "headlines": compare.as_published},
     ),
     "savings": Schema(Place.BILL, savings.COLUMNS, shown=savings.COLUMNS[:7]),
+    "plan-trials": Schema(Place.BILL, plan_trials.COLUMNS, shown=plan_trials.SHOWN),
     "settings": Schema(Place.RESULTS, leader_settings.COLUMNS),
     "race": Schema(Place.RESULTS, race.COLUMNS),
     "disruptions": Schema(

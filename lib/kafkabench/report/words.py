@@ -1,6 +1,7 @@
 """Numbers and lists formatted for readers. An unknown value becomes an empty string."""
 
 import math
+import textwrap
 from collections.abc import Iterable
 from typing import Any
 
@@ -56,6 +57,14 @@ def listed(items: Iterable[object], most: int = 6) -> str:
     if len(names) > most:
         names = [*names[: most - 1], f"{len(names) - most + 1} others"]
     return humanize.natural_list(names) if names else ""
+
+
+def shortened(text: str, most: int) -> str:
+    """Cut a list from the middle of a line, as in "producers of a, b, ...: acks=1"."""
+    head, colon, tail = text.partition(": ")
+    return (
+        text if len(text) <= most else textwrap.shorten(head, 80, placeholder=" ...") + colon + tail
+    )
 
 
 def phrases(*parts: str) -> str:

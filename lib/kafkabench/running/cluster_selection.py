@@ -9,11 +9,11 @@ from kafkabench.cluster.deployment import Deployment
 from kafkabench.errors import InputError, KafkabenchError, suggest
 from kafkabench.places import in_workspace
 from kafkabench.planning import estimate, order
-from kafkabench.running import racing, runs
+from kafkabench.planning.confirmation import study_to_run
+from kafkabench.running import confirming, racing, runs
 from kafkabench.store.chosen import chosen
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.pinned_messages import has_same_messages
-from kafkabench.study.loading import load_study
 from kafkabench.study.schema import Study
 
 
@@ -42,6 +42,7 @@ def _next_slot(run: RunFolder, study: Study, candidates: list[str]) -> order.Slo
     heat = {} if order.unfinished_slots(run, study) else racing.next_heat(run, study)
     if heat and racing.is_affordable(run, study, heat):
         racing.add_heat(run, study, heat)
+    confirming.add_rounds(run, study)
     for slot in order.unfinished_slots(run, study):
         if slot.candidate in candidates:
             return slot
@@ -62,7 +63,7 @@ def run_for(study_file: Path, overrides: Mapping[str, Any]) -> Path:
 
     If the current run still has a cluster up, return that run, whatever its study.
     """
-    study, _ = runs.without_missing_volumes(load_study(study_file, overrides))
+    study, _ = runs.without_missing_volumes(study_to_run(study_file, overrides))
 
     def is_free(path: Path) -> bool:
         return not path.exists() or (path.is_dir() and not any(path.iterdir()))
@@ -71,7 +72,7 @@ def run_for(study_file: Path, overrides: Mapping[str, Any]) -> Path:
         if not (path / "run.json").exists():
             return False
         run = RunFolder(path)
-        same_study = run.record.study is not None and run.study().model_dump() == study.model_dump()
+        same_study = run.record.study is not None and run.study().is_same_as(study)
         return same_study and has_same_messages(run.record)
 
     current = in_workspace(chosen().run)
@@ -108,14 +109,14 @@ def cluster_to_provision(
     """Return the cluster with this id, else one that is up, else the next that the study needs."""
     if has_cluster(path, name):
         return existing_cluster(path, name)
-    study, _ = runs.without_missing_volumes(load_study(study_file, overrides))
+    study, _ = runs.without_missing_volumes(study_to_run(study_file, overrides))
     candidates = [each.name for each in ([study.candidate(name)] if name else study.candidates)]
     if not (path / "run.json").exists():
         billed = estimate.bills(study)
         estimate.require_affordable(study, estimate.estimate(study, billed))
         runs.create_run(path, study, study_file, overrides, billed)
     run, still_up = RunFolder(path), _still_up(path, _clusters(path))
-    if study.model_dump() != run.study().model_dump():
+    if not study.is_same_as(run.study()):
         advice = "Leave run as None, or give it a new folder."
         if still_up:
             advice = "Its cluster is still up: run 06_teardown for it first."
@@ -123,4 +124,4 @@ def cluster_to_provision(
     for cluster in reversed(still_up):
         if cluster.record.candidate in candidates:
             return Deployment(run, cluster)
-    return Deployment(run, runs.add_cluster(run, _next_slot(run, study, candidates)))
+    return Deployment(run, runs.add_cluster(run, _next_slot(run, run.study(), candidates)))

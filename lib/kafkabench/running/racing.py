@@ -56,7 +56,7 @@ def is_affordable(run: RunFolder, study: Study, heat: Heat) -> bool:
 
 def add_heat(run: RunFolder, study: Study, heat: Heat) -> None:
     """Plan the race's next round."""
-    order.add_to_plan(run, study, last_round(run, study) + 1, heat)
+    order.add_to_plan(run, study, {last_round(run, study) + 1: heat})
 
 
 def round_in_words(run: RunFolder, study: Study) -> str:

@@ -12,7 +12,7 @@ from kafkabench.errors import CostCapError, CredentialsError, ForeignClusterErro
 from kafkabench.hosts.registry import provider_for
 from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.planning import order
-from kafkabench.running import racing, runs
+from kafkabench.running import confirming, racing, runs
 from kafkabench.running.kernel import Kernels, find_notebook, parameters_of
 from kafkabench.running.next_steps import ADVICE_SEPARATOR, PHASE_NOTEBOOKS
 from kafkabench.running.progress import Reporter
@@ -116,7 +116,7 @@ class Runner:
             ThreadPoolExecutor(self.parallel) as pool,
         ):
             self.problems += tear_down_run(self.run, reporter.say, resuming=True)
-            if tally(self.run).left or self.study.race:
+            if tally(self.run).left or self.study.race or self.study.confirmation:
                 self.study.require_environment()
                 pin_messages(self.run, self.study.message_sources())
             try:
@@ -152,7 +152,10 @@ class Runner:
                 return
 
     def _plan_next_round(self, reporter: Reporter) -> bool:
-        """Plan a race's next round if it is needed and affordable, and return whether it was."""
+        """Plan the next round if one is needed and affordable, and return whether it was."""
+        if added := confirming.add_rounds(self.run, self.study):
+            reporter.say(added)
+            return True
         heat = racing.next_heat(self.run, self.study)
         if heat and not racing.is_affordable(self.run, self.study, heat):
             reporter.say(

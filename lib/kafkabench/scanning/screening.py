@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import accumulate, takewhile
 from pathlib import Path
@@ -110,12 +110,13 @@ def _encoded(message: Message) -> list[str | None]:
 
 @contextmanager
 def screening() -> Iterator[Screen]:
-    """Give a function that screens sample files, in one JVM."""
-    with ScanHelper() as helper:
+    """Give a function that screens sample files, in one JVM that starts when it is first used."""
+    with ExitStack() as stack:
+        started = cache(lambda: stack.enter_context(ScanHelper()))
 
         @cache
         def screen(sample: TopicSample, records_per_batch: float) -> SampledRatios:
-            reply = helper.ask(
+            reply = started().ask(
                 "screen",
                 None,
                 records=list(map(_encoded, _first_messages(sample))),

@@ -18,7 +18,7 @@ TRIAL_COLUMNS = [
     *("workload", "point", "purpose", "status", "reason", "phase", "sequence", "started_at"),
     *("duration_s", "driver", "interrupted", "verified", "stored_records", "catch_up_s"),
     *("page_cache", "device_share_pct", "held", "search", "search_low", "search_high", "looks"),
-    *("bottleneck", "evidence", "link_of", "burst", "broker_cpu_s_per_gib"),
+    *("bottleneck", "evidence", "link_of", "burst", "broker_cpu_s_per_gib", "broker_cpu_cores"),
     *("fault", "hit_controller", "down", "brokers_down"),
 ]
 ROLE_COLUMNS = [name for name in Role.model_fields if name not in ("clients", "percentiles_ms")]

@@ -378,12 +378,13 @@ class Trial(Record):
     down: str | None = None  # "broker" or "zone", if down for most of the trial and at its end
     brokers_down: int | None = None
     usage: list[Usage] = []
-    # Only imports store the next five fields. Otherwise they are computed from `usage`.
+    # Only imports store the next six fields. Otherwise they are computed from `usage`.
     bottleneck: str | None = None
     link_of: str | None = None  # "broker" or "load": whose link, where the network was the limit
     evidence: str | None = None
     burst: str | None = None
     broker_cpu_s_per_gib: float | None = None
+    broker_cpu_cores: float | None = None
     cost: Cost | None = None
     source: str | None = None  # digest of the imported file
     table: str | None = None  # a digest of the path of the table that it was imported from

@@ -6,6 +6,7 @@ To regenerate it: python -m kafkabench.study.json_schema > params/study.schema.j
 import json
 from typing import Any
 
+from kafkabench.study.confirmation import Confirm
 from kafkabench.study.schema import Study
 
 _SCALAR = {"$ref": "#/$defs/Value"}
@@ -47,6 +48,7 @@ def json_schema() -> dict[str, Any]:
         "additionalProperties": False,
     }
     schema["properties"] |= {"cluster": candidate, "candidates": {"anyOf": [named, matrix]}}
+    schema["properties"]["confirm"] = _loosened(Confirm.model_json_schema())
     schema["properties"]["baseline"] = {"type": ["object", "string", "number"]}
     parts = {name: _loosened(part) for name, part in stored["$defs"].items()}
     parts["Value"] = {"type": ["string", "number", "boolean", "null"]}

@@ -22,30 +22,29 @@ from kafkabench.study.secrets import literal_secrets, refusal
 from kafkabench.study.target import Target
 
 MAX_CANDIDATES = 1_000
+_FILE_KEYS = ["cluster", "confirm", *(key for key in Study.model_fields if key != "confirmation")]
 Part = TypeVar("Part", bound=Model)
 
 
 def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
     """Read and check a study. `overrides` maps dotted keys to values, or to their YAML text."""
-    tree = _study_tree(path, overrides)
-    if "target" in tree and "workloads" not in tree:
-        raise InputError(
-            f"{path} has a target but no workloads, so there is nothing to measure. "
-            "Add workloads, or use kafkabench bill."
-        )
-    return validated(Study, tree, path)
+    return validated(Study, study_tree(path, overrides), path)
 
 
 def load_to_bill(path: Path, overrides: Mapping[str, Any]) -> Study | ClusterToBill:
     """Read a study for its bill, which needs neither workloads nor load generators."""
-    tree = _study_tree(path, overrides)
+    tree = study_tree(path, overrides)
     if tree.get("workloads"):
         return validated(Study, tree, path, to_bill=True)
+    return cluster_to_bill(tree, path)
+
+
+def cluster_to_bill(tree: Tree, path: Path) -> ClusterToBill:
     needed = {key: value for key, value in tree.items() if key in ClusterToBill.model_fields}
     return validated(ClusterToBill, needed, path)
 
 
-def _study_tree(path: Path, overrides: Mapping[str, Any] | None) -> Tree:
+def study_tree(path: Path, overrides: Mapping[str, Any] | None) -> Tree:
     """Return a study file's keys after the overrides, with its candidates expanded."""
     typed = read_tree(path)
     tree: dict[Any, Any] = with_overrides(typed, overrides or {})
@@ -54,8 +53,10 @@ def _study_tree(path: Path, overrides: Mapping[str, Any] | None) -> Tree:
         for secret in literal_secrets(each):
             raise InputError(f"{locate(each, secret.path, str(path))}: {refusal(secret)}")
     for key in tree:
-        if key != "cluster" and key not in Study.model_fields:
-            hint = suggest(key, ["cluster", *Study.model_fields])
+        if key == "confirm" and tree.get("workloads"):
+            raise InputError(f"{key.place}: confirm is only for a study that has no workloads.")
+        if key not in _FILE_KEYS:
+            hint = suggest(key, _FILE_KEYS)
             if key in Candidate.model_fields:
                 hint = 'It belongs under "cluster".'
             elif key in Target.model_fields:
@@ -153,7 +154,11 @@ def _message(details: ErrorDetails, tree: Tree, source: str) -> str:
     cause = details.get("ctx", {}).get("error")
     path = [*details["loc"], *getattr(cause, "at", ())]
     within = ""
-    if len(details["loc"]) > 1 and path[0] == "workloads" and isinstance(tree["workloads"], list):
+    if (
+        len(details["loc"]) > 1
+        and path[0] == "workloads"
+        and isinstance(tree.get("workloads"), list)
+    ):
         workload = tree["workloads"][int(path[1])]
         if isinstance(workload, dict) and "name" in workload:
             within = f' in workload "{workload["name"]}"'

@@ -8,10 +8,12 @@ from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from kafkabench.errors import InputError, suggest
 from kafkabench.study.candidates import Candidate, LoadGenerators, version_of
 from kafkabench.study.comparisons import Comparison, Side
+from kafkabench.study.confirmation import Confirmation
 from kafkabench.study.loads import Load
 from kafkabench.study.messages import MessageSource
 from kafkabench.study.model import LocalPath, Model, Problem
@@ -105,6 +107,7 @@ class Study(Model):
     target: Target | None = None
     max_cost_usd: Annotated[float, Field(ge=0)] | None = None
     planning: Planning = Planning()
+    confirmation: SkipJsonSchema[Confirmation | None] = None  # no study file has this key
 
     @property
     def race(self) -> Race | None:
@@ -145,6 +148,17 @@ class Study(Model):
 
     def all_points(self, candidate: Candidate) -> list[Point]:
         return [point for _, points in self.points(candidate) for point in points]
+
+    def usual_points(self, candidate: Candidate) -> list[Point]:
+        """Return the points that a cluster runs, unless a later round names its own."""
+        first = self.confirmation and self.confirmation.first
+        return [p for p in self.all_points(candidate) if not first or p.workload in first]
+
+    def is_same_as(self, other: "Study") -> bool:
+        """Return whether they are equal. A plan's own figures vary slightly, so its file counts."""
+        if self.confirmation and other.confirmation:
+            return self.confirmation.source == other.confirmation.source
+        return self.model_dump() == other.model_dump()
 
     def environment_variables(self) -> set[str]:
         """Return the variables that settings and JVM options refer to as `${env:NAME}`."""
@@ -259,6 +273,8 @@ class Study(Model):
         return self
 
     def _check_race(self) -> None:
+        if self.confirmation:
+            raise Problem("a race needs workloads. Give a number of clusters", "clusters")
         if not all(candidate.is_built for candidate in self.candidates):
             raise Problem(
                 "a race needs fresh clusters, so it cannot use an existing cluster", "clusters"

@@ -120,6 +120,7 @@ class Target(TopicKeys):
     survive: Annotated[Literal["nothing", "broker", "zone"], AnyCase] | None = None
     disk_fill_pct: Share = 80
     workload: str | None = None
+    without: Annotated[list[Name], OneOrMany] = []  # the changes that a savings plan leaves out
 
     cloud: Annotated[CloudName, AnyCase] | None = None
     region: Annotated[Name, AnyCase] | None = None

@@ -85,6 +85,7 @@ class TopicSample(Model):
     files: LocalPath
     key_field: str | None = None
     key_separator: str | None = None
+    made_up: bool = False  # whether the paper must say that these are not real records
 
     @classmethod
     def shorthand(cls, value: Any) -> Any:

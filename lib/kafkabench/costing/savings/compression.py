@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from kafkabench.costing.batches import compress_alike
 from kafkabench.costing.choices import Choice
 from kafkabench.costing.demand import GIB_A_MONTH
 from kafkabench.costing.location import UnbillableError
@@ -17,8 +18,15 @@ from kafkabench.costing.savings.planner import (
     Planner,
     Setting,
     by_topic,
+    with_measured,
 )
-from kafkabench.costing.savings.sampled_topics import LEAST_GAIN, sampled_topics
+from kafkabench.costing.savings.sampled_topics import (
+    LEAST_GAIN,
+    SampledTopic,
+    Variant,
+    sampled_topics,
+)
+from kafkabench.study.document import Tree
 from kafkabench.study.target import Target
 
 LONGEST_LINGER_MS = 50  # if the target has no p99_ms
@@ -40,6 +48,27 @@ def _delay(linger_ms: int, target: Target) -> str:
     return f"linger.ms delays a record by up to {linger_ms} ms; {limit}."
 
 
+def _measured_ratio(
+    planner: Planner, cluster: BilledCluster, name: str, topic: SampledTopic, variant: Variant
+) -> float | None:
+    """Return a variant's ratio on real brokers, if trials sent the topic's own records."""
+    trials = cluster.choice.plan_trials
+    row = trials.of("compression", name, topic.settings(variant)) if trials else None
+    if row is None or not row["has_own_records"] or not row["compression_ratio"] > 0:
+        return None
+    records, expected = row["records_per_batch"], variant.records_per_batch
+    # If the plan's own linger.ms gathers fewer records than expected, the trials are right.
+    if compress_alike(records, expected, topic.record_bytes or 0) or (
+        variant.linger_ms and records < expected
+    ):
+        return float(row["compression_ratio"])
+    planner.note(
+        f"The measured ratio of {name} is not used, because its trials had {records:,.1f} records "
+        f"in a batch, and the real topic would have {expected:,.1f}."
+    )
+    return None
+
+
 def _from_samples(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
     target, peaks = cluster.target, cluster.month.demand.peak_mib_per_s
     of_bytes = cluster.row["storage_usd"] + cluster.row["traffic_usd"] or cluster.month.usd
@@ -51,6 +80,14 @@ def _from_samples(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
     }
     if not chosen:
         return
+    names = cluster.scenario.topics.names
+    texts = {names[index]: topic.settings(variant) for index, (topic, variant) in chosen.items()}
+    measured = {
+        index: ratio
+        for index, (topic, variant) in chosen.items()
+        if (ratio := _measured_ratio(planner, cluster, names[index], topic, variant))
+    }
+    chosen |= {i: (chosen[i][0], chosen[i][1]._replace(ratio=r)) for i, r in measured.items()}
     changes = {
         index: {
             "bytes_in_mib_per_s": float(peaks[index]) * topic.present_ratio / variant.ratio,
@@ -79,12 +116,20 @@ def _from_samples(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
             "The size of today's batches is assumed, and the ratio depends on it. Set "
             "records_per_batch; kafka-dump-log.sh prints each batch's count."
         )
-    names = cluster.scenario.topics.names
-    settings = by_topic("producers", {names[i]: t.settings(v) for i, (t, v) in chosen.items()})
+    settings = by_topic("producers", texts)
     overrides = target.of_topics("topic_sets_compression")
-    texts = {names[index]: "compression.type=producer" for index in chosen if overrides[index]}
-    settings += by_topic("topic settings", texts)
-    yield Option(cluster.choice, target.with_topics(changes), settings, needs, Evidence.SAMPLED)
+    of_topics = {names[index]: "compression.type=producer" for index in chosen if overrides[index]}
+    settings += by_topic("topic settings", of_topics)
+    changed = target.with_topics(changes)
+    option = Option(
+        cluster.choice, changed, settings, needs, Evidence.SAMPLED, topic_settings=texts
+    )
+    yield with_measured(option, cluster, [names[index] for index in measured])
+
+
+def in_trial(settings: str) -> Tree:
+    pairs = (setting.split("=") for setting in settings.split())
+    return {"producers": {"settings": dict(pairs)}}
 
 
 def _differences(own: Choice, other: Choice) -> dict[str, str | None]:

@@ -4,13 +4,16 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from kafkabench.costing.bill import names_no_machine, scenarios_of
-from kafkabench.costing.choices import Choice, ChoiceKey
+from kafkabench.costing.choices import Choice, ChoiceKey, PlanTrials
 from kafkabench.costing.location import UnbillableError
+from kafkabench.costing.savings.latency import review
 from kafkabench.costing.savings.machines import as_service
 from kafkabench.costing.savings.planner import BilledCluster, Option, Planner, Screen
 from kafkabench.costing.savings.registry import CHANGES, RIGHT_SIZE
-from kafkabench.costing.savings.sampled_topics import with_present_ratios
+from kafkabench.costing.savings.sampled_topics import sampled_topics, with_present_ratios
 from kafkabench.costing.savings.table import LEAST_USD, Outcome, Plan, Step
 from kafkabench.errors import one_of
 from kafkabench.study.target import Target
@@ -114,18 +117,8 @@ def _change_names(without: Iterable[str] | str) -> Collection[str]:
     return {one_of("change", name, CHANGES) for name in names if name}
 
 
-def plan(
-    choices: Iterable[Choice],
-    target: Target,
-    screen: Screen,
-    without: Iterable[str] | str = (),
-    baselines: Sequence[ChoiceKey] = (),
-    *,
-    skips_unusable_samples: bool = False,
-) -> Plan:
-    """Return the changes that lower today's bill. `baselines` are the choices that may be today."""
-    left_out = _change_names(without)
-    planner = Planner(list(choices), screen, target.managed, left_out, skips_unusable_samples)
+def _planned(planner: Planner, target: Target, baselines: Sequence[ChoiceKey]) -> Plan:
+    left_out = planner.without
     planner, today = _today(planner, target, baselines)
     if (completed := with_present_ratios(planner, today)) is not today.target:
         today = planner.billed(today.choice, completed)
@@ -150,3 +143,63 @@ def plan(
         kept = ", while the brokers and disks stay as they are" * bool(start.target.brokers)
         planner.note(f"These changes would not lower the bill{kept}: {', '.join(no_gain)}.")
     return Plan(today, steps, list(planner.notes), len(planner.choices) > 1)
+
+
+def _as_tried(found: Plan, trials: PlanTrials) -> list[str] | None:
+    """Return the plan's changes that have trials, or None if those had other settings."""
+    topics = trials.confirmation.topics
+    tried = {name for topic in topics for name in topic.changes}
+    taken = [step for step in found.steps if step.taken and step.change in tried]
+    is_same = all(
+        step.outcome.option.topic_settings.get(topic.name) in (None, topic.changes.get(step.change))
+        for step in taken
+        for topic in topics
+    )
+    return [step.change for step in taken] if is_same else None
+
+
+def plan(
+    choices: Iterable[Choice],
+    target: Target,
+    screen: Screen,
+    without: Iterable[str] | str = (),
+    baselines: Sequence[ChoiceKey] = (),
+    *,
+    skips_unusable_samples: bool = False,
+) -> Plan:
+    """Return the changes that lower today's bill. `baselines` are the choices that may be today.
+
+    A change that broke the latency limit in the plan's own trials is taken out.
+    """
+    choices, left_out = list(choices), {*_change_names(without), *_change_names(target.without)}
+    removed: list[Step] = []
+    while True:
+        names = left_out | {step.change for step in removed}
+        planner = Planner(choices, screen, target.managed, names, skips_unusable_samples)
+        found = _planned(planner, target, baselines)
+        if (trials := found.today.choice.plan_trials) is None:
+            return found
+        reviewed = review(trials, _as_tried(found, trials), target.p99_ms)
+        if not reviewed.culprits:
+            steps = sorted([*found.steps, *removed], key=lambda s: list(CHANGES).index(s.change))
+            notes = [*found.notes, *trials.confirmation.notes]
+            return replace(found, steps=steps, notes=notes, review=reviewed)
+        removed += [
+            Step(step.change, step.alone or step.taken, None, reviewed.culprits[step.change])
+            for step in found.steps
+            if step.change in reviewed.culprits
+        ]
+
+
+def with_screened_samples(choices: Iterable[Choice], target: Target, screen: Screen) -> Target:
+    """Return the target with the ratios of its sample files, so that a plan needs no screening."""
+    planner, today = _today(Planner(list(choices), screen, target.managed), target, ())
+    is_unscreened = np.array([not ratios for ratios in target.of_topics("sampled_ratios")])
+    needs_ratio = today.scenario.topics.is_reported | today.scenario.has_assumed_ratio
+    return target.with_topics(
+        {
+            index: {"sampled_ratios": topic.ratios, "record_bytes": topic.record_bytes}
+            | ({"compression_ratio": topic.present_ratio} if needs_ratio[index] else {})
+            for index, topic in sampled_topics(planner, today, is_unscreened)
+        }
+    )

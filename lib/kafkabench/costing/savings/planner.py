@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -61,6 +61,11 @@ class Option:
     needs: Sequence[str] = ()
     basis: Evidence = Evidence.CALCULATED
     replaces: Sequence[str] = ()  # the earlier changes that are pointless if this one is made
+    may_be_in_use: bool = False  # whether a scan could not see if it has been made already
+    # For each topic that it changes, by name: the settings that a trial has to make.
+    topic_settings: Mapping[str, str] = field(default_factory=dict)
+    measured_topics: Sequence[str] = ()  # those whose measured figures are in the saving
+    measured_pct: float | None = None  # their share of the bytes that it changes
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,16 @@ class BilledCluster:
         """Return whether it misses the target in a new way, or by more."""
         before = other.shortfalls
         return any(factor > before.get(what, 0) for what, factor in self.shortfalls.items())
+
+
+def with_measured(option: Option, cluster: BilledCluster, topics: Sequence[str]) -> Option:
+    """Return an option for which these topics were measured. Most of its bytes decide its basis."""
+    if not topics:
+        return option
+    rates = dict(zip(cluster.scenario.topics.names, cluster.month.demand.average, strict=True))
+    pct = 100 * sum(rates[name] for name in topics) / sum(rates[n] for n in option.topic_settings)
+    basis = Evidence.MEASURED if pct >= 50 else option.basis
+    return replace(option, basis=basis, measured_topics=topics, measured_pct=float(pct))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import pandas as pd
 from kafkabench.catalog.disks import disk_types
 from kafkabench.costing.choices import CHOICE
 from kafkabench.costing.lines import SUBTOTALS, TOTALS
+from kafkabench.costing.savings.latency import Review
 from kafkabench.costing.savings.planner import BilledCluster, Option, Setting
 from kafkabench.costing.savings.registry import CHANGES
 
@@ -17,7 +18,10 @@ LEAST_USD = 0.5  # a saving that rounds to a dollar
 _OF_THE_BILL = [*TOTALS, *SUBTOTALS, "brokers", "instance_type", "volume", "meets_target"]
 FIGURES = ["alone_usd", "saves_usd", "usd_per_month"]
 COLUMNS = ["change", *FIGURES, "basis", "settings", "needs", "title", *_OF_THE_BILL]
-COLUMNS += ["today_usd", *CHOICE]
+_LATENCIES = ["today_p99_ms", "planned_p99_ms", "planned_p99_ms_low", "planned_p99_ms_high"]
+_OF_TRIALS = ["tried_topics", "measured_topics", "measured_pct", "removed"]
+COLUMNS += ["today_usd", *CHOICE, *_OF_TRIALS, *_LATENCIES, "within_p99", "p99_why"]
+COLUMNS += ["noun", "may_be_in_use", "notes"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,7 @@ class Step:
     change: str
     alone: Outcome | None
     taken: Outcome | None  # None for an alternative that the plan does not take
+    removed: str | None = None  # why trials took it out of the plan
 
     @property
     def outcome(self) -> Outcome:
@@ -92,22 +97,48 @@ class Plan:
     steps: Sequence[Step]
     notes: Sequence[str]  # why a change is missing, and what the plan assumes
     has_other_choices: bool  # from which it might have started
+    review: Review | None = None  # of its latency, if it has trials of its own
 
     @property
     def planned(self) -> BilledCluster:
         """The cluster after the last change that is taken."""
         return [self.today, *(step.taken.after for step in self.steps if step.taken)][-1]
 
+    def _of_trials(self, step: Step) -> dict[str, object]:
+        trials, option = self.today.choice.plan_trials, step.outcome.option
+        if not (trials and self.review):
+            return {}
+        texts = option.topic_settings
+        tried = [
+            topic.name
+            for topic in trials.confirmation.topics
+            if trials.of(step.change, topic.name, texts.get(topic.name, "")) is not None
+        ]
+        planned = self.review.planned
+        latencies = [self.review.today.p99_ms.value, *planned.p99_ms[:3]]
+        return dict(zip(_LATENCIES, latencies, strict=True)) | {
+            "tried_topics": "\n".join(tried) or None,
+            "measured_topics": "\n".join(option.measured_topics) or None,
+            "measured_pct": option.measured_pct,
+            "removed": step.removed,
+            "within_p99": planned.within_limit and planned.within_limit.value,
+            "p99_why": planned.why or None,
+        }
+
     def _row(self, step: Step) -> dict[str, object]:
         row: dict[str, object] = {
             "change": step.change,
             "title": CHANGES[step.change].title,
+            "noun": CHANGES[step.change].noun,
+            "may_be_in_use": step.outcome.option.may_be_in_use,
             "alone_usd": step.alone and step.alone.usd,
             "basis": step.outcome.option.basis.value,
             "settings": "\n".join(setting.line() for setting in step.settings),
             "needs": " ".join(step.needs(self.today)),
             "today_usd": self.today.month.usd,
             **dict(zip(CHOICE, self.today.choice.key, strict=True)),
+            **self._of_trials(step),
+            "notes": "\n".join(self.notes),
         }
         if step.taken is None:
             return row
@@ -120,5 +151,7 @@ class Plan:
 
 
 def table_of(rows: Sequence[dict[str, object]]) -> pd.DataFrame:
-    types = dict.fromkeys([*FIGURES, *TOTALS, *SUBTOTALS, "today_usd"], "float")
+    types = dict.fromkeys(
+        [*FIGURES, *TOTALS, *SUBTOTALS, "today_usd", "measured_pct", *_LATENCIES], "float"
+    )
     return pd.DataFrame(rows, columns=COLUMNS, dtype=object).astype(types | {"brokers": "Int64"})

@@ -47,5 +47,9 @@ def tiered_storage(planner: Planner, cluster: BilledCluster) -> Iterator[Option]
             of_topics = by_topic("topic settings", texts)
             changes = {index: {"local_retention": each} for index, each in seconds.items()}
             yield Option(
-                cluster.choice, target.with_topics(changes), [*settings, *of_topics], needs
+                cluster.choice,
+                target.with_topics(changes),
+                [*settings, *of_topics],
+                needs,
+                topic_settings=texts,
             )

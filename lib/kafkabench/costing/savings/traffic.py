@@ -5,11 +5,42 @@ from dataclasses import replace
 
 import numpy as np
 
-from kafkabench.costing.savings.planner import BilledCluster, Option, Planner, Setting
+from kafkabench.costing.savings.planner import (
+    BilledCluster,
+    Option,
+    Planner,
+    Setting,
+    with_measured,
+)
 from kafkabench.costing.topics import Flags
 from kafkabench.study.topics import UNKNOWN
 
 _SELECTOR = "org.apache.kafka.common.replica.RackAwareReplicaSelector"
+_ALIKE_WITHIN_PCT = 5  # between the shares of keyed records in a trial and in its real topic
+
+
+def _measured_crossing(
+    cluster: BilledCluster, change: str, clients: Setting, indexes: Sequence[int]
+) -> Iterator[tuple[int, float]]:
+    """Yield the share of each topic's bytes that still crossed racks in the trials of a change."""
+    trials, topics = cluster.choice.plan_trials, cluster.scenario.topics
+    for index in indexes:
+        replayed = trials and trials.replayed(topics.names[index])
+        row = trials.of(change, replayed.name, clients.text) if trials and replayed else None
+        if row is None or not replayed:
+            continue
+        own_pct = row[f"{clients.where}_own_rack_pct"]
+        is_alike = (
+            abs(replayed.keyed_pct - 100 * topics.keyed_share[index]) <= _ALIKE_WITHIN_PCT
+            or clients.where == "consumers"
+        )
+        if (
+            is_alike
+            and own_pct >= 0
+            and trials
+            and trials.confirmation.zones == cluster.location.zones
+        ):
+            yield index, 1 - own_pct / 100
 
 
 def _turned_on(
@@ -24,18 +55,23 @@ def _turned_on(
     if not indexes:
         return
     present, names = target.of_topics(key), cluster.scenario.topics.names
-    if any(present[index] == UNKNOWN for index in indexes):
+    if is_unseen := any(present[index] == UNKNOWN for index in indexes):
         unseen = (
             "The scan could not see whether this is already in use. Where it is, today's bill is "
             f"lower and there is nothing to save: set {key} to true there."
         )
         needs = [unseen, *needs]
-    yield Option(
-        cluster.choice,
+    crossing = dict(_measured_crossing(cluster, key, clients, indexes))
+    changed = [names[index] for index in indexes]
+    option = Option(
+        replace(cluster.choice, **{f"{clients.where}_crossing": crossing}),  # type: ignore[arg-type]
         target.with_topics({index: {key: True} for index in indexes}),
-        [Setting("brokers", brokers), replace(clients, topics=[names[i] for i in indexes])],
+        [Setting("brokers", brokers), replace(clients, topics=changed)],
         needs,
+        may_be_in_use=is_unseen,
+        topic_settings=dict.fromkeys(changed, clients.text),
     )
+    yield with_measured(option, cluster, [names[index] for index in crossing])
 
 
 def follower_fetch(_: Planner, cluster: BilledCluster) -> Iterator[Option]:

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template, pass_context
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
 from markupsafe import Markup
 
 from kafkabench.errors import InputError
@@ -32,6 +32,7 @@ _WORDS: list[Callable[..., str]] = [
     words.listed,
 ]
 _WORDS += [words.sentence, words.quoted, words.amount, words.dollars, words.duration]
+_WORDS += [words.shortened]
 _FORMATS: dict[str, Callable[..., str]] = {each.__name__: each for each in _WORDS} | {
     "signed2": partial(words.signed, digits=2),
     "percent_unless_zero": lambda pct: words.signed(pct).lstrip("+") if pct else "",
@@ -39,6 +40,7 @@ _FORMATS: dict[str, Callable[..., str]] = {each.__name__: each for each in _WORD
     "multiple": "{:.2f}×".format,
     "yes_or_no": lambda flag: "yes" if flag else "no",
 }
+_NOT_IN_A_PLAN = ["results", "comparisons", "cost", "limits", "warmup", "variance", "conclusion"]
 _KEY_HEADINGS = {
     "workload": "Workload",
     "role": "Clients",
@@ -119,14 +121,15 @@ class Paper:
         }
 
     def render(self, template: str, **values: object) -> Markup:
-        return _tidy(self._template(template).render(self._context | values))
+        """Return a section. The paper of a savings plan has its own versions of some."""
+        names = [template]
+        if self.saved["overview"][0]["confirms_a_plan"]:
+            names.insert(0, "plan/own" if template in _NOT_IN_A_PLAN else f"plan/{template}")
+        found = _environment().select_template([f"{name}.html.j2" for name in names])
+        return _tidy(found.render(self._context | values | {"section": template}))
 
     def macros(self, template: str) -> Any:
-        return self._template(template).make_module(self._context)
-
-    @staticmethod
-    def _template(name: str) -> Template:
-        return _environment().get_template(f"{name}.html.j2")
+        return _environment().get_template(f"{template}.html.j2").make_module(self._context)
 
     def author_text(self, name: str) -> str:
         return author_text(self._author, name)
