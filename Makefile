@@ -5,8 +5,10 @@ READY := .venv/.ready
 
 quickstart: env
 	@$(BIN)/kafkabench run params/quickstart.yml
-	@echo 'These records were made up. For the bill of your own, one on each line of a file:'
-	@echo '  $(BIN)/kafkabench run params/quickstart.yml --set workloads.ingest.producers.files="$$PWD/messages.jsonl"'
+	@echo
+	@echo 'That cluster and its messages were made up. For the plan of your own cluster, which the scan only reads:'
+	@echo '  $(BIN)/kafkabench scan broker:9092 --save-samples data/samples --out params/prod.yml'
+	@echo '  $(BIN)/kafkabench run params/prod.yml   # after you complete the lines that say FILL IN'
 
 lab: env
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_start.ipynb --allow-root

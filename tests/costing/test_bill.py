@@ -1,6 +1,7 @@
 """The monthly bill: published examples, what must hold of any demand, and what trials may size."""
 
 import json
+from itertools import pairwise
 import math
 import re
 import shutil
@@ -276,13 +277,23 @@ def test_any_type_ranks_the_whole_table_and_its_shortlist_is_a_study(work):
     study = write("study.yml", STUDY)
     ranked = json.loads(quickly("bill", study, "--any-type", "--format", "json").stdout)
     assert len(ranked) == 978
-    block = quickly("bill", study, "--any-type").stdout.partition("\n\n")[2]
+    said = quickly("bill", study, "--any-type")
     text = study.read_text().replace("candidates:", "# candidates:")
+    assert (
+        len(load_study(write("one.yml", text + said.stdout.partition("\n\n")[2])).candidates) == 1
+    )
+    assert "Machines are only" in said.stderr
+    (only,) = rows_of("bill", "one.yml")
+    its = next(row for row in ranked if row["candidate"] == only["candidate"])
+    assert float(only["usd_per_month"]) == pytest.approx(its["usd_per_month"])
+
+    text = text.replace("zones: 3", "zones: 1").replace("retention: 3d", "retention: 1h, zones: 1")
+    block = quickly("bill", write("study.yml", text.replace("# c", "c")), "--any-type").stdout
+    block = block.partition("\n\n")[2]
     listed = load_study(write("short.yml", text + block)).candidates
     assert len({candidate.instance_type.split(".")[0] for candidate in listed}) == 4
-    cheapest = rows_of("bill", "short.yml")[0]
-    its = next(row for row in ranked if row["candidate"] == cheapest["candidate"])
-    assert float(cheapest["usd_per_month"]) == pytest.approx(its["usd_per_month"])
+    bills = [float(row["usd_per_month"]) for row in rows_of("bill", "short.yml")]
+    assert min(higher / lower for lower, higher in pairwise(bills)) >= 1.01
 
 
 @pytest.mark.parametrize(

@@ -210,7 +210,7 @@ def test_there_is_no_compression_saving_without_a_sample_or_a_measurement():
     found = plan_of(**TODAY, **keys)
     assert "compression" not in set(found.table["change"])
     assert "nothing was sampled or measured" in found.notes[0]
-    assert "compression" not in rows_by_change(MY_CLUSTER.parents[1] / "quickstart.yml")
+    assert "compression" not in rows_by_change(MY_CLUSTER.parents[1] / "codecs.yml")
 
 
 @pytest.mark.parametrize(

@@ -462,6 +462,7 @@ def test_every_shipped_study_plans_with_no_credentials(work, path):
     found = json.loads(quickly("plan", path, "--format", "json").stdout)
     assert found["trials"] > 0
     if path.stem in (
+        "codecs",
         "drivers",
         "latency",
         "quickstart",

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from bills import printed
 from helpers import quickly, write
 from kafkabench.load.drivers.java_driver_results import Worker, rack_findings
 from kafkabench.planning.rehearsal import shrunk
@@ -41,6 +42,24 @@ def test_plan_refuses_clients_that_would_ignore_their_racks(work, changes, cause
 def test_it_can_be_rehearsed(work):
     (candidate,) = shrunk(load_study(write("study.yml", STUDY))).candidates
     assert candidate.racks == candidate.brokers > 1
+
+
+def test_a_swept_rack_key_is_billed_at_the_points_that_turn_it_on(work):
+    swept = """
+        cluster: {brokers: 3, racks: 3}
+        load_generators: {kafka: 4.4.0}
+        target: {mib_per_s: 10, instance_type: m7g.large, keyed_pct: 0}
+        workloads:
+          name: w
+          records: 10
+          consumers: {reads: live}
+          sweep: {follower_fetch: [false, true], rack_aware: [false, true]}
+    """
+    rows = printed(swept)
+    assert len(rows) == 4
+    for row in rows:
+        assert (row["consumer_traffic_usd"] == 0) == ("follower_fetch=true" in row["point"])
+        assert (row["producer_traffic_usd"] == 0) == ("rack_aware=true" in row["point"])
 
 
 @pytest.mark.parametrize("role", ["producer", "consumer"])

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from helpers import FIXTURES, ROOT, kafkabench, quickly, rows_of, write
 from kafkabench.errors import InputError
 from kafkabench.load.volume_space import bytes_per_broker
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.planning.rehearsal import shrunk
 from kafkabench.store.folders import RunFolder
 from kafkabench.study.loading import load_study
@@ -50,12 +51,12 @@ def assert_small(study):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("params/*.yml")), ids=lambda path: path.stem)
 def test_every_shipped_study_shrinks_and_keeps_its_workloads(path):
-    study = load_study(path)
+    study = study_to_run(path)
     small = shrunk(study)
     assert_small(small)
-    assert [workload.name for workload in small.workloads] == [
-        workload.name for workload in study.workloads
-    ]
+    names = [workload.name for workload in study.workloads]
+    always_run = study.confirmation.first if study.confirmation else names
+    assert [workload.name for workload in small.workloads] == always_run
     assert len(small.candidates) <= 3
 
 

@@ -226,7 +226,7 @@ def test_an_improvement_has_one_interval():
 
 
 @pytest.mark.slow
-def test_the_quickstarts_paper_says_nothing_untrue_of_a_fixed_rate(work):
+def test_the_paper_of_a_codec_study_says_nothing_untrue_of_a_fixed_rate(work):
     assert kb.Results(CODECS).trials["burst"].notna().any()
     page = page_of(CODECS, "out")
     text = page.get_text()
