@@ -10,6 +10,7 @@ import org.apache.kafka.common.utils.Utils;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -22,6 +23,7 @@ final class Sample {
     static final class Batch {
         final List<SimpleRecord> records = new ArrayList<>();
         int partition;
+        long producerId;
         long storedBytes;
         long plainBytes; // without a codec
     }
@@ -62,6 +64,7 @@ final class Sample {
         }
         Batch batch = new Batch();
         batch.partition = partition;
+        batch.producerId = stored.producerId();
         batch.storedBytes = size;
         long records = 0;
         long keyedBytes = 0;
@@ -124,10 +127,22 @@ final class Sample {
         return totals;
     }
 
+    /**
+     * Returns the batches with each producer's together. A real batch has one producer's records,
+     * so it gains nothing from what different producers have in common.
+     */
+    static List<Batch> byProducer(List<Batch> batches) {
+        List<Batch> sorted = new ArrayList<>(batches);
+        sorted.sort(
+                Comparator.<Batch>comparingInt(batch -> batch.partition)
+                        .thenComparingLong(batch -> batch.producerId));
+        return sorted;
+    }
+
     /** Returns each kept record as its partition, key, value, and headers' names and values. */
     List<Object> records() {
         List<Object> all = new ArrayList<>();
-        for (Batch batch : kept) {
+        for (Batch batch : byProducer(kept)) {
             for (SimpleRecord record : batch.records) {
                 byte[] key = Utils.toNullableArray(record.key());
                 byte[] value = Utils.toNullableArray(record.value());

@@ -94,7 +94,7 @@ final class Screening {
     private static List<Sample.Batch> merged(List<Sample.Batch> batches, long size) {
         List<Sample.Batch> merged = new ArrayList<>();
         Sample.Batch open = new Sample.Batch();
-        for (Sample.Batch batch : batches) {
+        for (Sample.Batch batch : Sample.byProducer(batches)) {
             if (batch.partition != open.partition) {
                 open = new Sample.Batch();
             }
