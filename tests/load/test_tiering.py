@@ -87,5 +87,6 @@ def test_teardown_empties_a_store_of_the_users_or_says_what_is_left(work, monkey
         use(lab)
     assert [topic in str(caught.value) for topic in topics] == [False, True]
     assert lab.inner.folder.record.state == "removed"
+    assert topics[1] in quickly("teardown", "run", status=1).stderr
     stored = b"".join(file.read_bytes() for file in (work / "run").rglob("*") if file.is_file())
     assert str(store).encode() not in stored

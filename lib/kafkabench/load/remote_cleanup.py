@@ -7,16 +7,15 @@ from kafkabench.cluster.servers import stopped_nodes
 from kafkabench.errors import KafkabenchError
 from kafkabench.load.admin import REMOTE_DATA, TOPIC_PREFIX, Admin, TopicPlan
 from kafkabench.load.interrupted_trials import stop_unfinished
+from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import Resource
 
 _FAILED_DELETION = "Error while stopping the partition"  # as RemoteLogManager logs it
 
 
-def remote_data(cluster: Deployment) -> list[Resource]:
+def remote_data(folder: ClusterFolder) -> list[Resource]:
     """Return the topics whose segments may still be in the remote store."""
-    return [
-        line for line in cluster.folder.ledger() if line.kind == REMOTE_DATA and not line.removed
-    ]
+    return [line for line in folder.ledger() if line.kind == REMOTE_DATA and not line.removed]
 
 
 def _delete_topics(cluster: Deployment) -> None:
@@ -44,7 +43,7 @@ def _failed_deletions(cluster: Deployment) -> str:
 
 def delete_remote_data(cluster: Deployment) -> None:
     """Have the brokers delete their remote segments, and record the topics for which they did."""
-    topics = remote_data(cluster)
+    topics = remote_data(cluster.folder)
     try:
         if not topics or cluster.record.state != "running" or stopped_nodes(cluster):
             return

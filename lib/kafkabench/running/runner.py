@@ -18,7 +18,7 @@ from kafkabench.running.next_steps import ADVICE_SEPARATOR, PHASE_NOTEBOOKS
 from kafkabench.running.progress import Reporter
 from kafkabench.running.spending import require_room, spent_usd
 from kafkabench.running.status import tally
-from kafkabench.running.teardown import teardown
+from kafkabench.running.teardown import left_for_the_user, teardown
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.pinned_messages import pin_messages
 
@@ -43,7 +43,7 @@ def tear_down_run(
 ) -> list[str]:
     """Tear down every cluster of a run that is still up, and return the error messages.
 
-    When `resuming`, another user's cluster that has expired is reported, but is not an error.
+    When `resuming`, what only the user can remove is reported, but is not an error.
     """
     problems = [
         f"Cluster {folder.id} may still be up, and cannot be torn down without its cluster.json. "
@@ -61,6 +61,8 @@ def tear_down_run(
                 (say if resuming and cluster.has_expired else problems.append)(str(error))
             except KafkabenchError as error:
                 problems.append(f"Teardown of cluster {folder.id} is not complete. {error}")
+        elif left := left_for_the_user(folder):
+            (say if resuming else problems.append)(f"Cluster {folder.id}: {left}")
     return problems
 
 

@@ -11,6 +11,7 @@ from kafkabench.hosts.host import Host
 from kafkabench.load.admin import REMOTE_DATA, Admin
 from kafkabench.load.interrupted_trials import close_interrupted, rescue_output
 from kafkabench.load.remote_cleanup import delete_remote_data, remote_data
+from kafkabench.store.folders import ClusterFolder
 from kafkabench.store.records import now
 from kafkabench.waiting import in_parallel
 
@@ -27,15 +28,15 @@ def _rescue(cluster: Deployment, host: Host) -> None:
             save_logs(cluster, node)
 
 
-def _topics(cluster: Deployment) -> str:
+def _topics(folder: ClusterFolder) -> str:
     return ", ".join(
-        line.name for line in cluster.folder.ledger() if line.kind == "topic" and not line.removed
+        line.name for line in folder.ledger() if line.kind == "topic" and not line.removed
     )
 
 
 def _delete_existing_cluster_topics(cluster: Deployment) -> str | None:
     """Delete kafkabench's topics on an existing cluster, and return a message if any remain."""
-    topics = _topics(cluster)
+    topics = _topics(cluster.folder)
     if cluster.candidate.is_built or not topics:
         return None
     try:
@@ -51,13 +52,17 @@ def _delete_existing_cluster_topics(cluster: Deployment) -> str | None:
     return None
 
 
-def _require_no_remote_data(cluster: Deployment) -> None:
-    if names := [line.name for line in remote_data(cluster)]:
-        raise KafkabenchError(
+def left_for_the_user(folder: ClusterFolder) -> str | None:
+    """Return what a cluster left behind when its machines were removed, if anything."""
+    if topics := _topics(folder):
+        return f"Delete the topic {topics} yourself, if it is still there."
+    if names := [line.name for line in remote_data(folder)]:
+        return (
             "The machines are removed, but the brokers did not confirm that they deleted their "
             "segments from the remote store. Delete any objects there whose names contain "
-            f"{', '.join(names)}."
+            f"{', '.join(names)}, if they are still there."
         )
+    return None
 
 
 def teardown(cluster: Deployment) -> None:
@@ -65,9 +70,8 @@ def teardown(cluster: Deployment) -> None:
     with FileLock(cluster.folder.path / ".teardown.lock"):
         cluster.record = cluster.folder.record
         if cluster.record.state == "removed":
-            if topics := _topics(cluster):
-                raise KafkabenchError(f"Delete the topic {topics} yourself, if it is still there.")
-            _require_no_remote_data(cluster)
+            if left := left_for_the_user(cluster.folder):
+                raise KafkabenchError(left)
             return
         by_tag_alone = cluster.provider.destroys_by_tag and not cluster.is_ours
         if not by_tag_alone:
@@ -91,6 +95,5 @@ def teardown(cluster: Deployment) -> None:
             gone = (line for line in cluster.folder.ledger() if line.kind not in remaining)
             cluster.folder.note(*(line.model_copy(update={"removed": True}) for line in gone))
             cluster.update(state="removed", removed_at=now())
-        if left:
+        if left := left or left_for_the_user(cluster.folder):
             raise KafkabenchError(left)
-        _require_no_remote_data(cluster)
