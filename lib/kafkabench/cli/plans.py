@@ -28,8 +28,7 @@ def footprint_lines(found: "StudyEstimate") -> Iterator[str]:
 def _stake_lines(stake: "Stake") -> Iterator[str]:
     saving, bill = f"{stake.saving_usd:,.0f} USD a month", f"a bill of {stake.bill_usd:,.0f}"
     if stake.is_the_plans:
-        largest = f"The largest part is {stake.change_usd:,.0f}, from {stake.change}"
-        yield f"At stake  {saving}, of {bill}. {largest}"
+        yield f"At stake  {saving}, of {bill}. The largest part is from {stake.change}"
         return
     yield f"At stake  at most about {saving}, of {bill}"
     if stake.change_usd and stake.change_usd > stake.saving_usd:

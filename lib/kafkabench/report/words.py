@@ -86,7 +86,7 @@ def amount(value: Any) -> str:
 
 
 def dollars(usd: Any) -> str:
-    return "" if pd.isna(usd) else f"${usd:,.0f}"
+    return "" if pd.isna(usd) else f"${usd:z,.0f}".replace("$-", "-$")
 
 
 def duration(seconds: float) -> str:
