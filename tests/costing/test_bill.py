@@ -1,11 +1,11 @@
 """The monthly bill: published examples, what must hold of any demand, and what trials may size."""
 
 import json
-from itertools import pairwise
 import math
 import re
 import shutil
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from hypothesis import assume, given

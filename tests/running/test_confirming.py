@@ -4,12 +4,15 @@ import json
 import re
 import shutil
 
+import pandas as pd
 import pytest
 from weasyprint import HTML
 
 import kafkabench as kb
 from bills import with_sets
 from helpers import FIXTURES, ROOT, assert_nothing_left, kafkabench, quickly, rows_of, write
+from kafkabench.costing.choices import PlanTrials
+from kafkabench.costing.savings.latency import latency_of
 from kafkabench.planning.confirmation import study_to_run
 from kafkabench.report.publishing import TEMPLATES
 from kafkabench.running.runner import Runner
@@ -118,6 +121,7 @@ def test_the_trials_keep_each_partitions_rate_and_batch_and_differ_only_in_the_p
         (f"target.without={[*ALL, 'managed']}", "no change that trials can measure"),
         ("target.without=tiering", 'There is no change "tiering"'),
         ("clusters={until: decided}", "a race needs workloads"),
+        ("cluster={brokers: 2, racks: 2}", "would have 2 racks, but target.zones is 3"),
         ("confirm.topic=2", 'Did you mean "topics"'),
         ("confirmation={}", 'unknown key "confirmation"'),
         ("target.topics.clicks.sample=gone.jsonl", 'The sample of "clicks" cannot be used'),
@@ -137,6 +141,33 @@ def test_a_change_that_the_cluster_cannot_make_is_left_out_and_named(study):
     assert "leave out rack_aware_producers, because the load generators" in said
 
 
+def test_a_topic_that_is_tiered_today_is_replayed_untiered_where_the_cluster_cannot_tier(study):
+    made = study_to_run(study, {"target.local_retention": "1h", "cluster.tiered_storage": False})
+    assert not any("local_retention" in w.per_topic()[0].settings() for w in made.workloads)
+    assert "leave out tiered_storage" in made.confirmation.notes[-1]
+
+
+def test_large_rare_records_keep_their_rate_and_long_names_stay_apart(study):
+    keys = {"bytes_in_mib_per_s": 1, "record_bytes": 2**19, "producers": 24, "partitions": 3}
+    topics = [keys | {"name": "x" * 200 + end} for end in "ab"]
+    trickle = {"name": "trickle", "bytes_in_mib_per_s": 0.001}
+    made = study_to_run(study, {"target.topics": [*topics, trickle], "confirm.topics": 3})
+    assert [load.producers.rate for load in made.workloads[0].per_topic()] == [2, 2]
+
+
+def test_a_topic_without_a_p99_does_not_hide_another_that_breaks_the_limit(study):
+    made = study_to_run(study, {"confirm.topics": 2}).confirmation
+
+    def verdict(p99):
+        row = {"variant": "today", "added_linger_ms": 0, "failed": 0, "held": True}
+        timed = {"p99_ms": p99, "p99_ms_low": p99 - 5, "p99_ms_high": p99 + 5}
+        table = pd.DataFrame([row | {"topic": "clicks"} | timed, row | {"topic": "quiet"}])
+        return latency_of(PlanTrials(made, table), frozenset(), 100)
+
+    assert (verdict(900).within_limit, verdict(50).within_limit) == ("no", "unsure")
+    assert verdict(50).why.startswith("quiet had too few records")
+
+
 def test_measured_ratios_and_shares_replace_the_calculated_ones(run_with):
     plan, measured = run_with(lambda _: 50)
     assert (taken(plan), measured) == (ALL, {"today", "planned"})
@@ -149,6 +180,11 @@ def test_measured_ratios_and_shares_replace_the_calculated_ones(run_with):
     assert plan.loc["follower_fetch", "measured_pct"] == pytest.approx(80)
     (today,) = rows_of("bill", "study.yml")
     assert last["today_usd"] == pytest.approx(float(today["usd_per_month"]))
+
+    fewer = kb.Results("run").savings(replicas=2).set_index("change")
+    assert fewer.loc["follower_fetch", "basis"] == "calculated"
+    fanned = kb.Results("run").savings(**{"topics.quiet.consumer_groups": 36}).set_index("change")
+    assert fanned.loc["follower_fetch", "measured_pct"] == pytest.approx(10)
 
     other = kb.Results("run").savings(without="tiered_storage")
     assert (set(other["within_p99"]), other["planned_p99_ms"].isna().all()) == ({"unsure"}, True)
@@ -164,6 +200,12 @@ def test_a_ratio_of_other_records_or_other_batches_is_not_used(
     sampled = {row["change"]: row["saves_usd"] for row in rows_of("savings", "study.yml")}
     assert plan.loc["compression", "basis"] == "sampled"
     assert plan.loc["compression", "saves_usd"] == pytest.approx(float(sampled["compression"]))
+
+
+def test_a_ratio_of_records_that_repeat_within_a_batch_is_not_used(run_with, work):
+    lines = (work / "clicks.jsonl").read_text().splitlines(keepends=True)
+    (work / "clicks.jsonl").write_text("".join(lines[:5]))
+    assert run_with(lambda _: 50)[0].loc["compression", "basis"] == "sampled"
 
 
 @pytest.mark.slow

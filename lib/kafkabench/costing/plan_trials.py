@@ -45,7 +45,7 @@ def plan_trials(trials: pd.DataFrame, confirmation: Confirmation) -> pd.DataFram
     cases = pd.DataFrame(
         {"variant": name, "topic": topic.name, "changes": ", ".join(changes)}
         | {"workload": topic_label(name, topic.label)}
-        | topic.model_dump(include=set(_OF_REPLAY))
+        | {key: getattr(topic, key) for key in _OF_REPLAY}
         for name, changes in confirmation.variants.items()
         for topic in confirmation.topics
     )

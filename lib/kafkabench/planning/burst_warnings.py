@@ -95,7 +95,9 @@ def _repeats(producers: Producers) -> bool:
 def _warnings(
     study: Study, candidate: Candidate, workload: Workload, points: list[Point]
 ) -> Iterator[str]:
-    if any(_repeats(point.load.producers) for point in points):
+    loads = [load for point in points for load in point.load.per_topic()]
+    # A plan's trials check for repeats themselves, since linger.ms limits their batches.
+    if not study.confirmation and any(_repeats(load.producers) for load in loads):
         yield _REPEATS
     kind = instance_type((candidate.instance_type or "").removeprefix("kafka."))
     if any(_overloads(point.load, candidate) for point in points):
@@ -104,8 +106,7 @@ def _warnings(
         load.consumers.backlog
         * load.topic.shape(candidate.brokers).replicas
         / (candidate.brokers * expected_ratio(load))
-        for point in points
-        for load in point.load.per_topic()
+        for load in loads
         if load.consumers and load.consumers.backlog
     ]
     if backlogs and min(backlogs) < (kind.memory_gib * GIB if kind else _USUAL_MEMORY):

@@ -1,7 +1,7 @@
 """The study that `run` makes from a file with a target and no workloads, to confirm its plan."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ from kafkabench.study.tiering import FIRST_TIERED_KAFKA
 from kafkabench.study.values import seconds_text
 
 _RACK_AWARE_CLIENTS = "4.4.0"
+_LEAST_SHARE = 0.01  # of the busiest topic's bytes, for another topic to be worth a replay
 # Where all JVMs share a few cores, the optimising compiler would still be busy during the trials.
 _QUICK_WARM_UP = ["-XX:TieredStopAtLevel=1"]
 
@@ -43,6 +44,16 @@ def _only_candidate(candidates: Sequence[Candidate], path: Path) -> Candidate:
             "only on a cluster that kafkabench builds. Remove the provider, or choose another."
         )
     return candidates[0]
+
+
+def _require_racks(candidate: Candidate, zones: int, path: Path) -> None:
+    """Refuse other racks than the target's zones, since other shares of bytes would cross them."""
+    of_provider = candidate.provider.zone_count
+    if (racks := candidate.racks or (of_provider if of_provider > 1 else zones)) != zones:
+        raise InputError(
+            f"{path}: the cluster of the trials would have {racks} racks, but target.zones is "
+            f"{zones}. Give both the same number."
+        )
 
 
 def _untried(candidate: Candidate, tree: Tree) -> dict[str, str]:
@@ -62,9 +73,10 @@ def _untried(candidate: Candidate, tree: Tree) -> dict[str, str]:
 
 def _topic_indexes(found: Plan, steps: Sequence[Step], most: int) -> list[int]:
     """Return the busiest topics, and then the busiest one of each change that they all lack."""
-    rates, names = found.today.month.demand.average, found.today.scenario.topics.names
+    topics = found.today.scenario.topics
+    rates, names = found.today.month.demand.average * (1 + topics.groups), topics.names
     busiest = [i for i in np.argsort(-rates, kind="stable").tolist() if rates[i] > 0]
-    chosen = busiest[:most]
+    chosen = [i for i in busiest[:most] if rates[i] >= _LEAST_SHARE * rates.max()]
     for step in steps:
         texts = step.outcome.option.topic_settings
         if not any(names[index] in texts for index in chosen):
@@ -72,14 +84,16 @@ def _topic_indexes(found: Plan, steps: Sequence[Step], most: int) -> list[int]:
     return chosen
 
 
-def _replays(found: Plan, steps: Sequence[Step], confirm: Confirm) -> Iterator[Replay]:
+def _replays(
+    found: Plan, steps: Sequence[Step], confirm: Confirm, untried: Collection[str]
+) -> Iterator[Replay]:
     names, zones = found.today.scenario.topics.names, found.today.location.zones
     for index in _topic_indexes(found, steps, confirm.topics):
         texts = {
             step.change: step.outcome.option.topic_settings.get(names[index]) for step in steps
         }
         changes = {name: text for name, text in texts.items() if text}
-        yield Replay(found.today, index, changes, zones, confirm.duration)
+        yield Replay(found.today, index, changes, zones, confirm.duration, untried)
 
 
 def _variants(changes: Sequence[str], taken: Sequence[str]) -> dict[str, list[str]]:
@@ -122,10 +136,13 @@ def _study_of(tree: Tree, path: Path) -> Study:
         target = with_screened_samples(choices, given.target, screen)
         found = plan(choices, target, screen)
     steps = [step for step in found.steps if CHANGES[step.change].in_trial]
-    untried = _untried(candidate, tree)
-    untried = {step.change: untried[step.change] for step in steps if step.change in untried}
+    _require_racks(candidate, found.today.location.zones, path)
+    topics = found.today.scenario.topics
+    in_use = {"tiered_storage": topics.is_tiered, "rack_aware_producers": topics.rack_aware}
+    wanted = {step.change for step in steps} | {name for name, on in in_use.items() if on.any()}
+    untried = {name: why for name, why in _untried(candidate, tree).items() if name in wanted}
     steps = [step for step in steps if step.change not in untried]
-    replays = list(_replays(found, steps, confirm))
+    replays = list(_replays(found, steps, confirm, untried))
     steps = [step for step in steps if any(step.change in each.changes for each in replays)]
     if not (taken := [step.change for step in steps if step.taken]):
         raise InputError(

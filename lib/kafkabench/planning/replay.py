@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,7 @@ _RECORD_OVERHEAD_BYTES = 64  # for its key and its framing
 _DEFAULT_LINGER_MS = 5
 _LONGEST_LINGER_MS = 1000
 _LONGEST_LABEL = 180
+_HEAVY_RECORDS_PER_S, _HEAVY_MIB_PER_S = 20_000, 20  # for a machine with a few cores
 
 
 class Replay:
@@ -34,10 +36,14 @@ class Replay:
         changes: Mapping[str, str],
         racks: int,
         duration_s: float,
+        untried: Collection[str],
     ) -> None:
+        self._untried = untried
         self._today, self._index, self._racks, self.changes = today, index, racks, changes
         topics = today.scenario.topics
         self.name = topics.names[index]
+        is_long = len(self.name) > _LONGEST_LABEL
+        self._label = f"{self.name[:_LONGEST_LABEL]}-{index}" if is_long else self.name
         self.replicas = int(topics.replicas[index])
         self._record_bytes = (
             self._sample.mean_bytes if self._sample else self._key("record_bytes")
@@ -49,9 +55,11 @@ class Replay:
             producers=self._key("producers") or racks,
             is_keyed=bool(topics.keyed_share[index] >= 0.5),
         )
-        self._shape = scaled(self._real, self._record_bytes, racks, duration_s)
+        shape = scaled(self._real, self._record_bytes, racks, duration_s)
+        rate = max(round(shape.records_per_s), 1)  # a producer sends at least one record a second
+        self._shape = replace(shape, records_per_s=rate, producers=min(shape.producers, rate))
         # A batch takes this many times as long to fill as a real one.
-        self._slower = self._real.batch_records_per_s / self._shape.batch_records_per_s
+        self._slower = max(self._real.batch_records_per_s / self._shape.batch_records_per_s, 1)
 
     def _key(self, name: str) -> Any:
         return self._today.target.of_topics(name)[self._index]
@@ -87,10 +95,10 @@ class Replay:
     def _as_today(self) -> Tree:
         topics, index, shape = self._today.scenario.topics, self._index, self._shape
         load: Tree = {
-            "name": self.name[:_LONGEST_LABEL],
+            "name": self._label,
             "topic": {"partitions": shape.partitions, "replicas": self.replicas},
             "producers": self._messages()
-            | {"count": shape.producers, "rate": max(round(shape.records_per_s), shape.producers)}
+            | {"count": shape.producers, "rate": shape.records_per_s}
             | {"settings": self._present_settings()},
         }
         largest = self._sample.largest_bytes if self._sample else self._record_bytes
@@ -115,7 +123,7 @@ class Replay:
             and self._shape.partitions >= self._racks,
             "tiered_storage": topics.is_tiered[index],
         }
-        return [name for name, is_on in flags.items() if is_on]
+        return [name for name, is_on in flags.items() if is_on and name not in self._untried]
 
     def _with_real_linger(self, changes: Collection[str]) -> Tree:
         load = self._as_today()
@@ -138,11 +146,12 @@ class Replay:
         sample, keyed_pct = self._sample, 100 * self._real.is_keyed
         return ReplayedTopic(
             name=self.name,
-            label=self.name[:_LONGEST_LABEL],
+            label=self._label,
             rate_pct=100 * self._shape.records_per_s / self._real.records_per_s,
             partitions=self._shape.partitions,
             producers=self._shape.producers,
-            has_own_records=bool(sample),
+            replicas=self.replicas,
+            sample_records=sample.count if sample else 0,
             keyed_pct=100 * sample.keyed / sample.count if sample and sample.keyed else keyed_pct,
             added_linger_ms=round(linger_ms * (self._slower - 1), 1),
             changes=dict(self.changes),
@@ -163,6 +172,12 @@ class Replay:
             yield (
                 "The partitions of {} get less than their real rate, because the trials run only "
                 "some of the producers."
+            )
+        mib_per_s = shape.records_per_s * self._record_bytes / MIB
+        if shape.records_per_s > _HEAVY_RECORDS_PER_S or mib_per_s > _HEAVY_MIB_PER_S:
+            yield (
+                "The partitions of {} have so high a rate that a small machine may not sustain it. "
+                "cluster.provider runs the trials on other machines."
             )
         if self.described().added_linger_ms >= 1:
             yield (

@@ -49,7 +49,8 @@ def scaled(real: Shape, record_bytes: float, racks: int, duration_s: float) -> S
     share = min(_LEAST_RECORDS / (real.records_per_s * duration_s), 1)
     if real.is_keyed:
         producers = min(real.producers, MOST_PRODUCERS)
-        partitions = _keyed_partitions(real, share * real.partitions, racks)
+        least = share * real.partitions * real.producers / producers
+        partitions = _keyed_partitions(real, least, racks)
     else:
         share = max(share, racks / real.partitions)
         producers = min(_multiple(share * real.producers, racks), real.producers, MOST_PRODUCERS)

@@ -26,10 +26,15 @@ class ReplayedTopic(Model):
     rate_pct: float  # of the real topic's average rate
     partitions: int
     producers: int
-    has_own_records: bool
+    replicas: int
+    sample_records: int  # 0 if the trials send generated records
     keyed_pct: float
     added_linger_ms: float = 0  # at most, to gather the real batches at a lower rate
     changes: dict[str, str] = {}  # the plan's settings for it, by change
+
+    @property
+    def has_own_records(self) -> bool:
+        return self.sample_records > 0
 
 
 class Confirmation(Model):

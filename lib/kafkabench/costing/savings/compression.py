@@ -54,9 +54,16 @@ def _measured_ratio(
     """Return a variant's ratio on real brokers, if trials sent the topic's own records."""
     trials = cluster.choice.plan_trials
     row = trials.of("compression", name, topic.settings(variant)) if trials else None
-    if row is None or not row["has_own_records"] or not row["compression_ratio"] > 0:
+    replayed = trials and trials.replayed(name)
+    if row is None or not (replayed and replayed.has_own_records and row["compression_ratio"] > 0):
         return None
     records, expected = row["records_per_batch"], variant.records_per_batch
+    if records > replayed.sample_records:
+        planner.note(
+            f"The measured ratio of {name} is not used, because its sample has so few records that "
+            "they repeated within a batch."
+        )
+        return None
     # If the plan's own linger.ms gathers fewer records than expected, the trials are right.
     if compress_alike(records, expected, topic.record_bytes or 0) or (
         variant.linger_ms and records < expected
@@ -124,7 +131,7 @@ def _from_samples(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
     option = Option(
         cluster.choice, changed, settings, needs, Evidence.SAMPLED, topic_settings=texts
     )
-    yield with_measured(option, cluster, [names[index] for index in measured])
+    yield with_measured(option, names, list(measured), cluster.month.demand.average)
 
 
 def in_trial(settings: str) -> Tree:

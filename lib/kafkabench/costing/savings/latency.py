@@ -8,7 +8,6 @@ from kafkabench.costing.choices import Estimate, PlanTrials
 from kafkabench.costing.target_check import Meets
 
 Changes = frozenset[str]
-_NOT_MEASURED = "these settings were not measured together"
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,12 @@ def latency_of(trials: PlanTrials, changes: Changes, limit_ms: float | None) -> 
     """Return the latency under exactly these changes. A verdict needs a whole interval."""
     rows = trials.table[trials.table["variant"] == trials.confirmation.workload_with(changes)]
     if rows.empty:
-        return _unsure(limit_ms, _NOT_MEASURED, was_run=False)
-    if len(rows) < len(trials.confirmation.topics) or rows["p99_ms"].isna().any():
-        return _unsure(limit_ms, "a topic had too few records for a p99. Raise confirm.duration")
+        return _unsure(limit_ms, "no trial with these settings has a result", was_run=False)
+    rows = rows.dropna(subset="p99_ms")
+    untimed = [t.name for t in trials.confirmation.topics if t.name not in set(rows["topic"])]
+    too_few = f"{', '.join(untimed)} had too few records for a p99. Raise confirm.duration"
+    if rows.empty:
+        return _unsure(limit_ms, too_few)
     worst = rows.loc[rows["p99_ms"].idxmax()]
     p99 = Estimate(*(float(worst[f"p99_ms{end}"]) for end in ("", "_low", "_high")))
     if not limit_ms:
@@ -50,6 +52,7 @@ def latency_of(trials: PlanTrials, changes: Changes, limit_ms: float | None) -> 
     is_above = (rows["p99_ms_low"] - rows["added_linger_ms"] > limit_ms).any()
     rules = [
         (rows["failed"].any() and not is_above, Meets.UNSURE, "some trials failed"),
+        (bool(untimed) and not is_above, Meets.UNSURE, too_few),
         ((rows["p99_ms_high"] <= limit_ms).all(), Meets.YES, ""),
         (not rows["held"].all(), Meets.UNSURE, "the trials' machines could not sustain the load"),
         (is_above, Meets.NO, ""),
@@ -86,7 +89,7 @@ def review(trials: PlanTrials, changes: Collection[str] | None, limit_ms: float 
     """Judge a plan that makes these of the changes. None means settings that no workload has."""
     today = latency_of(trials, frozenset(), limit_ms)
     if changes is None:
-        return Review(today, _unsure(limit_ms, _NOT_MEASURED))
+        return Review(today, _unsure(limit_ms, "these settings were not measured together"))
     planned = latency_of(trials, frozenset(changes), limit_ms)
     if not planned.was_run:
         return Review(today, planned, to_measure=[frozenset(changes)])
@@ -96,6 +99,7 @@ def review(trials: PlanTrials, changes: Collection[str] | None, limit_ms: float 
         why = "today's settings were not within the limit in the trials either"
         return Review(today, Latency(planned.p99_ms, planned.topic, Meets.UNSURE, why))
     alone = {name: latency_of(trials, frozenset([name]), limit_ms) for name in changes}
-    if missing := [frozenset([name]) for name, each in alone.items() if not each.was_run]:
+    missing = [frozenset([name]) for name, each in alone.items() if not each.was_run]
+    if missing and not any(each.within_limit is Meets.NO for each in alone.values()):
         return Review(today, planned, to_measure=missing)
     return Review(today, planned, _culprits(planned, alone, limit_ms))

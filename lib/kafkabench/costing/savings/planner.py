@@ -13,7 +13,7 @@ from kafkabench.costing.location import Location, UnbillableError
 from kafkabench.costing.month import Month
 from kafkabench.costing.scenario import Scenario
 from kafkabench.costing.target_check import Meets
-from kafkabench.costing.topics import ALL_TOPICS
+from kafkabench.costing.topics import ALL_TOPICS, PerTopic
 from kafkabench.study.target import Managed, Target
 from kafkabench.study.topics import SampledRatios, TopicSample
 
@@ -109,11 +109,13 @@ class BilledCluster:
         return any(factor > before.get(what, 0) for what, factor in self.shortfalls.items())
 
 
-def with_measured(option: Option, cluster: BilledCluster, topics: Sequence[str]) -> Option:
+def with_measured(
+    option: Option, names: Sequence[str], indexes: Sequence[int], affected_bytes: PerTopic
+) -> Option:
     """Return an option for which these topics were measured. Most of its bytes decide its basis."""
-    if not topics:
+    if not indexes:
         return option
-    rates = dict(zip(cluster.scenario.topics.names, cluster.month.demand.average, strict=True))
+    rates, topics = dict(zip(names, affected_bytes, strict=True)), [names[i] for i in indexes]
     pct = 100 * sum(rates[name] for name in topics) / sum(rates[n] for n in option.topic_settings)
     basis = Evidence.MEASURED if pct >= 50 else option.basis
     return replace(option, basis=basis, measured_topics=topics, measured_pct=float(pct))

@@ -37,6 +37,7 @@ def _measured_crossing(
         if (
             is_alike
             and own_pct >= 0
+            and replayed.replicas == topics.replicas[index]
             and trials
             and trials.confirmation.zones == cluster.location.zones
         ):
@@ -71,7 +72,8 @@ def _turned_on(
         may_be_in_use=is_unseen,
         topic_settings=dict.fromkeys(changed, clients.text),
     )
-    yield with_measured(option, cluster, [names[index] for index in crossing])
+    affected = getattr(cluster.month.demand, f"{clients.where}_across_zones")
+    yield with_measured(option, names, list(crossing), affected)
 
 
 def follower_fetch(_: Planner, cluster: BilledCluster) -> Iterator[Option]:
