@@ -4,7 +4,7 @@
 
 It loads three real brokers with Kafka's own performance tools, scans them, and runs the scanned
 study. It then applies the plan's settings to the topics and the tools, and scans the new load. The
-target is a bill whose storage and traffic are each within 10% of the plan's. It takes ten minutes.
+target is a bill whose storage and traffic are each within 10% of the plan's. It takes seven minutes.
 """
 
 import json
@@ -29,7 +29,7 @@ LOAD = {
     "orders": (
         300,
         {"compression.type": "lz4", "linger.ms": "100"},
-        ["--key-distribution", "random"],
+        ["--key-distribution", "random", "--record-key-range", "100000"],
     ),
 }
 # What a scan cannot see. The machines are an assumption: these brokers cost nothing.
@@ -89,7 +89,7 @@ def alter_topics(bootstrap: str, planned: Settings) -> None:
 
 def scan(folder: Path, name: str, bootstrap: str, planned: Settings, *options: object) -> Path:
     with running_tools(folder / f"{name}.log", *tools(bootstrap, folder / "events", planned)):
-        time.sleep(75)  # until the latest records, which a scan samples, are all of this load
+        time.sleep(45)  # until the rates are steady, and there are records to sample
         kafkabench("scan", bootstrap, "--watch", "45s", "--out", folder / f"{name}.yml", *options)
     return folder / f"{name}.yml"
 

@@ -21,6 +21,8 @@ from kafkabench.store.records import Role, now
 from papers import first_screen, page_of
 
 QUICKSTART, STORED = ROOT / "params/quickstart.yml", FIXTURES / "confirmed-plan"
+# The stored run is without its time series, which are large.
+pytestmark = pytest.mark.filterwarnings(r"ignore:.*\.csv is missing")
 # As a scan writes it, so that no sample has to be screened.
 STUDY = """
     target:
@@ -252,8 +254,8 @@ def test_a_doubtful_latency_takes_nothing_out(run_with, p99_of, options, why):
 
 @pytest.mark.slow
 def test_page_one_of_a_stored_run_has_only_saved_figures_and_the_body_is_short(work):
-    page = page_of(STORED, "out", target={"without": [], "volume.type": "gp2"})
-    plan = kb.Results(STORED).savings(**{"without": "[]", "volume.type": "gp2"})
+    page = page_of(STORED, "out", target={"volume.type": "gp2"})
+    plan = kb.Results(STORED).savings(**{"volume.type": "gp2"})
     taken_rows, said = plan.dropna(subset="saves_usd"), page.header.get_text(" ")
     today, planned = plan["today_usd"].iloc[0], taken_rows["usd_per_month"].iloc[-1]
     figures = [today, planned, 12 * (today - planned), taken_rows["saves_usd"].max()]

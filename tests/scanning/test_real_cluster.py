@@ -29,6 +29,8 @@ from secured import PASSWORD, secured, write_login
 pytestmark = pytest.mark.kafka
 MIB = 2**20
 RATES = {"clicks": 3000, "orders": 600, "profiles": 400, "payments": 400}
+# The tool has a fixed seed, so two producers send the same records. No real batch has both copies.
+PRODUCERS = {"clicks": 1, "orders": 2, "profiles": 1, "payments": 1}
 SETTINGS = {
     "clicks": ("none", 20),
     "orders": ("lz4", 100),
@@ -50,11 +52,13 @@ def load(lab, events):
     def writer(topic, *options):
         codec, linger_ms = SETTINGS[topic]
         settings = [f"compression.type={codec}", f"linger.ms={linger_ms}"]
-        return producer(at, topic, RATES[topic], events, *settings, options=options)
+        rate = RATES[topic] // PRODUCERS[topic]
+        return producer(at, topic, rate, events, *settings, options=options)
 
     at = lab.inner.bootstrap
     return [
         writer("clicks"),
+        writer("orders", *KEYS),
         writer("orders", *KEYS),
         writer("profiles", *KEYS),
         writer("payments", "--transactional-id", "pay", "--transaction-duration-ms", 200),
@@ -181,6 +185,14 @@ def test_it_finds_the_settings_codecs_keys_and_groups(scanned):
     assert re.search(r'No consumer group reads five topics .*"history"', scanned.done.stderr)
 
 
+def test_larger_batches_gain_nothing_from_what_two_producers_have_in_common(scanned):
+    def ratio(topic):  # in batches of 16 KiB. Both topics have the same events.
+        ratios = scanned.topics[topic].sampled_ratios
+        return ratios[min(ratios, key=lambda records: abs(records - 72))]["zstd"].ratio
+
+    assert ratio("orders") < 1.05 * ratio("clicks")
+
+
 def test_back_dated_records_give_the_peak_and_the_average(cluster, scanned):
     history, size = scanned.topics["history"], log_bytes(cluster, "history") / 4400
     assert history.bytes_in_mib_per_s * MIB == approx(1500 * size / 3600, rel=0.05)
@@ -277,7 +289,7 @@ def test_a_fetch_quota_slows_the_sampling_down(cluster, scanned, work):
 
 def trial_ratio(lab, scanned, topic, settings):
     producers = {"files": scanned.topics[topic].sample.files, "rate": RATES[topic]}
-    producers["settings"] = settings
+    producers |= {"count": PRODUCERS[topic], "settings": settings}
     (row,) = lab.measure(duration="4s", topic={"partitions": 3}, producers=producers)
     return row["compression_ratio"]
 
@@ -294,7 +306,7 @@ def test_predicted_ratios_agree_with_real_trials(cluster, scanned):
     line = next(line for line in row["settings"].splitlines() if "orders" in line)
     settings = dict(pair.split("=") for pair in line.partition(": ")[2].split())
     ratios = scanned.topics["orders"].sampled_ratios
-    records = 1 + RATES["orders"] / 3 * int(settings["linger.ms"]) / 1000
+    records = 1 + RATES["orders"] / PRODUCERS["orders"] / 3 * int(settings["linger.ms"]) / 1000
     promised = ratios[min(ratios, key=lambda n: abs(n - records))][settings["compression.type"]]
     assert promised.ratio == approx(trial_ratio(cluster, scanned, "orders", settings), rel=0.1)
 

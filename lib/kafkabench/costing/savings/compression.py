@@ -114,7 +114,7 @@ def _from_samples(planner: Planner, cluster: BilledCluster) -> Iterator[Option]:
         needs.append(_delay(linger_ms, target))
     if (cores := sum(topic.added_cores(variant) for topic, variant in chosen.values())) >= 0.05:
         needs.append(
-            f"The producers use about {cores:,.1f} more cores in all, which is not billed."
+            f"The codec takes about {cores:,.1f} more cores in the producers, which is not billed."
         )
     batches = target.of_topics("records_per_batch")
     stored = target.of_topics("sampled_ratios")
