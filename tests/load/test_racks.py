@@ -6,9 +6,11 @@ import pytest
 
 from bills import printed
 from helpers import quickly, write
+from kafkabench.load.checks import is_held
 from kafkabench.load.drivers.java_driver_results import Worker, rack_findings
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.planning.rehearsal import shrunk
-from kafkabench.study.loading import load_study
+from kafkabench.store.records import Role
 
 STUDY = """
     cluster: {brokers: 3, racks: 3}
@@ -39,8 +41,15 @@ def test_plan_refuses_clients_that_would_ignore_their_racks(work, changes, cause
     assert cause in quickly("plan", write("study.yml", STUDY), *flags, status=2).stderr
 
 
+@pytest.mark.parametrize(("took_s", "is_sustained"), [(10.56, True), (11.2, False)])
+def test_a_followers_wait_for_the_last_records_is_not_a_missed_rate(took_s, is_sustained):
+    read = Role(role="consumer", records=10_000, records_per_s=10_000 / took_s, offered_per_s=1000)
+    assert is_held([read], [], 10, None, reads_followers=True) is is_sustained
+    assert not is_held([read], [], 10, None)
+
+
 def test_it_can_be_rehearsed(work):
-    (candidate,) = shrunk(load_study(write("study.yml", STUDY))).candidates
+    (candidate,) = shrunk(study_to_run(write("study.yml", STUDY))).candidates
     assert candidate.racks == candidate.brokers > 1
 
 
@@ -65,7 +74,7 @@ def test_a_swept_rack_key_is_billed_at_the_points_that_turn_it_on(work):
 @pytest.mark.parametrize("role", ["producer", "consumer"])
 def test_one_client_that_used_another_rack_makes_the_trial_suspect(work, role):
     job = SimpleNamespace(
-        load=load_study(write("study.yml", STUDY)).workloads[0],
+        load=study_to_run(write("study.yml", STUDY)).workloads[0],
         cluster=SimpleNamespace(racks={"1": "a", "2": "b", "3": "c"}),
         topic=SimpleNamespace(replicas=3),
     )

@@ -14,6 +14,8 @@ from kafkabench.study.loads import Search
 
 MOST_GROWTH = 0.02  # seconds of queue gained each second
 LEAST_ACHIEVED = 0.95
+# When the load ends, a follower takes one more fetch to learn that the last records are committed.
+_FOLLOWER_WAIT_S = 0.5
 
 
 def check_offsets(acknowledged: int, stored: TopicOffsets, *, counted_all: bool) -> list[Finding]:
@@ -76,7 +78,12 @@ def _queue_grows(windows: Sequence[Window], duration_s: float) -> bool:
 
 
 def is_held(
-    roles: Sequence[Role], windows: Sequence[Window], duration_s: float, p99_ms: float | None
+    roles: Sequence[Role],
+    windows: Sequence[Window],
+    duration_s: float,
+    p99_ms: float | None,
+    *,
+    reads_followers: bool = False,
 ) -> bool:
     """Return whether a fixed rate was sustained, with no growing queue or consumer lag.
 
@@ -85,7 +92,9 @@ def is_held(
     by_role = {role.role: [w for w in windows if w.role == role.role] for role in roles}
     for role in roles:
         wanted = (role.offered_per_s or 0) * LEAST_ACHIEVED
-        if (role.records or 0) < wanted * duration_s or (role.records_per_s or 0) < wanted:
+        last_wait_s = _FOLLOWER_WAIT_S * (reads_followers and role.role == "consumer")
+        least_per_s = wanted * duration_s / (duration_s + last_wait_s) if last_wait_s else wanted
+        if (role.records or 0) < wanted * duration_s or (role.records_per_s or 0) < least_per_s:
             return False
         if role.rate_basis != "summed" and _queue_grows(by_role[role.role], duration_s):
             return False
@@ -107,7 +116,9 @@ def check_rate(job: Job, result: TrialResult, search: Search | None) -> TrialRes
     roles, windows = result.trial.roles, result.windows
     if job.is_disrupted and not search:  # a temporary queue is expected here
         roles, windows = roles[:1], ()
-    held = not result.failed and is_held(roles, windows, seconds, most_p99_ms)
+    held = not result.failed and is_held(
+        roles, windows, seconds, most_p99_ms, reads_followers=job.load.reads_followers
+    )
     is_cold = job.trial.purpose == "warmup"  # so it is expected to fall behind
     if not (held or search or is_cold or result.findings):
         reason = f"the offered rate of {producers.rate:,} records/s was not held"
