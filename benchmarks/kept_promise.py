@@ -4,7 +4,7 @@
 
 It loads three real brokers with Kafka's own performance tools, scans them, and runs the scanned
 study. It then applies the plan's settings to the topics and the tools, and scans the new load. The
-target is a bill whose storage and traffic are each within 10% of the plan's. It takes seven minutes.
+target is a bill whose storage and traffic are each within 10% of the plan's. It takes 7 minutes.
 """
 
 import json

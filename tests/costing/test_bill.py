@@ -17,9 +17,9 @@ from kafkabench.catalog.instances import instance_types
 from kafkabench.costing import views
 from kafkabench.costing.bill import bill
 from kafkabench.costing.choices import Choice, Estimate, Measurement
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.store.folders import RunFolder
 from kafkabench.study.candidates import Candidate
-from kafkabench.study.loading import load_study
 from kafkabench.study.prices import PriceItem
 from kafkabench.study.target import Target
 from papers import first_screen
@@ -280,7 +280,7 @@ def test_any_type_ranks_the_whole_table_and_its_shortlist_is_a_study(work):
     said = quickly("bill", study, "--any-type")
     text = study.read_text().replace("candidates:", "# candidates:")
     assert (
-        len(load_study(write("one.yml", text + said.stdout.partition("\n\n")[2])).candidates) == 1
+        len(study_to_run(write("one.yml", text + said.stdout.partition("\n\n")[2])).candidates) == 1
     )
     assert "Machines are only" in said.stderr
     (only,) = rows_of("bill", "one.yml")
@@ -290,7 +290,7 @@ def test_any_type_ranks_the_whole_table_and_its_shortlist_is_a_study(work):
     text = text.replace("zones: 3", "zones: 1").replace("retention: 3d", "retention: 1h, zones: 1")
     block = quickly("bill", write("study.yml", text.replace("# c", "c")), "--any-type").stdout
     block = block.partition("\n\n")[2]
-    listed = load_study(write("short.yml", text + block)).candidates
+    listed = study_to_run(write("short.yml", text + block)).candidates
     assert len({candidate.instance_type.split(".")[0] for candidate in listed}) == 4
     bills = [float(row["usd_per_month"]) for row in rows_of("bill", "short.yml")]
     assert min(higher / lower for lower, higher in pairwise(bills)) >= 1.01

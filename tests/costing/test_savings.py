@@ -149,7 +149,7 @@ def test_a_rate_before_compression_gets_its_present_ratio_from_the_sample():
     keys = TODAY | SAMPLED | {"mib_per_s": 80, "compression": "lz4"}
     found, given = (plan_of(**keys | {"compression_ratio": each}) for each in (None, 1.5))
     assert found.today.month.usd == given.today.month.usd
-    assert found.table.equals(given.table)
+    assert found.table.drop(columns="notes").equals(given.table.drop(columns="notes"))
 
 
 def test_a_run_whose_sample_is_missing_or_tiny_has_no_compression_saving_but_has_a_paper(work):

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from bills import bill_of, printed, row_of
 from helpers import quickly, write
 from kafkabench.catalog.disks import Provisioned, disk_types
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.study.candidates import check_disk
-from kafkabench.study.loading import load_study
 
 AWS = {"provider": {"kind": "aws", "region": "us-east-1"}, "instance_type": "m7g.2xlarge"}
 
@@ -124,7 +124,7 @@ cluster: {provider: {kind: aws, region: us-east-1}}
 load_generators: {colocated: true}
 workloads: {name: w, records: 1}
 """
-    first = load_study(write("short.yml", block + rest)).candidates[0]
+    first = study_to_run(write("short.yml", block + rest)).candidates[0]
     (row,) = printed(study, short, f"target.instance_type={first.name}")
     assert first.volumes[0].mib_per_s == row["volume_mib_per_s"] > 125
 

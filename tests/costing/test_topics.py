@@ -210,7 +210,7 @@ def test_a_target_alone_gets_the_cheapest_suitable_type(work):
     assert (
         row["usd_per_month"] < printed(study, "target.instance_type=m5.large")[0]["usd_per_month"]
     )
-    assert "has a target but no workloads" in quickly("plan", "study.yml", status=2).stderr
+    assert "At stake" in quickly("plan", "study.yml").stdout
 
 
 def test_a_workloads_topics_are_refused_unless_the_target_has_its_own(work):

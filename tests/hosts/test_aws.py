@@ -23,11 +23,11 @@ from kafkabench.errors import CredentialsError, KafkabenchError
 from kafkabench.hosts.aws import api, builder, launch, offerings, prices, provider, tagged_resources
 from kafkabench.hosts.aws.ssh_keys import key_file
 from kafkabench.planning import estimate
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.planning.order import Slot
 from kafkabench.running import runs
 from kafkabench.running.teardown import teardown
 from kafkabench.store.records import now
-from kafkabench.study.loading import load_study
 from machines import Network, needs_root
 
 STUDY = """
@@ -102,7 +102,7 @@ class Account:
             ami for ami in fake_ec2.backend().amis.values() if ami.architecture == "x86_64"
         )
         overrides = {key.replace("__", "."): value for key, value in changes.items()}
-        return load_study(write("study.yml", STUDY.replace("AMI", image.id)), overrides)
+        return study_to_run(write("study.yml", STUDY.replace("AMI", image.id)), overrides)
 
     def cluster(self, **changes):
         study, path = self.study(**changes), Path(f"run-{time.monotonic_ns()}")

@@ -146,11 +146,11 @@ def test_a_throttled_topic_is_waited_for_and_a_fast_trial_is_stopped_at_the_stor
     write("client.properties", (work / "client.properties").read_text() + "client.id=throttled")
     provider = f"kind: existing, bootstrap: '{managed.address}', properties: client.properties"
     keys = f"{{provider: {{{provider}, most_kept: 16MiB}}}}"
-    more = "load_generators: {jvm_options: -Dfor.the.login=1 -XX:+UseG1GC}"
+    clients = "{jvm_options: -Dfor.the.login=1 -XX:+UseG1GC}"
     impatient = {"default.api.timeout.ms": 3000, "request.timeout.ms": 3000}
     with (
         patch.dict(admin._API_TIMEOUT, impatient),
-        running(work, f"{keys}\n{more}") as lab,
+        running(work, keys, clients=clients) as lab,
     ):
         assert processes_of(lab.cluster.id, "AdminHelper", "-Dfor.the.login=1")
         producers = {"record_bytes": 10_000, "rate": 200}

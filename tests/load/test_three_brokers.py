@@ -30,7 +30,9 @@ def three(tmp_path_factory):
     settings = {"broker.session.timeout.ms": 1000 * SESSION_S, "broker.heartbeat.interval.ms": 500}
     settings |= {"offsets.topic.num.partitions": 3}
     keys = f"{{brokers: 3, racks: 3, heap: 300m, tiered_storage: true, settings: {settings}}}"
-    with running(tmp_path_factory.mktemp("three"), keys, warmup="none", clients="4.4.0") as lab:
+    with running(
+        tmp_path_factory.mktemp("three"), keys, warmup="none", clients="{kafka: 4.4.0}"
+    ) as lab:
         yield lab
 
 

@@ -11,8 +11,8 @@ from kafkabench.cluster.remote_storage import plug_in
 from kafkabench.load import remote_tier, volume_space
 from kafkabench.load.admin import Admin
 from kafkabench.load.remote_cleanup import delete_remote_data
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.planning.rehearsal import shrunk
-from kafkabench.study.loading import load_study
 from kafkabench.study.tiering import TieredStorage
 from kafkabench.study.values import GIB, MIB
 from lab import running
@@ -44,7 +44,7 @@ def test_a_study_that_cannot_be_tiered_is_refused(work, change, cause):
 
 
 def test_segments_close_several_times_and_a_small_volume_loses_no_record(work):
-    study = load_study(write("study.yml", STUDY))
+    study = study_to_run(write("study.yml", STUDY))
     (load,) = study.workloads
     settings = remote_tier.topic_settings(load, 1)
     assert (settings["local.retention.ms"], settings["segment.ms"]) == ("20000", "20000")

@@ -14,7 +14,6 @@ from kafkabench.load.volume_space import bytes_per_broker
 from kafkabench.planning.confirmation import study_to_run
 from kafkabench.planning.rehearsal import shrunk
 from kafkabench.store.folders import RunFolder
-from kafkabench.study.loading import load_study
 from kafkabench.study.values import MIB
 
 SWEEPS = {
@@ -86,7 +85,7 @@ def test_any_study_that_loads_shrinks(tmp_path_factory, swept, length, more, lim
         "workloads": [workload, {"name": "other", "records": 1}],
     }
     try:
-        study = load_study(write(tmp_path_factory.getbasetemp() / "any.yml", json.dumps(tree)))
+        study = study_to_run(write(tmp_path_factory.getbasetemp() / "any.yml", json.dumps(tree)))
     except InputError:
         assume(False)
     small = shrunk(study)
@@ -102,7 +101,7 @@ def test_a_candidate_with_settings_of_its_own_is_rehearsed_wherever_it_is_listed
         candidates: [{name: a}, {name: b}, {name: c}, {name: old, kafka: 2.6.0}]
         workloads: {name: w, records: 1}
     """
-    first, second = shrunk(load_study(write("study.yml", text))).candidates
+    first, second = shrunk(study_to_run(write("study.yml", text))).candidates
     assert (first.name, second.name, second.kafka) == (
         "stand-in for a",
         "stand-in for old",
@@ -119,7 +118,7 @@ def test_a_count_that_the_real_cluster_could_not_meet_is_not_repaired(work):
         "cluster: {brokers: 3, settings: {offsets.topic.replication.factor: 4}}\n"
         "workloads: {name: w, records: 1}"
     )
-    assert shrunk(load_study(write("study.yml", text))).candidates[0].settings == {
+    assert shrunk(study_to_run(write("study.yml", text))).candidates[0].settings == {
         "offsets.topic.replication.factor": "4"
     }
 

@@ -7,8 +7,8 @@ import pytest
 import kafkabench as kb
 from bills import printed, with_sets
 from helpers import FIXTURES, quickly, rows_of, write
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.planning.expected_ratio import expected_ratio
-from kafkabench.study.loading import load_study
 
 STUDY = """
     cluster:
@@ -63,6 +63,6 @@ def test_traffic_is_estimated_after_compression(work):
 def test_the_expected_ratio_is_a_little_below_that_of_real_trials(work):
     run = FIXTURES / "four-codecs"
     measured = kb.Results(run).trials.groupby("point")["compression_ratio"].mean()
-    study = load_study(run / "study.yml")
+    study = study_to_run(run / "study.yml")
     for point in study.all_points(study.candidates[0]):
         assert 0.7 < expected_ratio(point.load) / measured[point.label] < 1.01

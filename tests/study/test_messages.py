@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 from helpers import quickly, write
 from kafkabench.errors import InputError
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.study import messages as reading
-from kafkabench.study.loading import load_study
 
 LINES = ['{"user": {"id": 7}, "note": "é"}', '{"user": {"id": "b"}}', '{"note": "no user"}']
 STUDY = "workloads: {name: w, records: 1, producers: {files: sample}}"
@@ -31,7 +31,7 @@ def messages(data, **keys):
     Path("sample").write_bytes(data)
     reading._cached_sample.cache_clear()  # samples come faster than file times tick
     changes = {f"workloads.producers.{key}": json.dumps(value) for key, value in keys.items()}
-    source = load_study(write("study.yml", STUDY), changes).workloads[0].producers.source
+    source = study_to_run(write("study.yml", STUDY), changes).workloads[0].producers.source
     return [each if each.headers else each[:2] for each in reading.read_messages(source)]
 
 
@@ -165,4 +165,4 @@ def test_plan_warns_of_a_sample_that_would_repeat(work, lines, warned):
 def test_a_folder_of_exported_parts_is_not_sent_as_one_message_a_file(work, name):
     write(f"sample/{name}", "\n".join(LINES))
     with pytest.raises(InputError, match=f"{name} would be sent as one message"):
-        load_study(write("study.yml", STUDY))
+        study_to_run(write("study.yml", STUDY))

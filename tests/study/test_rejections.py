@@ -5,8 +5,8 @@ import json
 import pytest
 
 from helpers import ROOT, quickly, write
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.planning.rehearsal import shrunk
-from kafkabench.study.loading import load_study
 from kafkabench.study.schema import Study
 
 THREE = "{brokers: 3}"
@@ -70,7 +70,7 @@ def test_what_cannot_run_is_refused(work, workload, cluster, message):
 )
 def test_what_can_run_is_planned_stored_and_rehearsed(work, workload, cluster):
     quickly("plan", study(workload, cluster))
-    loaded = load_study(work / "study.yml")
+    loaded = study_to_run(work / "study.yml")
     stored = Study.model_validate(loaded.model_dump(mode="json"))
     keys = [[p.key for p in each.all_points(each.candidates[0])] for each in (loaded, stored)]
     assert keys[0] == keys[1]
@@ -78,14 +78,14 @@ def test_what_can_run_is_planned_stored_and_rehearsed(work, workload, cluster):
 
 
 def test_a_stored_study_is_not_held_to_these_checks(work):
-    stored = load_study(study("records: null")).model_dump(mode="json")
+    stored = study_to_run(study("records: null")).model_dump(mode="json")
     stored["workloads"][0]["producers"]["settings"] = {"linger.ms": "5ms"}
     assert Study.model_validate(stored).workloads[0].producers.settings == {"linger.ms": "5ms"}
 
 
 def test_a_rate_in_bytes_follows_the_size_of_the_records(work):
     workload = "producers: {rate: 200MiB}, sweep: {record_bytes: [1KiB, 4KiB]}"
-    points = load_study(study(workload)).workloads[0].swept_points
+    points = study_to_run(study(workload)).workloads[0].swept_points
     assert [point.load.producers.rate for point in points] == [204_800, 51_200]
     assert points[0].changed({"rate": "200M"}).load.producers.rate == 200_000_000
     assert points[0].changed({"rate": "1 MiB/s"}).load.producers.rate == 1024

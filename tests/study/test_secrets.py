@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 import kafkabench as kb
 from helpers import FIXTURES, quickly, server_process, write
 from kafkabench.errors import InputError
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.store.folders import RunFolder
 from kafkabench.store.masking import Mask, hidden_in
 from kafkabench.study.kafka_settings import definitions
-from kafkabench.study.loading import load_study
 from kafkabench.study.secrets import HIDDEN, Secret, is_secret_name
 from lab import running
 
@@ -94,10 +94,10 @@ def test_a_secret_is_refused_wherever_a_study_takes_one_and_is_not_printed(work,
 
 def test_a_secret_in_an_override_or_under_one_is_refused(work):
     with pytest.raises(InputError, match="--set"):
-        load_study(write("s.yml", LOAD), {"cluster.settings.a.password": SECRET})
+        study_to_run(write("s.yml", LOAD), {"cluster.settings.a.password": SECRET})
     typed = write("s.yml", LOAD + f"cluster: {{settings: {{a.password: {SECRET}}}}}")
     with pytest.raises(InputError, match="line 2"):
-        load_study(typed, {"cluster.settings.a.password": "${env:A}"})
+        study_to_run(typed, {"cluster.settings.a.password": "${env:A}"})
     bench = kb.Cluster.new(write("s.yml", LOAD), "run")
     bench._deployment.update(state="running")
     with pytest.raises(InputError, match="is a secret"):
@@ -120,7 +120,7 @@ def test_what_only_describes_a_secret_is_accepted_and_a_commented_secret_is_not_
     """
     kb.Cluster.new(write("s.yml", study), "run")
     assert leaks("run") == []
-    assert load_study(work / "run/study.yml") == load_study(work / "s.yml", {"name": "study"})
+    assert study_to_run(work / "run/study.yml") == study_to_run(work / "s.yml", {"name": "study"})
 
 
 def test_a_missing_variable_stops_a_run_before_it_starts(work):

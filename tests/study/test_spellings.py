@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 import kafkabench as kb
 from helpers import quickly, rows_of, write
 from kafkabench.errors import InputError
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.study.document import parse
-from kafkabench.study.loading import load_study
 
 
 def swept(sweep, more=""):
     text = f"{more}\nworkloads: {{name: w, records: 1, consumers: 1, sweep: {sweep}}}"
-    return [point.label for point in load_study(write("s.yml", text)).workloads[0].swept_points]
+    return [point.label for point in study_to_run(write("s.yml", text)).workloads[0].swept_points]
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from helpers import ROOT, quickly, write
 from kafkabench.errors import InputError
 from kafkabench.hosts.registry import provider_for
 from kafkabench.planning import order
+from kafkabench.planning.confirmation import study_to_run
 from kafkabench.study.candidates import spec_fingerprint
-from kafkabench.study.loading import load_study
 from kafkabench.study.schema import Study
 from kafkabench.study.values import parse_bytes, parse_count, parse_seconds
 
@@ -17,14 +17,14 @@ LOAD = "workloads: [{name: w, records: 10}]\n"
 
 
 def study_of(text, overrides=None):
-    return load_study(write("study.yml", text), overrides)
+    return study_to_run(write("study.yml", text), overrides)
 
 
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "params").glob("*.yml")), ids=lambda path: path.name
 )
 def test_shipped_studies_load_and_survive_storage(path):
-    study = load_study(path)
+    study = study_to_run(path)
     assert Study.model_validate(study.model_dump(mode="json")).model_dump() == study.model_dump()
 
 
@@ -69,7 +69,7 @@ def test_encodings_and_line_ends(work, encoding):
     (work / "s.yml").write_bytes(
         f"name: Größe\ncluster: {{kafka: 4.0}}\n{LOAD}".replace("\n", "\r\n").encode(encoding)
     )
-    study = load_study(work / "s.yml")
+    study = study_to_run(work / "s.yml")
     assert (study.name, study.candidates[0].kafka) == ("Größe", "4.0.0")
 
 
@@ -304,14 +304,14 @@ def test_each_driver_and_codec_is_warmed(work):
 
 
 def test_each_existing_cluster_may_have_load_hosts_of_its_own():
-    study = load_study(ROOT / "params/aiven-plans.yml")
+    study = study_to_run(ROOT / "params/aiven-plans.yml")
     providers = [provider_for(study, candidate) for candidate in study.candidates[:3]]
     assert [provider.launches for provider in providers] == [True, False, False]
     assert providers[1].claims() == {"b4-gcp.example.com:12693", "load-gcp.example.com"}
 
 
 def test_arms_candidates_reach_each_point_with_the_same_history():
-    study = load_study(ROOT / "params/arm-graviton2.yml")
+    study = study_to_run(ROOT / "params/arm-graviton2.yml")
     orders = [
         [trial.point for trial in order.measured_trials(study, item, 0, 1)]
         for item in study.candidates
@@ -326,7 +326,7 @@ def test_a_swept_null_leaves_a_setting_to_kafka(work):
         "workloads: {name: w, records: 1, producers: {settings: {acks: 1}}, sweep: {acks: "
         "[null, 1]}}"
     )
-    points = load_study(write("study.yml", text)).workloads[0].swept_points
+    points = study_to_run(write("study.yml", text)).workloads[0].swept_points
     assert [(p.label, p.load.producers.settings) for p in points] == [
         ("acks=default", {}),
         ("acks=1", {"acks": "1"}),
@@ -347,10 +347,10 @@ def test_a_provider_of_load_hosts_that_would_be_ignored_is_refused(work):
 @pytest.mark.parametrize("text", ["- " * 200_000, "[a, " * 200_000], ids=["block", "flow"])
 def test_very_deep_nesting_is_refused_without_a_crash(work, text):
     with pytest.raises(InputError, match="nest"):
-        load_study(write("study.yml", text))
+        study_to_run(write("study.yml", text))
 
 
 def test_set_finds_a_list_item_whose_name_has_dots(work):
     study = write("study.yml", "workloads: [{name: a, records: 1}, {name: a.v2, records: 1}]")
-    changed = load_study(study, {"workloads.a.v2.records": "5"})
+    changed = study_to_run(study, {"workloads.a.v2.records": "5"})
     assert [workload.records for workload in changed.workloads] == [1, 5]

@@ -89,10 +89,10 @@ class Lab:
 
 
 @contextmanager
-def running(folder, cluster_keys, before_start=lambda lab: None, warmup=1, clients="4.1.1"):
+def running(folder, cluster_keys, before_start=lambda lab: None, warmup=1, clients="{}"):
     study = write(
         folder / "study.yml",
-        f"cluster: {cluster_keys}\nload_generators: {{kafka: {clients}}}\n"
+        f"cluster: {cluster_keys}\nload_generators: {clients}\n"
         f"workloads: [{{name: w, records: 1000, warmup: {warmup}}}]",
     )
     lab = Lab(folder, cluster := kb.Cluster.new(study, folder / "run"))

@@ -26,11 +26,6 @@ _FILE_KEYS = ["cluster", "confirm", *(key for key in Study.model_fields if key !
 Part = TypeVar("Part", bound=Model)
 
 
-def load_study(path: Path, overrides: Mapping[str, Any] | None = None) -> Study:
-    """Read and check a study. `overrides` maps dotted keys to values, or to their YAML text."""
-    return validated(Study, study_tree(path, overrides), path)
-
-
 def load_to_bill(path: Path, overrides: Mapping[str, Any]) -> Study | ClusterToBill:
     """Read a study for its bill, which needs neither workloads nor load generators."""
     tree = study_tree(path, overrides)
