@@ -111,6 +111,8 @@ def test_the_trials_keep_each_partitions_rate_and_batch_and_differ_only_in_the_p
     }
     (cluster,) = made.candidates
     assert (cluster.provider.kind, cluster.brokers, cluster.racks) == ("local", 3, 3)
+    blank = study_to_run(study, {"cluster": {"racks": None, "tiered_storage": None}})
+    assert blank.candidates == made.candidates
     assert made.is_same_as(study_to_run(study))
     assert not made.is_same_as(study_to_run(study, {"target.p99_ms": 99}))
 

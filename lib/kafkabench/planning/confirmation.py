@@ -117,6 +117,11 @@ def _cluster(candidate: Candidate, replays: Sequence[Replay], zones: int, used: 
     return keys
 
 
+def _over(defaults: Tree, given: Tree) -> Any:
+    """Return the given keys over their defaults. A key with no value keeps its default."""
+    return merged(defaults, {key: value for key, value in given.items() if value is not None})
+
+
 def _notes(replays: Sequence[Replay], untried: Mapping[str, str]) -> Iterator[str]:
     topics = defaultdict[str, list[str]](list)
     for replay in replays:
@@ -168,8 +173,8 @@ def _study_of(tree: Tree, path: Path) -> Study:
         notes=list(_notes(replays, untried)),
     )
     made = {
-        "candidates": [merged(cluster, tree["candidates"][0])],
-        "load_generators": merged(clients, tree.get("load_generators") or {}),
+        "candidates": [_over(cluster, tree["candidates"][0])],
+        "load_generators": _over(clients, tree.get("load_generators") or {}),
         "workloads": [
             {"name": name, "duration": duration, "topics": [r.load(changes) for r in replays]}
             for name, changes in variants.items()
