@@ -15,8 +15,9 @@ def spent(run: Path) -> dict[str, float]:
     clusters = RunFolder(run).clusters()
     notebooks = (nbformat.read(c.path / "notebooks/02_tune.ipynb", 4) for c in clusters)
     starts = [cell for each in notebooks for cell in each.cells if cell.source == "bench.start()"]
+    trials = (trial for cluster in clusters for trial in cluster.trials())
     return {
-        "load": sum(trial.duration_s or 0 for cluster in clusters for trial in cluster.trials()),
+        "load": sum(trial.duration_s or 0 for trial in trials if not trial.follows),
         "Kafka's start-up": sum(cell.metadata.papermill.duration for cell in starts),
     }
 
