@@ -80,3 +80,4 @@ def scan(
     say(f"\nSaved {out}. Complete its lines that say FILL IN, such as instance_type. Then run:")
     say(f"  kafkabench bill {shlex.quote(str(out))} --by topic")
     say(f"  kafkabench savings {shlex.quote(str(out))}")
+    say(f"  kafkabench run {shlex.quote(str(out))}   # measures that plan on new clusters")
