@@ -21,6 +21,7 @@ needs_root = pytest.mark.skipif(
     not SSHD or os.geteuid() != 0 or not shutil.which("ip"), reason="needs root and iproute2"
 )
 USER = getpass.getuser()
+_PORTS = iter(secrets.SystemRandom().sample(range(10_000, 20_000), 1000))
 
 
 def sh(*argv):
@@ -28,9 +29,12 @@ def sh(*argv):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that neither an outgoing connection nor a local cluster takes before it is used."""
+    for port in _PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("No port between 10000 and 20000 is free.")
 
 
 def new_key(path):
