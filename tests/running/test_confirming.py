@@ -290,7 +290,8 @@ def test_such_a_run_is_not_billed_with_another():
 
 @pytest.mark.kafka(cpu="all")
 def test_the_quickstart_measures_its_plan_on_real_brokers(work):
-    brief = ["clusters=1", "warmup=none", "confirm.duration=7s", "cluster.heap=300m"]
+    # Without a warm-up, the JVMs fall behind on two cores, and the batches grow.
+    brief = ["clusters=1", "warmup.duration=8s", "confirm.duration=6s", "cluster.heap=300m"]
     kafkabench("run", QUICKSTART, "--out", "run", "--no-report", *with_sets(brief))
     assert_nothing_left("run")
     measured = {row["change"]: row for row in rows_of("savings", "run")}
@@ -298,5 +299,6 @@ def test_the_quickstart_measures_its_plan_on_real_brokers(work):
     calculated = json.loads(quickly("savings", QUICKSTART, "--format", "json").stdout)
     planned = float(measured["tiered_storage"]["usd_per_month"])
     assert planned == pytest.approx(calculated[-1]["usd_per_month"], rel=0.1)
-    today = kb.Results("run").trials.query("role == 'producer' and workload == 'today/logs'")
+    trials = kb.Results("run").trials.query("role == 'producer' and purpose == 'measure'")
+    today = trials[trials["workload"] == "today/logs"]
     assert today["records_per_batch"].item() == pytest.approx(16, rel=0.25)
