@@ -301,7 +301,7 @@ def test_predicted_ratios_agree_with_real_trials(cluster, scanned):
         found = trial_ratio(cluster, scanned, topic, settings)
         assert ratios[min(ratios)][codec].ratio == approx(found, rel=0.1), topic
     # The plan's own settings, with a latency limit that allows larger batches.
-    plan = rows_of("savings", scanned.out, "--set", "target.p99_ms=1000")
+    plan = rows_of("savings", scanned.out, "--set", "target.p99_ms=2000")
     (row,) = [row for row in plan if row["change"] == "compression"]
     line = next(line for line in row["settings"].splitlines() if "orders" in line)
     settings = dict(pair.split("=") for pair in line.partition(": ")[2].split())
