@@ -21,6 +21,10 @@ class InputError(KafkabenchError):
     exit_status = 2
 
 
+class DamagedRecordError(InputError):
+    """A JSON file of a run folder does not hold a valid record."""
+
+
 class CredentialsError(KafkabenchError):
     """The cloud credentials are missing or have expired, so no more clusters can be created."""
 
@@ -31,6 +35,10 @@ class CostCapError(KafkabenchError):
 
 class ForeignClusterError(KafkabenchError):
     """A run folder describes a cluster that this user did not create, so it is not touched."""
+
+
+class RunFolderError(KafkabenchError):
+    """A cluster's folder could not be read or written when the cluster was to be torn down."""
 
 
 class HostError(KafkabenchError):

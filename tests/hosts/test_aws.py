@@ -4,6 +4,7 @@ does not.
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -361,6 +362,22 @@ def test_a_spot_instance_that_was_taken_back_is_known_to_be_gone(account):
     assert host.gone() is None
     account.ec2.terminate_instances(InstanceIds=[machine.name])
     assert host.gone()
+
+
+@pytest.mark.slow
+def test_teardown_terminates_only_its_own_instances_without_the_run_folder(account):
+    create(account.cluster())
+    others, cluster = account.live(), account.cluster()
+    create(cluster)
+    shutil.rmtree(cluster.run.path)
+    account.answers = {"DescribeInstances": ["RequestExpired"] * 2}
+    with pytest.raises(KafkabenchError, match=r"may still be up.*leftovers --delete"):
+        teardown(cluster)
+    account.answers = {}
+    with pytest.raises(KafkabenchError, match="was removed"):
+        teardown(cluster)
+    assert account.live() == others
+    assert not key_file(cluster.id).exists()
 
 
 @pytest.mark.slow

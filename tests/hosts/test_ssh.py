@@ -23,7 +23,7 @@ from helpers import (
 from kafkabench import Cluster
 from kafkabench.cluster.artifacts import fetch_kafka, program
 from kafkabench.cluster.public_listeners import require_authentication
-from kafkabench.errors import InputError
+from kafkabench.errors import InputError, KafkabenchError
 from kafkabench.hosts import ssh
 from kafkabench.store.records import Machine
 from kafkabench.study.candidates import Candidate
@@ -98,6 +98,16 @@ def test_leftovers_finds_a_cluster_whose_run_folder_is_lost(work, server):
     wait_for(lambda: not processes_of(cluster.id), 10)
     assert not list((work / "on host").iterdir())
     assert "Nothing was found" in quickly("leftovers").stderr
+
+
+def test_teardown_cleans_the_host_without_the_run_folder(work, server):
+    cluster = Cluster.new("study.yml", "run")
+    cluster.provision()
+    shutil.rmtree("run")
+    with pytest.raises(KafkabenchError, match="was removed"):
+        cluster.teardown()
+    wait_for(lambda: not processes_of(cluster.id), 10)
+    assert not list((work / "on host").iterdir())
 
 
 @pytest.mark.kafka

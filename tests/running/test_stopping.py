@@ -1,14 +1,77 @@
 """Tests, without a broker, of signals and failed checks that stop a run."""
 
+import shutil
 import signal
+from pathlib import Path
 
 import nbformat
 import psutil
 import pytest
 
-from helpers import assert_nothing_left, clusters_of, in_background, quickly, wait_for, write
+import kafkabench as kb
+from helpers import (
+    assert_nothing_left,
+    clusters_of,
+    in_background,
+    processes_of,
+    quickly,
+    wait_for,
+    write,
+)
 
 SLEEP = "import pathlib, time\npathlib.Path({flag!r}).touch()\ntime.sleep(600)"
+
+
+LOSSES = {
+    "deleted": "shutil.rmtree(run)",
+    "moved": "shutil.move(run, run + '-moved')",
+    "damaged": "pathlib.Path(run, 'clusters', cluster, 'cluster.json').write_text('{')",
+}
+
+
+def assert_removed(record):
+    assert record.machines
+    wait_for(lambda: not processes_of(record.id), 10)
+    assert not Path(record.machines[0].folder).exists()
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.slow
+def test_a_run_that_loses_its_folder_still_removes_its_cluster(work, loss):
+    quickly("init", ".")
+    notebook = nbformat.read("notebooks/02_tune.ipynb", 4)
+    (parameters,) = (c for c in notebook.cells if "parameters" in c.metadata.get("tags", []))
+    lose = f"import pathlib, shutil\nshutil.copytree(run, run + '-before')\n{LOSSES[loss]}"
+    notebook.cells = [parameters, nbformat.v4.new_code_cell(lose)]
+    nbformat.write(notebook, "notebooks/02_tune.ipynb")
+    write("study.yml", "cluster: {heap: 300m}\nworkloads: [{name: w, records: 1}]")
+    runner = in_background("run", "study.yml", "--out", "run")
+    said = runner.communicate(timeout=120)[0]
+    (cluster,) = clusters_of("run-before")
+    assert_removed(cluster.record)
+    assert runner.returncode == 1
+    assert f"Cluster {cluster.id} was removed without saving its logs" in said
+    assert "Traceback" not in said
+
+
+def test_a_notebook_removes_a_cluster_whose_run_folder_is_gone(work):
+    cluster = kb.Cluster.new(write("study.yml", "workloads: [{name: w, records: 1}]"), "run")
+    cluster.provision()
+    record = clusters_of("run")[0].record
+    shutil.rmtree("run")
+    with pytest.raises(kb.KafkabenchError, match=r"cannot be used.*was removed"):
+        cluster.teardown()
+    assert_removed(record)
+
+
+def test_teardown_removes_a_cluster_whose_record_is_damaged(work):
+    kb.Cluster.new(write("study.yml", "workloads: [{name: w, records: 1}]"), "run").provision()
+    (folder,) = clusters_of("run")
+    record = folder.record
+    write(folder.path / "cluster.json", "")
+    assert "was removed" in quickly("teardown", "run").stderr
+    assert_removed(record)
+    assert "Nothing of this run is left up" in quickly("teardown", "run").stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=str)

@@ -1,5 +1,6 @@
 """The `existing` provider: an already running cluster, plus another provider's load hosts."""
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -69,3 +70,6 @@ class ExistingProvider(Provider[Existing]):
 
     def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
         self.load.destroy(cluster, hosts)
+
+    def removal(self, cluster_id: str) -> Callable[[], None] | None:
+        return self.load.removal(cluster_id)

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import psutil
@@ -119,3 +120,7 @@ class LocalProvider(Provider[Local]):
     def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
         for host in hosts:
             host.remove()
+
+    def removal(self, cluster_id: str) -> Callable[[], None] | None:
+        folder = _working_folder(cluster_id)
+        return LocalHost(this_machine(folder, [])).remove if folder.exists() else None

@@ -1,6 +1,7 @@
 """The interface of a provider, which creates machines, connects to them, and removes them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -133,3 +134,10 @@ class Provider(ABC, Generic[Spec]):
     @abstractmethod
     def destroy(self, cluster: ClusterFolder, hosts: list[Host]) -> None:
         """Remove everything that `create` made, even if it failed, and confirm the removal."""
+
+    @abstractmethod
+    def removal(self, cluster_id: str) -> Callable[[], None] | None:
+        """Return a function that removes a cluster without using its run folder.
+
+        Return None if this user's state folder has no trace of the cluster.
+        """

@@ -1,6 +1,7 @@
 """The `ssh` provider: the user's own Linux machines, which are left as they were found."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import closing
 from ipaddress import ip_address, ip_network
 from pathlib import Path, PurePosixPath
@@ -58,6 +59,14 @@ def host_at(spec: Ssh, machine: Machine) -> SshHost:
     return SshHost(
         machine, Route(machine.name, spec.jump, spec.config, spec.identity, spec.known_hosts)
     )
+
+
+def _leftover(file: Path) -> Leftover:
+    saved = _Marker.model_validate_json(file.read_bytes())
+    hosts = [host_at(saved.spec, machine) for machine in saved.machines]
+    for host in hosts:
+        host.patience_s = 0
+    return on_hosts(hosts, file, _removed_marker(file.stem))
 
 
 class SshProvider(Provider[Ssh]):
@@ -119,14 +128,7 @@ class SshProvider(Provider[Ssh]):
 
     @classmethod
     def leftovers(cls, search: LeftoverSearch) -> list[Leftover]:
-        found = []
-        for file in sorted(marker("any").parent.glob("*.json")):
-            saved = _Marker.model_validate_json(file.read_bytes())
-            hosts = [host_at(saved.spec, machine) for machine in saved.machines]
-            for host in hosts:
-                host.patience_s = 0
-            found.append(on_hosts(hosts, file, _removed_marker(file.stem)))
-        return found
+        return [_leftover(file) for file in sorted(marker("any").parent.glob("*.json"))]
 
     def create(self, cluster: ClusterFolder) -> list[Machine]:
         machines = self._machines(cluster.id)
@@ -150,3 +152,6 @@ class SshProvider(Provider[Ssh]):
         in_parallel(Host.remove, hosts)
         marker(cluster.id).unlink(missing_ok=True)
         _removed_marker(cluster.id).unlink(missing_ok=True)
+
+    def removal(self, cluster_id: str) -> Callable[[], None] | None:
+        return _leftover(marker(cluster_id)).remove if marker(cluster_id).exists() else None

@@ -3,12 +3,19 @@
 import signal
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from types import FrameType
 
 from kafkabench.cluster.deployment import Deployment
-from kafkabench.errors import CostCapError, CredentialsError, ForeignClusterError, KafkabenchError
+from kafkabench.errors import (
+    CostCapError,
+    CredentialsError,
+    DamagedRecordError,
+    ForeignClusterError,
+    KafkabenchError,
+    RunFolderError,
+)
 from kafkabench.hosts.registry import provider_for
 from kafkabench.load.planned_trial import PlannedTrial
 from kafkabench.planning import order
@@ -18,7 +25,7 @@ from kafkabench.running.next_steps import ADVICE_SEPARATOR, PHASE_NOTEBOOKS
 from kafkabench.running.progress import Reporter
 from kafkabench.running.spending import require_room, spent_usd
 from kafkabench.running.status import tally
-from kafkabench.running.teardown import left_for_the_user, teardown
+from kafkabench.running.teardown import left_for_the_user, tear_down_unreadable, teardown
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.pinned_messages import pin_messages
 
@@ -45,12 +52,13 @@ def tear_down_run(
 
     When `resuming`, what only the user can remove is reported, but is not an error.
     """
-    problems = [
-        f"Cluster {folder.id} may still be up, and cannot be torn down without its cluster.json. "
-        "Find and remove it with: kafkabench leftovers --delete --unexpired"
-        for folder in run.unreadable_clusters()
-        if not all(line.removed for line in folder.ledger())
-    ]
+    problems = []
+    for folder in run.unreadable_clusters():
+        try:
+            if said := tear_down_unreadable(run, folder):
+                say(said)
+        except RunFolderError as error:
+            problems.append(str(error))
     for folder in run.clusters():
         if folder.record.state != "removed":
             say(f"Tearing down cluster {folder.id}")
@@ -202,6 +210,7 @@ class Runner:
 
     def _one_cluster(self, slot: order.Slot, phases: Collection[str], reporter: Reporter) -> None:
         folder = runs.add_cluster(self.run, slot)
+        cluster = Deployment(self.run, folder)  # now, so that teardown works if the folder is lost
         reporter.say(f"{slot.candidate}: {order.position(self.study, slot)} ({folder.id})")
         measuring = [notebook for phase, notebook in PHASE_NOTEBOOKS.items() if phase in phases]
         try:
@@ -218,13 +227,22 @@ class Runner:
                 folder.update(error=str(error).partition(ADVICE_SEPARATOR)[0])
                 self._note_failure(folder, reporter)
         finally:
-            try:
-                if folder.record.state != "removed":
-                    reporter.step(folder, "tearing down")
-                teardown(Deployment(self.run, folder))
-            except KafkabenchError as error:
-                self.problems.append(f"Teardown of cluster {folder.id} is not complete. {error}")
-            reporter.leave(folder)
+            self._tear_down(cluster, reporter)
+
+    def _tear_down(self, cluster: Deployment, reporter: Reporter) -> None:
+        with suppress(OSError, DamagedRecordError):
+            if cluster.folder.record.state != "removed":
+                reporter.step(cluster.folder, "tearing down")
+        try:
+            teardown(cluster)
+        except RunFolderError as error:
+            reporter.say(str(error))  # here, since only one cluster's exception reaches the user
+            raise KafkabenchError(
+                f"The run stopped, because it cannot use {self.run.path}."
+            ) from None
+        except KafkabenchError as error:
+            self.problems.append(f"Teardown of cluster {cluster.id} is not complete. {error}")
+        reporter.leave(cluster.folder)
 
     def _note_failure(self, folder: ClusterFolder, reporter: Reporter) -> None:
         """Skip a candidate, or halt, if two clusters in a row fail alike before any trial."""

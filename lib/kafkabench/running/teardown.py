@@ -1,18 +1,22 @@
 """Tears down a cluster. Teardown is safe at any stage, and safe to repeat."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from filelock import FileLock
 
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.cluster.servers import save_logs
-from kafkabench.errors import KafkabenchError
+from kafkabench.errors import DamagedRecordError, DiskFullError, KafkabenchError, RunFolderError
 from kafkabench.hosts.host import Host
-from kafkabench.load.admin import REMOTE_DATA, Admin
+from kafkabench.hosts.registry import provider_for
+from kafkabench.load.admin import REMOTE_DATA, TOPIC_PREFIX, Admin
 from kafkabench.load.interrupted_trials import close_interrupted, rescue_output
 from kafkabench.load.remote_cleanup import delete_remote_data, remote_data
-from kafkabench.store.folders import ClusterFolder
+from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import now
+from kafkabench.study.candidates import Candidate
+from kafkabench.study.schema import Study
 from kafkabench.waiting import in_parallel
 
 PATIENCE_S = 20  # a short wait for an unreachable machine, since the others may be billed meanwhile
@@ -65,8 +69,71 @@ def left_for_the_user(folder: ClusterFolder) -> str | None:
     return None
 
 
+def _note_removed(folder: ClusterFolder, kinds_left: Sequence[str]) -> None:
+    gone = (line for line in folder.ledger() if line.kind not in kinds_left)
+    folder.note(*(line.model_copy(update={"removed": True}) for line in gone))
+
+
+def _remove_by_id(cluster_id: str, study: Study, candidates: Sequence[Candidate]) -> str | None:
+    """Remove a cluster of one of these candidates without its folder, and say what was done.
+
+    Return None if this user has no such cluster.
+    """
+    try:
+        # Ask every provider first, since a removal also deletes the trace that the others look for.
+        found = [provider_for(study, candidate).removal(cluster_id) for candidate in candidates]
+        for remove in filter(None, found):
+            remove()
+    except KafkabenchError as error:
+        raise RunFolderError(
+            f"Cluster {cluster_id} may still be up, and its folder cannot be used. {error} "
+            "Remove the cluster with: kafkabench leftovers --delete --unexpired"
+        ) from None
+    if not any(found):
+        return None
+    said = f"Cluster {cluster_id} was removed without saving its logs or any unfinished trial."
+    if not all(candidate.is_built for candidate in candidates):
+        said += f" Check the existing cluster for a topic named {TOPIC_PREFIX}*, and delete it."
+    if any(each.tiered_storage and not each.tiered_storage.is_folder for each in candidates):
+        said += f" Check the remote store for objects named {TOPIC_PREFIX}*, and delete them."
+    return said
+
+
+def tear_down_unreadable(run: RunFolder, folder: ClusterFolder) -> str | None:
+    """Remove a cluster whose cluster.json is lost, and say so. Return None if it is not up."""
+    if run.record.study:
+        study = run.study()
+        if said := _remove_by_id(folder.id, study, study.candidates):
+            _note_removed(folder, [])
+            return said
+    if not all(line.removed for line in folder.ledger()):
+        raise RunFolderError(
+            f"Cluster {folder.id} may still be up, but its cluster.json is damaged, and this user "
+            "has no record of it. Remove it with: kafkabench leftovers --delete --unexpired"
+        )
+    return None
+
+
 def teardown(cluster: Deployment) -> None:
-    """Remove all of a cluster's resources, after saving its logs and unfinished trials."""
+    """Remove all of a cluster's resources, after saving its logs and unfinished trials.
+
+    If the cluster's folder cannot be read or written, the resources are removed all the same.
+    """
+    try:
+        _save_and_remove(cluster)
+    except (OSError, DamagedRecordError) as error:
+        said = _remove_by_id(cluster.id, cluster.study, [cluster.candidate])
+        if isinstance(error, DiskFullError):
+            raise
+        cause = str(error)
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{error.filename}: {error.strerror}."
+        raise RunFolderError(
+            f"The run folder cannot be used. {cause} {said or ''}".strip()
+        ) from None
+
+
+def _save_and_remove(cluster: Deployment) -> None:
     with FileLock(cluster.folder.path / ".teardown.lock"):
         cluster.record = cluster.folder.record
         if cluster.record.state == "removed":
@@ -91,9 +158,7 @@ def teardown(cluster: Deployment) -> None:
             if not keep_hosts:
                 cluster.provider.destroy(cluster.folder, hosts)
         if not keep_hosts:
-            remaining = [REMOTE_DATA, *["topic"] * bool(left)]
-            gone = (line for line in cluster.folder.ledger() if line.kind not in remaining)
-            cluster.folder.note(*(line.model_copy(update={"removed": True}) for line in gone))
+            _note_removed(cluster.folder, [REMOTE_DATA, *["topic"] * bool(left)])
             cluster.update(state="removed", removed_at=now())
         if left := left or left_for_the_user(cluster.folder):
             raise KafkabenchError(left)

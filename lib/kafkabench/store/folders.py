@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
-from kafkabench.errors import InputError, KafkabenchError
+from kafkabench.errors import DamagedRecordError, InputError, KafkabenchError
 from kafkabench.store.damaged_files import Consequence, DamageLog
 from kafkabench.store.files import csv_text, write_whole
 from kafkabench.store.migrations import migrated
@@ -45,7 +45,7 @@ def _read(path: Path, kind: type[Stored]) -> Stored:
         return kind.model_validate_json(path.read_bytes())
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(
+        raise DamagedRecordError(
             f"{path} is damaged: {' '.join(map(str, first['loc']))} {first['msg']}."
         ) from None
 

@@ -1,6 +1,6 @@
 """The `aws` provider, which runs each cluster on new EC2 instances."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -22,7 +22,7 @@ from kafkabench.hosts.aws.api import (
     translate_errors,
 )
 from kafkabench.hosts.aws.builder import NO_CAPACITY, START_TIMEOUT_S, Builder, why_ended
-from kafkabench.hosts.aws.leftovers import in_aws
+from kafkabench.hosts.aws.leftovers import in_aws, remove_by_tag
 from kafkabench.hosts.aws.offerings import Fleet, Zone
 from kafkabench.hosts.aws.ssh_keys import key_file, public_key
 from kafkabench.hosts.host import Host
@@ -298,6 +298,11 @@ class AwsProvider(Provider[Aws]):
                 in_parallel(_power_off, hosts)
                 raise
         key_file(cluster.id).unlink(missing_ok=True)
+
+    def removal(self, cluster_id: str) -> Callable[[], None] | None:
+        if not key_file(cluster_id).exists():
+            return None
+        return lambda: remove_by_tag(self.ec2, cluster_id, tagged_resources.kinds_made(self.spec))
 
 
 def _power_off(host: Host) -> None:
