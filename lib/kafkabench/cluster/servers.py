@@ -82,7 +82,9 @@ def _launch(cluster: Deployment, node: Node) -> None:
 
 def _log(cluster: Deployment, node: Node, process: str) -> str:
     host = cluster.host(node.machine)
-    parts = (host.get(f"processes/{process}/{name}") for name in ("server.log", "stderr", "stdout"))
+    parts = (
+        host.get_log(f"processes/{process}/{name}") for name in ("server.log", "stderr", "stdout")
+    )
     return cluster.without_secrets(b"".join(parts)).decode(errors="replace")
 
 
@@ -229,7 +231,7 @@ def save_logs(cluster: Deployment, node: Node) -> None:
     """Copy a server's log, and that of its garbage collector, into the run folder."""
     logs: dict[str, str | bytes] = {"log": _log(cluster, node, node.name)}
     for name in ("earlier.log", "gc.log"):
-        log = cluster.host(node.machine).get(f"processes/{node.name}/{name}")
+        log = cluster.host(node.machine).get_log(f"processes/{node.name}/{name}")
         logs[name] = cluster.without_secrets(log)
     for ending, content in logs.items():
         if content:

@@ -17,7 +17,7 @@ from kafkabench.errors import HostError
 from kafkabench.store.records import Facts, Machine
 from kafkabench.study.model import fingerprint
 
-MAX_FETCH_BYTES = 16 * 2**20
+MAX_LOG_BYTES = 16 * 2**20
 _FACTS = r"""
 ( . /etc/os-release && echo "$PRETTY_NAME, $(uname -sr)" ) 2>/dev/null || uname -sr
 uname -m
@@ -95,13 +95,14 @@ class Host(ABC):
         self.run(f"tar -xmf - -C {self.quoted()}", stdin=packed.getvalue())
 
     def get(self, path: str) -> bytes:
-        """Return the contents of a file in the working folder, or no bytes if it is missing.
+        """Return the contents of a file in the working folder, or no bytes if it is missing."""
+        return self.run(f'f={self.quoted(path)}; [ ! -f "$f" ] || cat "$f"').stdout
 
-        Only the start and end of a huge file are returned, since a failing tool can flood its log.
-        """
-        half = MAX_FETCH_BYTES // 2
+    def get_log(self, path: str) -> bytes:
+        """Return a log, or only its start and end if it is huge. A failing tool can flood it."""
+        half = MAX_LOG_BYTES // 2
         script = f"""f={self.quoted(path)}; [ -f "$f" ] || exit 0
-            if [ $(wc -c <"$f") -le {MAX_FETCH_BYTES} ]; then cat "$f"
+            if [ $(wc -c <"$f") -le {MAX_LOG_BYTES} ]; then cat "$f"
             else head -c {half} "$f"; printf '\\n[...]\\n'; tail -c {half} "$f"; fi"""
         return self.run(script).stdout
 

@@ -1,5 +1,7 @@
 """Cleanup of interrupted trials: stops their load, and saves their output."""
 
+from contextlib import suppress
+
 from kafkabench.cluster.deployment import Deployment
 from kafkabench.hosts.host import Host
 from kafkabench.load.drivers.java_driver_results import read_windows
@@ -20,8 +22,10 @@ def rescue_output(cluster: Deployment, host: Host, trial: Trial) -> list[str]:
 
 def close_interrupted(cluster: Deployment, trial: Trial) -> None:
     """Record a trial as interrupted. It does not count as failed, and is run again."""
-    written = cluster.folder.trial_path(trial.id).glob("raw/*.windows")
-    windows = [window for file in written for window in read_windows(file.read_text())]
+    windows = []
+    for file in cluster.folder.trial_path(trial.id).glob("raw/*.windows"):
+        with suppress(ValueError):  # a damaged file must not stop a teardown
+            windows += read_windows(file.read_text())
     closed = trial.model_copy(update={"interrupted": True, "reason": "interrupted"})
     cluster.folder.save_trial(closed, windows)
 

@@ -73,14 +73,15 @@ class Helper:
         return reply
 
     def log(self) -> str:
-        return self.cluster.without_secrets(self.host.get(f"processes/{self.name}/stderr")).decode(
-            errors="replace"
-        )
+        return self._printed("stderr")
+
+    def _printed(self, stream: str) -> str:
+        printed = self.host.get_log(f"processes/{self.name}/{stream}")
+        return self.cluster.without_secrets(printed).decode(errors="replace")
 
     def require_running(self) -> None:
         if not self.running():
-            printed = self.cluster.without_secrets(self.host.get(f"processes/{self.name}/stdout"))
-            said = printed.decode(errors="replace") + self.log()
+            said = self._printed("stdout") + self.log()
             advice = "\nRaise load_generators.heap." if "OutOfMemoryError" in said else ""
             raise HelperError(
                 f"the {self.name} JVM on {self.host.name} stopped:\n"

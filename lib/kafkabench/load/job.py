@@ -110,11 +110,13 @@ _LINES_OF_FIGURES = re.compile(
 
 def save_output(cluster: Deployment, host: Host, trial: Trial, process: str, name: str) -> str:
     """Save a process's output file in the trial's folder, and return its text."""
-    data = host.get(f"processes/{process}/{name}")
-    if name in ("stdout", "stderr"):  # the other files contain only numbers
-        parts = _LINES_OF_FIGURES.split(data)
+    path = f"processes/{process}/{name}"
+    if name in ("stdout", "stderr"):
+        parts = _LINES_OF_FIGURES.split(host.get_log(path))
         parts[::2] = map(cluster.without_secrets, parts[::2])
         data = b"".join(parts)
+    else:  # the other files contain only measurements
+        data = host.get(path)
     if data:
         stem = process.removeprefix(f"{trial.id}-")
         write_whole(cluster.folder.trial_path(trial.id) / "raw" / f"{stem}.{name}", data)

@@ -196,11 +196,9 @@ def combined(
 
 
 def by_second(texts: Iterable[str]) -> dict[tuple[str, int], Counter[int]]:
-    """Return each role's histogram per second over all hosts, or none if a file is truncated."""
+    """Return each role's histogram per second over all hosts."""
     histograms = defaultdict[tuple[str, int], Counter[int]](Counter)
     for text in texts:
-        if "[...]" in text:
-            return {}
         for role, second, *buckets in map(str.split, text.split("\n")[:-1]):
             numbers = list(map(int, buckets))
             histograms[role, int(second)].update(

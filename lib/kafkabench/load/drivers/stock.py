@@ -194,7 +194,9 @@ def _long_enough(job: Job, tool: ToolProcess) -> bool:
     The tool has no duration flag, and its JVM's startup time must not count.
     """
     printed = read_one(
-        "producer", tool.host.get(f"processes/{tool.process}/stdout").decode(errors="replace"), ""
+        "producer",
+        tool.host.get_log(f"processes/{tool.process}/stdout").decode(errors="replace"),
+        "",
     )
     return sum(window.length_s for window in printed.windows) >= (job.load.duration or 0) - 0.05
 
