@@ -156,6 +156,12 @@ def test_a_throttled_topic_is_waited_for_and_a_fast_trial_is_stopped_at_the_stor
         producers = {"record_bytes": 10_000, "rate": 200}
         (row,) = lab.measure(duration="5m", topic={"partitions": 14}, producers=producers)
         (trial,) = lab.inner.folder.trials()
+        topics = [
+            {"name": "slow", "producers": {"rate": 1}},
+            {"name": "fast", "producers": producers},
+        ]
+        _, fast = lab.measure(duration="30s", topic={"partitions": 1}, topics=topics)
+    assert "raise provider.most_kept" in (fast["reason"] or ""), fast
     assert (row["status"], "raise provider.most_kept" in row["reason"]) == ("failed", True), row
     assert 0 < 14 * int(trial.topic_settings["retention.bytes"]) < 16 * 2**20
     assert managed.ask("topics") == "strangers"

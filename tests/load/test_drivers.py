@@ -284,6 +284,9 @@ def test_several_topics_with_hot_keys_and_transactions(lab):
     assert hot["busiest_partition_pct"] > 80 > 25 > even["busiest_partition_pct"]  # 1 / zeta(3)
     assert (orders["stored_records"], orders["commit_p50_ms"] > 0) == (1500, True)
     assert "failed" not in {row["status"] for row in rows}
+    written = sum(row["network_mib_per_s"] for row in (hot, even, orders))
+    for trial in lab.inner.folder.trials()[-3:]:  # the one broker takes every topic's writes
+        assert trial.each_broker_mib_per_s == pytest.approx(written, abs=0.003)
 
     _, read = lab.measure(records=100, producers={"transaction_records": 30}, consumers=1)
     assert (read["status"], read["records"]) == ("ok", 100)

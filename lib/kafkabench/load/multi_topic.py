@@ -70,4 +70,6 @@ def run_concurrently(jobs: Sequence[Job], drive: Callable[[Job, Watcher], Driven
         others = [pool.submit(in_step, job, Watchers(job, TOPIC_WATCHERS)) for job in jobs[1:]]
         driven = [in_step(jobs[0], watchers), *(other.result() for other in others)]
     seen = {name: getattr(driven[0][1].trial, name) for name in _CLUSTER_FIELDS}
+    written = sum(result.trial.each_broker_mib_per_s or 0 for _, result in driven)
+    seen["each_broker_mib_per_s"] = round(written, 3) or None
     return [(outcome, result.with_fields(**seen)) for outcome, result in driven]

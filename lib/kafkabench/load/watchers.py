@@ -21,11 +21,10 @@ class ServerWatch(Watcher):
 
 
 # These watch one topic. In a trial with several topics, the others run only once.
-TOPIC_WATCHERS: list[type[Watcher]] = [TierWatch]
+TOPIC_WATCHERS: list[type[Watcher]] = [StorageCapWatch, TierWatch]
 WATCHERS: list[type[Watcher]] = [
     ServerWatch,
     SpaceWatch,
-    StorageCapWatch,
     Faults,
     PageCacheWatch,
     DiskReads,
