@@ -171,6 +171,14 @@ def test_a_run_starts_from_the_targets_own_codec_and_does_not_swap_it_for_an_equ
         assert "compression" not in set(table["change"])
 
 
+def test_a_measured_codec_does_not_shrink_records_that_are_already_stored():
+    topic = {"name": "state", "bytes_in_mib_per_s": 5, "compression": "none"}
+    topic |= {"cleanup_policy": "compact", "stored_size": "4000GiB"}
+    rows = kb.Results(CODECS).bill(topics=[topic])
+    assert rows["traffic_usd"].nunique() == 4
+    assert set(rows["stored_gib"]) == {3 * 4000}
+
+
 def test_compacted_topics_are_not_tiered_and_keyed_records_are_not_rack_aware():
     sized = {"bytes_in_mib_per_s": 5, "stored_size": "9TiB"}
     topics = [

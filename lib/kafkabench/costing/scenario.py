@@ -118,14 +118,13 @@ class Scenario:
         payloads = self.payloads(end)
         peaks, sent_ratio = payloads / ratios, self.choice.sent_ratio
         overall = float(payloads.sum() / peaks.sum() if peaks.any() else ratios.mean())
-        present = self.present_ratios(_OPPOSITE.get(end, end))
         return Demand(
             self.target,
             self.topics,
             zones,
             peaks,
             overall,
-            self.topics.stored_gib * np.where(self.changes_codec, present / ratios, 1),
+            self.topics.stored_gib,  # another codec does not compress stored records again
             self._partition_replicas,
             overall / sent_ratio if sent_ratio else 1,
             self.choice.producers_crossing,
