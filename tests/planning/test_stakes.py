@@ -75,3 +75,17 @@ def test_plan_says_that_it_counts_a_search_at_its_time_limit(work):
     assert found["hours"] == pytest.approx(3, abs=0.2)
     assert "time limit" in quickly("plan", "search.yml").stdout
     assert "time limit" not in quickly("plan", write("study.yml", STUDY)).stdout
+
+
+def test_the_larger_saving_starts_from_the_studys_baseline_as_in_savings(work):
+    write("study.yml", """
+        target: {mib_per_s: 200, retention: 7d, cloud: aws, region: us-east-1}
+        candidates:
+          - {name: new, instance_type: m7g.xlarge, brokers: 3}
+          - {name: old, instance_type: m5.4xlarge, brokers: 3}
+        comparisons: [{subject: new, baseline: old}]
+        workloads: [{name: w, duration: 5s}]
+    """)  # fmt: skip
+    stake = json.loads(quickly("plan", "study.yml", "--format", "json").stdout)["at_stake"]
+    largest = max(float(row["saves_usd"] or 0) for row in rows_of("savings", "study.yml"))
+    assert stake["change_usd"] == pytest.approx(largest, abs=0.01)

@@ -24,6 +24,12 @@ def _values(choice: Choice) -> dict[str, str]:
     return choice.candidate.factors() | dict(choice.settings) | names
 
 
+def baselines_of(study: Study, choices: Sequence[Choice]) -> list[ChoiceKey]:
+    """Return the choices that the study's comparisons name as a baseline."""
+    sides = [comparison.baseline for comparison in study.declared_comparisons()]
+    return [c.key for c in choices if any(selects(side, _values(c)) for side in sides)]
+
+
 def study_to_bill(path: Path, given: Mapping[str, Any]) -> StudyToBill:
     """Read a study file, with the keys of `--set` changed."""
     changes = {key: value for key, value in given.items() if key.startswith("target.")}
@@ -34,6 +40,5 @@ def study_to_bill(path: Path, given: Mapping[str, Any]) -> StudyToBill:
             raise
         study, changes = load_to_bill(path, given), {}  # they may supply what the file lacks
     choices = list(of_study(study))
-    sides = [c.baseline for c in study.declared_comparisons()] if isinstance(study, Study) else []
-    baselines = [c.key for c in choices if any(selects(side, _values(c)) for side in sides)]
+    baselines = baselines_of(study, choices) if isinstance(study, Study) else []
     return StudyToBill(choices, changed_target(study.target, changes, study.candidates), baselines)

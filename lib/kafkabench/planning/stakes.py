@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kafkabench.costing.bill import bill
 from kafkabench.costing.choices import CHOICE, Choice, of_study
 from kafkabench.costing.location import UnbillableError
+from kafkabench.costing.of_studies import baselines_of
 from kafkabench.costing.ratio import RatioSource
 from kafkabench.costing.savings.plan import plan
 from kafkabench.costing.savings.registry import CHANGES
@@ -57,7 +58,8 @@ def stake_of(study: Study) -> Stake | None:
     if target is None or len(choices) > _MOST_CHOICES:
         return None
     with suppress(InputError, UnbillableError):
-        found = plan(choices[:1], target, screen=lambda *_: {})  # sample files are not screened
+        # Sample files are not screened, since that needs Kafka's jars.
+        found = plan(choices, target, lambda *_: {}, baselines=baselines_of(study, choices))
         today_usd, saving_usd = (
             found.today.month.usd,
             found.today.month.usd - found.planned.month.usd,
