@@ -133,7 +133,8 @@ def _warnings(
         written * first.load.topic.shape(candidate.brokers).replicas / candidate.brokers
     )
     cached = DIRTY_SHARE * kind.memory_gib * GIB
-    if candidate.volumes[0].kind != "tmpfs" and on_each_broker < 5 * cached:
+    uses_a_disk = any(_volume_of(load, candidate).kind != "tmpfs" for load in loads)
+    if uses_a_disk and on_each_broker < 5 * cached:
         yield _WITHIN_CACHE
 
 
