@@ -3,6 +3,7 @@
 import json
 import signal
 from datetime import timedelta
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -20,7 +21,9 @@ from helpers import (
     wait_for,
     write,
 )
+from kafkabench.planning import order
 from kafkabench.running.runner import Runner
+from kafkabench.store.folders import RunFolder
 from kafkabench.store.records import Resource, Role, now
 from lab import outside_admin
 from papers import whitepaper
@@ -131,6 +134,16 @@ def test_one_candidate_races_its_settings(stand_in):
     race("candidates=[{name: a}]", "workloads.w.sweep={acks: [0, 1, all]}")
     counts = kb.Results("run").rank().set_index("point")["clusters"]
     assert counts.to_dict() == {"acks=0": 5, "acks=1": 5, "acks=all": 3}
+
+
+@pytest.mark.slow
+def test_a_cluster_that_is_added_by_hand_does_not_use_up_a_round(stand_in):
+    stand_in.update(a=[100, 108], b=[107, 100], c=[20, 21], d=[10, 11])
+    race("max_cost_usd=11")
+    run = RunFolder(Path("run"))
+    order.include_in_plan(run, run.study(), order.Slot("a", 6))
+    quickly("resume", "run", "--max-cost-usd", "100", "--no-report")
+    assert clusters_of_each() == {"a": 6, "b": 5, "c": 2, "d": 2}
 
 
 @pytest.mark.slow

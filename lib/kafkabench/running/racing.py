@@ -22,8 +22,8 @@ from kafkabench.study.schema import Study
 
 
 def last_round(run: RunFolder, study: Study) -> int:
-    """Return the number of the latest planned round."""
-    return study.first_clusters + len(run.record.heats)
+    """Return the number of the latest planned round, not counting clusters added manually."""
+    return study.first_clusters + sum(number <= study.most_clusters for number in run.record.heats)
 
 
 def next_heat(run: RunFolder, study: Study) -> Heat:
