@@ -65,3 +65,12 @@ def test_unthrottled_load_is_estimated_at_the_fastest_rate_so_far(work):
     cluster.folder.save_trial(fast)
     with pytest.raises(CostCapError, match=r"about 314\.57"), within_cap(cluster, trial):
         pass
+
+
+def test_a_refused_resume_leaves_the_cap_as_it_was(work):
+    run = with_cap(2.5)
+    assert "--max-cost-usd" in quickly("resume", "run", "--max-cost-usd", "nan", status=2).stderr
+    with run.held():
+        said = quickly("resume", "run", "--max-cost-usd", "999", status=1).stderr
+    assert "Another kafkabench" in said
+    assert RunFolder(run.path).study().max_cost_usd == 2.5

@@ -1,5 +1,6 @@
 """The commands that run a study, watch it, and clean up after it."""
 
+import math
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
@@ -141,7 +142,10 @@ def resume(
 
     folder = RunFolder(run)
     if max_cost_usd is not None and folder.record.study:
-        folder.update(study=folder.record.study | {"max_cost_usd": max_cost_usd})
+        if math.isnan(max_cost_usd):  # it would be stored as no cap
+            raise InputError("--max-cost-usd needs an amount, such as 50.")
+        with folder.held():
+            folder.update(study=folder.record.study | {"max_cost_usd": max_cost_usd})
     _carry_on(folder, run, parallel, {}, report=not no_report)
 
 
