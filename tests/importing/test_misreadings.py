@@ -161,3 +161,18 @@ def test_errors_that_a_wrapper_counts_fail_the_run_before_them(work, count):
     harmless = "request.timeout.ms = 30000\nErrors: 0\n"
     rows = imported(f"{PRODUCER}{count}\n{PRODUCER}{harmless}")
     assert picked(rows, "status") == [("failed",), ("ok",)]
+
+
+@pytest.mark.parametrize(
+    ("speed", "tail", "figures"),
+    [
+        ("Speed (k msg/s)", "Tail (us)", (45_000, 8)),
+        ("speed_k", "tail_us", (45_000, 8)),
+        ("Speed [msgs/sec]", "Tail in seconds", (45, 8_000_000)),
+        ("M", "Tail min", (45, 8000)),
+    ],
+)
+def test_a_mapped_column_keeps_the_unit_in_its_header(work, speed, tail, figures):
+    options = "--column", f"{speed}=records_per_s", "--column", f"{tail}=p99_ms"
+    (row,) = imported(f"candidate,{speed},{tail}\na,45,8000\n", *options)
+    assert (float(row["records_per_s"]), float(row["p99_ms"])) == figures

@@ -102,12 +102,22 @@ def _throughput(header: str, first_cell: str) -> Column | None:
     return next((Column(name, unit, is_guessed=True) for name in fitting), None)
 
 
+def _unit_in(header: str, name: str) -> str:
+    """Return the longest end of a header that is a unit of this column, as in `Tail (us)`."""
+    text = header.strip().rstrip(")]")
+    if len(text) == 1 or re.search(r"(?i)(?<![(\[])min$", text):  # a label, or a minimum
+        return ""
+    ends = (text[word.start() :] for word in re.finditer(r"[^\W_]+", text[:_MAX_HEADER_LENGTH]))
+    return next((end for end in ends if units.scale(name, end)), "")
+
+
 def _column(header: str, first_cell: str, column_names: Mapping[str, str]) -> Column:
     name = column_name(header)
     if column_names.get(name) == IGNORE:
         return Column("")
     if name in column_names:
-        return Column(_ALIASES.get(column_names[name], column_names[name]))
+        name = _ALIASES.get(column_names[name], column_names[name])
+        return Column(name, _unit_in(header, name))
     name = _ALIASES.get(name, name)
     if is_understood(name) or not 0 < len(name) <= _MAX_HEADER_LENGTH:
         return Column(name)
