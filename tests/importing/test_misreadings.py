@@ -176,3 +176,12 @@ def test_a_mapped_column_keeps_the_unit_in_its_header(work, speed, tail, figures
     options = "--column", f"{speed}=records_per_s", "--column", f"{tail}=p99_ms"
     (row,) = imported(f"candidate,{speed},{tail}\na,45,8000\n", *options)
     assert (float(row["records_per_s"]), float(row["p99_ms"])) == figures
+
+
+def test_a_rate_that_may_be_in_bits_or_bytes_is_refused(work):
+    table = "candidate,records_per_s,Throughput ({})\na,5000,1\n"
+    assert "Write Gbit/s or GB/s" in refusal(table.format("Gb/s"))
+    assert "Write Mbit/s or MB/s" in refusal("records_per_s,mib_per_s\n5000,40 Mb/s\n")
+    for unit, mib_per_s in {"Gbit/s": 119.209, "GB/s": 1024, "gb/s": 1024}.items():
+        (row,) = imported(table.format(unit))
+        assert float(row["mib_per_s"]) == pytest.approx(mib_per_s, abs=0.001)

@@ -78,6 +78,7 @@ class Sheet:
         usual = self.columns[column].unit
         scale = own_scale or (units.scale(name, usual) if usual else None) or 1
         try:
+            units.require_unambiguous(unit if own_scale else usual)
             value = read_number(figure, self._mark_of(column), whole=whole)
         except ValueError as error:
             raise self.problem(row, column, error) from None

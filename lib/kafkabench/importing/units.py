@@ -44,6 +44,12 @@ def scale(column: str, unit: str) -> float | None:
     return 1 if column.endswith("_pct") and unit == "%" else None
 
 
+def require_unambiguous(unit: str) -> None:
+    """Raise ValueError for a unit such as Mb/s, which people write for both bits and bytes."""
+    if match := re.fullmatch(r"([KMG])b\s*/\s*s(?:ec(?:ond)?)?", unit):
+        raise ValueError(f"{unit} may mean bits or bytes. Write {match[1]}bit/s or {match[1]}B/s")
+
+
 def figure_and_unit(cell: str) -> tuple[str, str]:
     """Split a cell into its number and its unit: `1.8 s` gives `1.8` and `s`."""
     if cell.isdigit():
