@@ -185,3 +185,15 @@ def test_a_rate_that_may_be_in_bits_or_bytes_is_refused(work):
     for unit, mib_per_s in {"Gbit/s": 119.209, "GB/s": 1024, "gb/s": 1024}.items():
         (row,) = imported(table.format(unit))
         assert float(row["mib_per_s"]) == pytest.approx(mib_per_s, abs=0.001)
+
+
+def test_a_price_has_the_currency_of_its_own_column(work):
+    for header, cells in [("usd_per_hour,price_eur", "1.1,1"), ("price_eur,usd_per_hour", "1,1.1")]:
+        found = imported(f"candidate,records_per_s,{header}\na,5000,{cells}\n")
+        assert picked(found, "cost_per_hour", "currency") == [("1.1", "USD")]
+
+
+def test_a_price_for_each_broker_needs_the_number_of_brokers(work):
+    said = refusal("candidate,records_per_s,broker_usd_per_hour\na,5000,0.2\n")
+    assert 'row 2, column "broker_usd_per_hour"' in said
+    assert "brokers" in said

@@ -11,8 +11,8 @@ from kafkabench.store.records import Cost
 from kafkabench.study.prices import HOURS_PER_MONTH
 from kafkabench.study.values import MIB, parse_bytes
 
-_BROKER_PRICES = {"broker_cost_per_hour", "broker_usd_per_hour"}
-PRICES = {"usd_per_hour", "cost_per_hour", "usd_per_month", *_BROKER_PRICES}
+_BROKER_PRICES = ["broker_cost_per_hour", "broker_usd_per_hour"]
+PRICES = ["usd_per_hour", "cost_per_hour", "usd_per_month", *_BROKER_PRICES]
 _WHOLE = {*WHOLE_COLUMNS, "brokers"}
 NUMBERS = {*REAL_COLUMNS, *_WHOLE, *PRICES}
 
@@ -55,21 +55,30 @@ def _settings(sheet: Sheet, texts: dict[str, str], numbers: dict[str, float]) ->
     return masked_settings(settings)
 
 
-def _cost(numbers: dict[str, float], currency: str) -> Cost | None:
-    broker = numbers.get("broker_cost_per_hour") or numbers.get("broker_usd_per_hour")
-    hourly = (
-        numbers.get("usd_per_hour")
-        or numbers.get("cost_per_hour")
-        or numbers.get("usd_per_month", 0) / HOURS_PER_MONTH
-        or round((broker or 0) * numbers.get("brokers", 0), 10)
-    )
-    if not hourly:
+def _cost(
+    sheet: Sheet, number: int, cells: list[str], numbers: dict[str, float], currency: str
+) -> Cost | None:
+    """Return the cost from the first of PRICES that the row gives, in that column's currency."""
+    given = [name for name in PRICES if numbers.get(name)]
+    signs = {name: sheet.currency(number, cells, sheet.names.index(name)) for name in given}
+    if not given:
         return None
+    name, hourly = given[0], numbers[given[0]]
+    currency = signs[name] or next(filter(None, signs.values()), currency)
+    if name == "usd_per_month":
+        hourly /= HOURS_PER_MONTH
+    elif name in _BROKER_PRICES:
+        if not numbers.get("brokers"):
+            cause = "a price for each broker needs the number of brokers, in a column brokers"
+            raise sheet.problem(number, sheet.names.index(name), cause)
+        hourly = round(hourly * numbers["brokers"], 10)
+    of_brokers = (n for n in given if n in _BROKER_PRICES and signs[n] in (None, currency))
+    broker = next(map(numbers.get, of_brokers), None)
     return Cost(cost_per_hour=hourly, broker_cost_per_hour=broker, currency=currency)
 
 
 def read_row(sheet: Sheet, number: int, cells: list[str]) -> Row:
-    texts, numbers, sign = {}, {}, None
+    texts, numbers = {}, {}
     for column, name in enumerate(sheet.names):
         if name not in NUMBERS:
             if name and cells[column]:
@@ -78,7 +87,5 @@ def read_row(sheet: Sheet, number: int, cells: list[str]) -> Row:
         value = sheet.number(number, cells, column, whole=name in _WHOLE)
         if value is not None:
             numbers[name] = int(value) if name in _WHOLE else value
-            if name in PRICES:
-                sign = sheet.currency(number, cells, column) or sign
-    currency = sign or texts.get("currency", "USD").upper()
-    return Row(number, texts, numbers, _settings(sheet, texts, numbers), _cost(numbers, currency))
+    cost = _cost(sheet, number, cells, numbers, texts.get("currency", "USD").upper())
+    return Row(number, texts, numbers, _settings(sheet, texts, numbers), cost)
