@@ -197,3 +197,14 @@ def test_a_price_for_each_broker_needs_the_number_of_brokers(work):
     said = refusal("candidate,records_per_s,broker_usd_per_hour\na,5000,0.2\n")
     assert 'row 2, column "broker_usd_per_hour"' in said
     assert "brokers" in said
+
+
+def test_a_success_rate_of_one_percent_is_a_failure(work):
+    rates = ["1%", "1.0 %", "1", "100%"]
+    table = "candidate,records_per_s,Success rate\n" + "".join(f"a,9,{r}\n" for r in rates)
+    assert [row["status"] for row in imported(table)] == ["failed", "failed", "ok", "ok"]
+
+
+def test_millions_in_both_a_header_and_its_cells_count_once(work):
+    found = imported("Records (millions),a,b\n50M,10,20\n100,30,40\n")
+    assert {row["set.records"] for row in found} == {"50000000", "100000000"}

@@ -154,16 +154,17 @@ def _wide_rows(sheet: Sheet) -> Iterator[Row]:
             "a table with one column for each candidate must hold records per second."
         )
     first, *others = [index for index, name in enumerate(sheet.names) if name]
-    scale = 10**6 if "million" in sheet.names[first] else 1
     for number, cells in sheet.rows:
         records = sheet.number(number, cells, first, whole=True)
         if records is None:
             raise sheet.problem(number, first, "the number of records is missing")
+        if "million" in sheet.names[first] and not units.figure_and_unit(cells[first])[1]:
+            records *= 10**6
         for column in others:
             rate = sheet.number(number, cells, column, name="records_per_s")
             if rate is not None:
                 texts = {"candidate": sheet.header[column].strip()}
-                settings = {"records": str(int(records) * scale)}
+                settings = {"records": str(int(records))}
                 yield Row(number, texts, {"records_per_s": rate}, settings)
 
 

@@ -84,6 +84,6 @@ def shows_errors(meaning: Meaning, cell: str) -> bool:
     if is_empty(cell):
         return False
     if meaning is Meaning.SUCCESS_PCT:
-        return not re.fullmatch(r"(?i)(100|1)([.,]0+)? ?%?|true|yes|ok", cell)
+        return not re.fullmatch(r"(?i)100([.,]0+)? ?%?|1([.,]0+)?|true|yes|ok", cell)
     none = re.match(r"(?i)(0+([.,]0+)?(?![\d.,])|none|no|false|ok)\b", cell)
     return meaning is Meaning.ERRORS and not none
