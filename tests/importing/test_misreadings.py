@@ -1,15 +1,19 @@
 """Tables and logs that would give a wrong figure if they were read at face value."""
 
 import json
+import re
+from pathlib import Path
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import kafkabench as kb
-from helpers import write
+from helpers import quickly, rows_of, write
 from imports import TOOLS, imported, picked, refusal
+from kafkabench.store.folders import RunFolder
 from kafkabench.tool_output.log_errors import counted_errors
 
 PRODUCER, CONSUMER = (
@@ -208,3 +212,37 @@ def test_a_success_rate_of_one_percent_is_a_failure(work):
 def test_millions_in_both_a_header_and_its_cells_count_once(work):
     found = imported("Records (millions),a,b\n50M,10,20\n100,30,40\n")
     assert {row["set.records"] for row in found} == {"50000000", "100000000"}
+
+
+def test_a_manifest_gives_its_purposes_and_brokers_or_is_refused(work):
+    write("a.log", PRODUCER), write("b.log", PRODUCER + "\n")
+    manifest = "file,candidate,purpose,brokers\na.log,a,Warm-up,3\nb.log,a,{},3\n"
+    said = refusal(manifest.format("measured"))
+    assert 'row 3, column "purpose": "measured" is not a purpose. Did you mean "measure"?' in said
+    found = imported(manifest.format("Measure"), name="list.csv")
+    assert picked(found, "purpose") == [("warmup",), ("measure",)]
+    assert RunFolder(Path("run")).record.candidates[0].brokers == 3
+
+
+@pytest.mark.parametrize("repeats_the_log", [False, True])
+def test_a_table_in_the_same_file_as_a_manifest_is_imported_once(work, repeats_the_log):
+    (logged,) = imported(PRODUCER, name="a.log")
+    book = openpyxl.Workbook()
+    sheets = {
+        "logs": [["file", "candidate"], ["a.log", "a"]],
+        "more": [
+            ["candidate", "records_per_s"],
+            ["b", float(logged["records_per_s"]) if repeats_the_log else 7],
+        ],
+        "prices": [["candidate", "price"], ["a", 1]],
+    }
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save("book.xlsx")
+    said = quickly("import", "book.xlsx", "--out", "both").stderr
+    names = [row["candidate"] for row in rows_of("results", "both")]
+    assert names == (["a"] if repeats_the_log else ["a", "b"])
+    assert ("repeats the figures of the logs" in said) == repeats_the_log
+    assert re.search(r"prices.* holds no results", said)

@@ -82,7 +82,7 @@ def _trial(row: Row, default_role: RoleName | None) -> Trial:
         "sequence": 0,
     }
     fixed = {
-        "purpose": row.texts.get("purpose", "measure").lower(),
+        "purpose": row.purpose,
         "status": row.texts.get("status", "ok").lower(),
         "label": row.texts.get("trial"),
         "started_at": _parse_time(row.texts.get("started_at", "")),
@@ -141,7 +141,7 @@ def _imported(
         candidate=row.texts.get("candidate"),
         cluster=row.texts.get("cluster"),
         replicate=row.texts.get("replicate"),
-        brokers=int(row.numbers["brokers"]) if "brokers" in row.numbers else None,
+        brokers=row.brokers,
     )
 
 

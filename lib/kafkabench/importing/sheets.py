@@ -35,9 +35,8 @@ class Sheet:
         return [column.name for column in self.columns]
 
     def problem(self, row: int, column: int, cause: object) -> InputError:
-        return InputError(
-            f'{self.source}, row {row}, column "{self.header[column].strip()}": {cause}.'
-        )
+        said = f'{self.source}, row {row}, column "{self.header[column].strip()}": {cause}'
+        return InputError(said if said.endswith("?") else f"{said}.")
 
     def _figures(self, *columns: int) -> list[str]:
         return [units.figure_and_unit(cells[n])[0] for _, cells in self.rows for n in columns]

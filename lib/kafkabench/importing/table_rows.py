@@ -3,11 +3,13 @@
 import math
 import re
 from dataclasses import dataclass, field
+from typing import get_args
 
+from kafkabench.errors import suggest
 from kafkabench.importing.sheets import Sheet
 from kafkabench.store.columns import REAL_COLUMNS, SETTING, WHOLE_COLUMNS
 from kafkabench.store.masking import masked_settings
-from kafkabench.store.records import Cost
+from kafkabench.store.records import Cost, Purpose
 from kafkabench.study.prices import HOURS_PER_MONTH
 from kafkabench.study.values import MIB, parse_bytes
 
@@ -26,6 +28,11 @@ class Row:
     numbers: dict[str, float] = field(default_factory=dict)
     settings: dict[str, str] = field(default_factory=dict)
     cost: Cost | None = None
+    purpose: Purpose = "measure"
+
+    @property
+    def brokers(self) -> int | None:
+        return int(self.numbers["brokers"]) if "brokers" in self.numbers else None
 
 
 def _record_bytes(size: str, numbers: dict[str, float]) -> str:
@@ -77,6 +84,14 @@ def _cost(
     return Cost(cost_per_hour=hourly, broker_cost_per_hour=broker, currency=currency)
 
 
+def _purpose(sheet: Sheet, number: int, text: str) -> Purpose:
+    purposes: dict[str, Purpose] = {each: each for each in get_args(Purpose)}
+    if purpose := purposes.get(re.sub(r"[ _-]", "", text.lower())):
+        return purpose
+    cause = f'"{text}" is not a purpose. {suggest(text, purposes)}'
+    raise sheet.problem(number, sheet.names.index("purpose"), cause.rstrip("."))
+
+
 def read_row(sheet: Sheet, number: int, cells: list[str]) -> Row:
     texts, numbers = {}, {}
     for column, name in enumerate(sheet.names):
@@ -88,4 +103,5 @@ def read_row(sheet: Sheet, number: int, cells: list[str]) -> Row:
         if value is not None:
             numbers[name] = int(value) if name in _WHOLE else value
     cost = _cost(sheet, number, cells, numbers, texts.get("currency", "USD").upper())
-    return Row(number, texts, numbers, _settings(sheet, texts, numbers), cost)
+    purpose = _purpose(sheet, number, texts.get("purpose", "measure"))
+    return Row(number, texts, numbers, _settings(sheet, texts, numbers), cost, purpose)

@@ -84,7 +84,7 @@ def trial_of(reading: Reading, manifest_row: Row) -> TrialWithWindows:
     trial = Trial(
         workload=texts.get("workload") or reading.workload or _default_workload(runs[0]),
         point=texts.get("point", ""),
-        purpose="measure" if texts.get("purpose", "measure").lower() == "measure" else "warmup",
+        purpose=manifest_row.purpose,
         sequence=0,
         status=status,
         reason=reason,
@@ -96,6 +96,10 @@ def trial_of(reading: Reading, manifest_row: Row) -> TrialWithWindows:
         roles=roles,
     )
     item = ImportedTrial(
-        trial, texts.get("candidate"), texts.get("cluster"), record_bytes=runs[0].record_bytes
+        trial,
+        texts.get("candidate"),
+        texts.get("cluster"),
+        brokers=manifest_row.brokers,
+        record_bytes=runs[0].record_bytes,
     )
     return TrialWithWindows(item, windows)
