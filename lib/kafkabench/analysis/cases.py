@@ -12,9 +12,9 @@ from kafkabench.analysis.bottleneck import Bottleneck
 from kafkabench.analysis.bursts import Burst
 from kafkabench.analysis.intervals import half_width, level_of, one_sample
 from kafkabench.store.metrics import METRICS, Kind
+from kafkabench.store.records import HELD_SHARE
 
 KEY = ["workload", "role", "candidate", "point"]
-KEPT_UP_SHARE = 0.95
 _USUAL_BRACKET = 1.05  # for an imported search that does not give its own
 By = Sequence[str]
 
@@ -155,7 +155,7 @@ def describe(trials: pd.DataFrame) -> pd.DataFrame:
     rows = succeeded(trials)
     offered = rows["offered_per_s"].fillna(0)
     flags = rows.assign(
-        kept_up=(rows["records_per_s"].fillna(0) >= KEPT_UP_SHARE * offered)
+        kept_up=(rows["records_per_s"].fillna(0) >= HELD_SHARE * offered)
         & rows[["search", "search_low"]].isna().all(axis=1),
         open_ended=is_rate_search(rows) & rows["search_low"].notna() & rows["search_high"].isna(),
         held_back=(rows["bottleneck"] == Bottleneck.LOAD_GENERATOR) | (rows["link_of"] == "load"),

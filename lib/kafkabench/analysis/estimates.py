@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from kafkabench.analysis.cases import (
-    KEPT_UP_SHARE,
     KEY,
     bracket,
     describe,
@@ -22,6 +21,7 @@ from kafkabench.analysis.pairing import BASELINE_KEY, SIDES, SUBJECT_KEY
 from kafkabench.analysis.remarks import Remark
 from kafkabench.store.columns import each_trial_once, price_currency
 from kafkabench.store.metrics import Kind, Metric, metric_named
+from kafkabench.store.records import HELD_SHARE
 
 SPEED = "records_per_s"
 _TROUBLES = ["load_limited", "over_allowance", "open_ended", "unthrottled"]
@@ -54,7 +54,7 @@ def _pace(rows: pd.DataFrame) -> pd.DataFrame:
     That is unknown for an imported trial with no offered rate.
     """
     offered, searched = rows["offered_per_s"].fillna(0), is_rate_search(rows)
-    fell_behind = (rows[SPEED] < KEPT_UP_SHARE * offered) | rows["held"].eq(False)
+    fell_behind = (rows[SPEED] < HELD_SHARE * offered) | rows["held"].eq(False)
     no_rate, imported = (offered == 0) & ~searched, rows["driver"].isna()
     flagged = rows.assign(queued=fell_behind | (no_rate & ~imported), unsaid=no_rate & imported)
     return flagged.groupby(KEY, sort=False).agg(

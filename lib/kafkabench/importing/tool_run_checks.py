@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
-from kafkabench.store.records import Client, RatioBasis
+from kafkabench.store.records import HELD_SHARE, Client, RatioBasis
 from kafkabench.study.values import MIB
 from kafkabench.tool_output import consumer
 from kafkabench.tool_output.tool_run import ToolRun
 
-HELD_SHARE = 0.95
 MAX_PLAUSIBLE_COMPRESSION = 20
 
 

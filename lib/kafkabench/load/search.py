@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from kafkabench.load.sustained import CLEAR_MISS, LEAST_ACHIEVED
+from kafkabench.load.sustained import CLEAR_MISS
+from kafkabench.store.records import HELD_SHARE
 from kafkabench.study.loads import Search
 
 SURE_MISSES = 4
@@ -87,7 +88,7 @@ class _RateSearch:
 
     def _below(self, missed: int, achieved: float) -> int:
         """Return the rate to try after one that was missed."""
-        if 0 < achieved < LEAST_ACHIEVED * missed:  # a saturated cluster shows its limit
+        if 0 < achieved < HELD_SHARE * missed:  # a saturated cluster shows its limit
             self.stride, self.estimate = self.step, max(int(achieved), self.low)
             following = int(achieved) if achieved >= self.low + 1 else self._above(missed)
         else:

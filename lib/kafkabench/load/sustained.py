@@ -5,11 +5,10 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-from kafkabench.store.records import Role, Window
+from kafkabench.store.records import HELD_SHARE, Role, Window
 from kafkabench.study.loads import Load
 
 MOST_GROWTH = 0.02  # seconds of queue gained each second
-LEAST_ACHIEVED = 0.95
 CLEAR_MISS = 0.85  # below this share of its rate, a probe is stopped early and is not retried
 # When the load ends, a follower takes one more fetch to learn that the last records are committed.
 _FOLLOWER_WAIT_S = 0.5
@@ -47,7 +46,7 @@ def is_held(
     """
     by_role = {role.role: [w for w in windows if w.role == role.role] for role in roles}
     for role in roles:
-        wanted = (role.offered_per_s or 0) * LEAST_ACHIEVED
+        wanted = (role.offered_per_s or 0) * HELD_SHARE
         last_wait_s = _FOLLOWER_WAIT_S * (reads_followers and role.role == "consumer")
         least_per_s = wanted * duration_s / (duration_s + last_wait_s) if last_wait_s else wanted
         if (role.records or 0) < wanted * duration_s or (role.records_per_s or 0) < least_per_s:
@@ -89,5 +88,5 @@ def has_clearly_failed(readings: Sequence[Reading], load: Load) -> bool:
         for before, after in pairwise(recent)
     )
     batching_s = _BATCHING_S + float(load.producers.settings.get("linger.ms", 0)) / 1000
-    allowed = max((1 - LEAST_ACHIEVED) * records, batching_s * rate)
+    allowed = max((1 - HELD_SHARE) * records, batching_s * rate)
     return is_falling and last.due - last.delivered > allowed

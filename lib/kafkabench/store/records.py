@@ -18,6 +18,7 @@ from kafkabench.study.target import Target
 from kafkabench.study.values import MIB
 
 FORMAT = 1
+HELD_SHARE = 0.95  # the least share of the offered rate that counts as sustained
 Purpose = Literal["warmup", "prefill", "probe", "measure", "explore"]
 Status = Literal["ok", "suspect", "failed"]
 RoleName = Literal["producer", "consumer"]
