@@ -12,10 +12,9 @@ from kafkabench.analysis.cases import typical
 from kafkabench.analysis.dataset import Dataset
 from kafkabench.analysis.disruptions import disruptions
 from kafkabench.api.opened import Runs, opened
-from kafkabench.api.savings import lazy_screening
+from kafkabench.api.savings import plan_of
 from kafkabench.costing import views
 from kafkabench.costing.of_runs import bill_of, runs_to_bill, standings_of
-from kafkabench.costing.savings.plan import plan
 from kafkabench.errors import InputError, one_of
 from kafkabench.importing.frames import run_of_frame
 from kafkabench.report.overview import names_of
@@ -182,9 +181,7 @@ class Results:
         It starts from the baseline of the comparisons. `without` names changes to leave out, such
         as "managed". `changes` are keys of the target, as for `bill`.
         """
-        runs = runs_to_bill(self._data, changes)
-        with lazy_screening() as screen:
-            return plan(runs.choices, runs.target, screen, without, runs.baselines).table
+        return plan_of(runs_to_bill(self._data, changes), without).table
 
     def variance(self, metric: str = "records_per_s", difference_pct: float = 5) -> pd.DataFrame:
         """Return the spread of a metric's repeats, and the clusters to detect `difference_pct`."""

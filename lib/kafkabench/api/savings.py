@@ -1,27 +1,27 @@
 """The savings plan, with the screening of sample files, which needs Java."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 
 import pandas as pd
 
 from kafkabench.costing import steps
+from kafkabench.costing.of_studies import StudyToBill
+from kafkabench.costing.savings.plan import plan
 from kafkabench.costing.savings.planner import Screen
+from kafkabench.costing.savings.table import Plan
 
 
-@contextmanager
-def lazy_screening() -> Iterator[Screen]:
-    """Give a Screen that imports and starts nothing unless a topic names a sample file."""
-    with ExitStack() as stack:
+def _screening() -> AbstractContextManager[Screen]:
+    from kafkabench.scanning.screening import screening  # late, since it imports `cluster`
 
-        @cache
-        def started() -> Screen:
-            from kafkabench.scanning.screening import screening
+    return screening()
 
-            return stack.enter_context(screening())
 
-        yield lambda sample, records_per_batch: started()(sample, records_per_batch)
+def plan_of(study: StudyToBill, without: Iterable[str]) -> Plan:
+    """Return the savings plan of a study file or of runs, without the named changes."""
+    with _screening() as screen:
+        return plan(study.choices, study.target, screen, without, study.baselines)
 
 
 def savings(
@@ -36,5 +36,5 @@ def savings(
     It starts from the baseline of `pairs`, and uses only the choices that are in the bill.
     `without` names changes to leave out, such as "managed". An empty bill gives no rows.
     """
-    with lazy_screening() as screen:
+    with _screening() as screen:
         return steps.savings(bill, trials, setups, pairs, without, screen)

@@ -7,12 +7,11 @@ import pandas as pd
 from markupsafe import escape
 
 from kafkabench import scanning
-from kafkabench.api.savings import lazy_screening
+from kafkabench.api.savings import plan_of
 from kafkabench.api.showing import widen_tables
 from kafkabench.costing import views
 from kafkabench.costing.bill import bill
 from kafkabench.costing.of_studies import StudyToBill, study_to_bill
-from kafkabench.costing.savings.plan import plan
 from kafkabench.errors import Stopped
 from kafkabench.places import from_workspace, in_workspace
 from kafkabench.report.words import count
@@ -110,6 +109,4 @@ class Scan:
 
     def savings(self, without: Iterable[str] = (), **changes: object) -> pd.DataFrame:
         """Return the savings plan of the study file as it is now, as `Results.savings` does."""
-        study = self._study(changes)
-        with lazy_screening() as screen:
-            return plan(study.choices, study.target, screen, without, study.baselines).table
+        return plan_of(self._study(changes), without).table

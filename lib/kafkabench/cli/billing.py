@@ -99,11 +99,8 @@ def savings(
     leave_out: LeaveOut = None,
 ) -> None:
     """Print the changes that would lower the monthly bill, in the order in which to make them."""
-    from kafkabench.api.savings import lazy_screening
+    from kafkabench.api.savings import plan_of
     from kafkabench.cli.savings_table import print_plan
-    from kafkabench.costing.savings.plan import plan
 
     study = _opened(sources, pairs(sets, "--set"), leave_out, explore=explore)
-    with lazy_screening() as screen:
-        found = plan(study.choices, study.target, screen, without or [], study.baselines)
-    print_plan(found, form)
+    print_plan(plan_of(study, without or []), form)
