@@ -101,6 +101,7 @@ def test_a_signal_ends_the_kernel_and_tears_the_cluster_down(work, number):
         ("{volumes: {name: ram, kind: tmpfs, size: 900TiB}}", 'Volume "ram"'),
         ("{volumes: {name: big, size: 900TiB}}", "to spare"),
         ("{heap: 900TiB}", "more than is free"),
+        ("{kafka: 3.9.1, metadata: zookeeper, controllers: {heap: 900TiB}}", "more than is free"),
         ("{jdk: /nowhere}", "does not run"),
     ],
 )

@@ -13,7 +13,7 @@ from kafkabench.hosts.host import Host
 from kafkabench.hosts.local import SHARED_MEMORY
 from kafkabench.hosts.provider import Provider
 from kafkabench.store.records import Mount
-from kafkabench.study.candidates import Volume
+from kafkabench.study.candidates import Candidate, Volume, version_of
 from kafkabench.study.values import GIB, MIB
 from kafkabench.waiting import in_parallel
 
@@ -39,12 +39,23 @@ def _load_heaps(provider: Provider[Any], slots_here: int) -> list[int]:
     return heaps
 
 
+def _controller_jvms(candidate: Candidate, host: Host) -> int:
+    """Return the number of controllers or ZooKeeper servers with a JVM of their own on a host."""
+    version = version_of(candidate.kafka)  # that of a folder is not known until it is installed
+    zookeeper = candidate.uses_zookeeper(version) if version else candidate.metadata == "zookeeper"
+    role = "broker" if zookeeper and not candidate.controllers.separate else "controller"
+    quorum = {f"{role}-{number}" for number in range(1, candidate.controller_count + 1)}
+    return len(quorum.intersection(host.machine.slots))
+
+
 def _spare_memory(provider: Provider[Any], host: Host) -> int:
     """Return the bytes of memory left when this machine's JVMs use their full heaps."""
     candidate = provider.candidate
     slots = Counter(host.machine.roles)
     heaps = [candidate.heap] * slots["broker"]
-    heaps += [candidate.controllers.heap or CONTROLLER_HEAP_BYTES] * slots["controller"]
+    heaps += [candidate.controllers.heap or CONTROLLER_HEAP_BYTES] * _controller_jvms(
+        candidate, host
+    )
     heaps += _load_heaps(provider, slots["load"])
     needed = sum(heap + JVM_OVERHEAD_BYTES for heap in heaps)
     spare = host.memory().available_bytes - RESERVE_BYTES - needed
