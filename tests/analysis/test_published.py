@@ -105,6 +105,22 @@ def test_the_paper_sets_each_finding_beside_its_own_ratio(work):
     assert saved["ratio"].tolist() == pytest.approx([1815.537 / 1838.016] * 2, rel=1e-4)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("rate", [1740, 300])
+def test_the_chart_cuts_an_interval_that_would_hide_the_rest(work, rate):
+    run = shutil.copytree(FIXTURES / "second-release/run", work / "run")
+    record = json.loads((run / "run.json").read_text())
+    pair = {"subject": {"compression.type": "zstd"}, "baseline": {"compression.type": "none"}}
+    findings = [pair | {"ratio": 1.2}]
+    record["study"]["published"] = {"publisher": "P", "title": "T", "findings": findings}
+    (run / "run.json").write_text(json.dumps(record))
+    (file,) = run.glob("clusters/*/trials/t-e9e867c22ad7/trial.json")
+    trial = json.loads(file.read_text())
+    trial["roles"][0]["records_per_s"] = rate
+    file.write_text(json.dumps(trial))
+    assert ("continues beyond it" in page_of(run).get_text()) == (rate == 300)
+
+
 def test_the_chart_names_the_workload_where_a_finding_applies_to_several():
     rows = pd.DataFrame([PAIR, PAIR | {"workload": "x"}, PAIR | {"candidate": "c"}])
     names = Names(display_names={}, candidates=[], workloads=[], currencies=[])
