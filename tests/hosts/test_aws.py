@@ -371,13 +371,29 @@ def test_teardown_terminates_only_its_own_instances_without_the_run_folder(accou
     create(cluster)
     shutil.rmtree(cluster.run.path)
     account.answers = {"DescribeInstances": ["RequestExpired"] * 2}
-    with pytest.raises(KafkabenchError, match=r"may still be up.*leftovers --delete"):
+    with pytest.raises(KafkabenchError, match=r"may still be up.*kafkabench leftovers"):
         teardown(cluster)
     account.answers = {}
     with pytest.raises(KafkabenchError, match="was removed"):
         teardown(cluster)
     assert account.live() == others
     assert not key_file(cluster.id).exists()
+
+
+@pytest.mark.slow
+def test_an_instance_that_is_not_listed_yet_is_terminated_without_the_run_folder(
+    account, monkeypatch
+):
+    monkeypatch.setattr(provider, "SETTLE_S", 1)
+    clean, cluster = account.live(), account.cluster()
+    create(cluster)
+    shutil.rmtree(cluster.run.path)
+    for listing in tagged_resources.KINDS.values():  # the first listings are empty
+        operation = listing.operation.title().replace("_", "")
+        account.answers[operation] = [{}] * (3 if operation == "DescribeInstances" else 2)
+    with pytest.raises(KafkabenchError, match="was removed"):
+        teardown(cluster)
+    assert account.live() == clean
 
 
 @pytest.mark.slow

@@ -18,6 +18,7 @@ from helpers import (
     wait_for,
     write,
 )
+from kafkabench.store.records import Resource
 
 SLEEP = "import pathlib, time\npathlib.Path({flag!r}).touch()\ntime.sleep(600)"
 
@@ -52,6 +53,8 @@ def test_a_run_that_loses_its_folder_still_removes_its_cluster(work, loss):
     assert runner.returncode == 1
     assert f"Cluster {cluster.id} was removed without saving its logs" in said
     assert "Traceback" not in said
+    if loss == "damaged":
+        assert "Nothing of this run is left up" in quickly("teardown", "run").stderr
 
 
 def test_a_notebook_removes_a_cluster_whose_run_folder_is_gone(work):
@@ -72,6 +75,21 @@ def test_teardown_removes_a_cluster_whose_record_is_damaged(work):
     assert "was removed" in quickly("teardown", "run").stderr
     assert_removed(record)
     assert "Nothing of this run is left up" in quickly("teardown", "run").stderr
+
+
+def test_teardown_keeps_naming_a_topic_that_a_damaged_cluster_left(work):
+    study = "cluster: {provider: {kind: existing, bootstrap: '127.0.0.1:9'}}\n"
+    kb.Cluster.new(
+        write("study.yml", study + "workloads: {name: w, records: 1}"), "run"
+    ).provision()
+    (folder,) = clusters_of("run")
+    record = folder.record
+    folder.note(Resource(kind="topic", name="kafkabench-abc"))
+    write(folder.path / "cluster.json", "")
+    for _ in range(2):
+        said = quickly("teardown", "run", status=1).stderr
+        assert ("topic kafkabench-abc" in said, "may still be up" in said) == (True, False)
+    assert_removed(record)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=str)

@@ -45,7 +45,7 @@ def on_hosts(hosts: Sequence[Host], trace: Path, keep_as: Path | None = None) ->
 
     def remove() -> None:
         in_parallel(Host.remove, hosts)
-        if keep_as:
+        if keep_as and trace.exists():
             trace.replace(keep_as)
 
     where = ", ".join(host.name for host in hosts)

@@ -52,11 +52,13 @@ def tear_down_run(
 
     When `resuming`, what only the user can remove is reported, but is not an error.
     """
-    problems = []
+    problems: list[str] = []
     for folder in run.unreadable_clusters():
         try:
             if said := tear_down_unreadable(run, folder):
                 say(said)
+            if left := left_for_the_user(folder):
+                (say if resuming else problems.append)(f"Cluster {folder.id}: {left}")
         except RunFolderError as error:
             problems.append(str(error))
     for folder in run.clusters():

@@ -13,6 +13,7 @@ from kafkabench.hosts.registry import provider_for
 from kafkabench.load.admin import REMOTE_DATA, TOPIC_PREFIX, Admin
 from kafkabench.load.interrupted_trials import close_interrupted, rescue_output
 from kafkabench.load.remote_cleanup import delete_remote_data, remote_data
+from kafkabench.places import state_folder
 from kafkabench.store.folders import ClusterFolder, RunFolder
 from kafkabench.store.records import now
 from kafkabench.study.candidates import Candidate
@@ -20,6 +21,8 @@ from kafkabench.study.schema import Study
 from kafkabench.waiting import in_parallel
 
 PATIENCE_S = 20  # a short wait for an unreachable machine, since the others may be billed meanwhile
+_NOT_ON_MACHINES = ["topic", REMOTE_DATA]  # kinds of resource that can outlive the machines
+_USE_LEFTOVERS = "Find it with kafkabench leftovers, and remove it with --delete --unexpired."
 
 
 def _rescue(cluster: Deployment, host: Host) -> None:
@@ -74,28 +77,39 @@ def _note_removed(folder: ClusterFolder, kinds_left: Sequence[str]) -> None:
     folder.note(*(line.model_copy(update={"removed": True}) for line in gone))
 
 
-def _remove_by_id(cluster_id: str, study: Study, candidates: Sequence[Candidate]) -> str | None:
-    """Remove a cluster of one of these candidates without its folder, and say what was done.
+def _remove_without_record(
+    folder: ClusterFolder, study: Study, candidates: Sequence[Candidate]
+) -> str | None:
+    """Remove a cluster of one of these candidates by its id alone, and say what was done.
 
-    Return None if this user has no such cluster.
+    Return None if this user's state folder has no such cluster.
     """
-    try:
-        # Ask every provider first, since a removal also deletes the trace that the others look for.
-        found = [provider_for(study, candidate).removal(cluster_id) for candidate in candidates]
-        for remove in filter(None, found):
-            remove()
-    except KafkabenchError as error:
-        raise RunFolderError(
-            f"Cluster {cluster_id} may still be up, and its folder cannot be used. {error} "
-            "Remove the cluster with: kafkabench leftovers --delete --unexpired"
-        ) from None
-    if not any(found):
+    distinct = {each.provider.model_dump_json(): each for each in candidates}.values()
+    # Ask every provider first, since a removal also deletes the trace that the others look for.
+    removals = list(filter(None, (provider_for(study, c).removal(folder.id) for c in distinct)))
+    if not removals:
         return None
-    said = f"Cluster {cluster_id} was removed without saving its logs or any unfinished trial."
-    if not all(candidate.is_built for candidate in candidates):
-        said += f" Check the existing cluster for a topic named {TOPIC_PREFIX}*, and delete it."
+    errors = []
+    for remove in removals:
+        try:
+            remove()
+        except KafkabenchError as error:
+            errors.append(error)
+    if errors:
+        raise RunFolderError(
+            f"Cluster {folder.id} may still be up, and its folder cannot be used. {errors[0]} "
+            f"{_USE_LEFTOVERS}"
+        )
+    said = f"Cluster {folder.id} was removed without saving its logs or any unfinished trial."
+    is_built = all(each.is_built for each in candidates)
+    with suppress(OSError):
+        if folder.ledger():  # it names what is left for the user
+            _note_removed(folder, [REMOTE_DATA] if is_built else _NOT_ON_MACHINES)
+            return said
+    if not is_built:
+        said += f" Its topic, {TOPIC_PREFIX}ID, may be left on the existing cluster."
     if any(each.tiered_storage and not each.tiered_storage.is_folder for each in candidates):
-        said += f" Check the remote store for objects named {TOPIC_PREFIX}*, and delete them."
+        said += f" Segments of its topic, {TOPIC_PREFIX}ID, may be left in the remote store."
     return said
 
 
@@ -103,13 +117,12 @@ def tear_down_unreadable(run: RunFolder, folder: ClusterFolder) -> str | None:
     """Remove a cluster whose cluster.json is lost, and say so. Return None if it is not up."""
     if run.record.study:
         study = run.study()
-        if said := _remove_by_id(folder.id, study, study.candidates):
-            _note_removed(folder, [])
+        if said := _remove_without_record(folder, study, study.candidates):
             return said
-    if not all(line.removed for line in folder.ledger()):
+    if any(not line.removed and line.kind not in _NOT_ON_MACHINES for line in folder.ledger()):
         raise RunFolderError(
-            f"Cluster {folder.id} may still be up, but its cluster.json is damaged, and this user "
-            "has no record of it. Remove it with: kafkabench leftovers --delete --unexpired"
+            f"Cluster {folder.id} may still be up, but its cluster.json is damaged, and "
+            f"{state_folder()} does not list it. {_USE_LEFTOVERS}"
         )
     return None
 
@@ -122,15 +135,18 @@ def teardown(cluster: Deployment) -> None:
     try:
         _save_and_remove(cluster)
     except (OSError, DamagedRecordError) as error:
-        said = _remove_by_id(cluster.id, cluster.study, [cluster.candidate])
+        said = _remove_without_record(cluster.folder, cluster.study, [cluster.candidate])
+        cause, left = str(error), None
         if isinstance(error, DiskFullError):
-            raise
-        cause = str(error)
-        if isinstance(error, OSError) and error.filename:
+            if not said:
+                raise
+            cause = "Its disk is full."
+        elif isinstance(error, OSError) and error.filename:
             cause = f"{error.filename}: {error.strerror}."
-        raise RunFolderError(
-            f"The run folder cannot be used. {cause} {said or ''}".strip()
-        ) from None
+        with suppress(OSError):
+            left = said and left_for_the_user(cluster.folder)
+        parts = ["The run folder cannot be used.", cause, said, left]
+        raise RunFolderError(" ".join(filter(None, parts))) from None
 
 
 def _save_and_remove(cluster: Deployment) -> None:

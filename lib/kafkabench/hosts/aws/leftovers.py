@@ -1,7 +1,7 @@
 """Finds the AWS resources that any run left behind, by their tags."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
 
@@ -15,11 +15,9 @@ from kafkabench.hosts.leftovers import Leftover, LeftoverSearch
 from kafkabench.waiting import in_parallel
 
 
-def remove_by_tag(
-    ec2: Client, cluster_id: str, kinds: Collection[str] = tagged_resources.KINDS
-) -> None:
+def _remove(ec2: Client, cluster_id: str) -> None:
     with translate_errors(f"remove cluster {cluster_id}"):
-        tagged_resources.delete_all(ec2, cluster_id, kinds=kinds)
+        tagged_resources.delete_all(ec2, cluster_id)
     key_file(cluster_id).unlink(missing_ok=True)
 
 
@@ -44,7 +42,7 @@ def _in_region(search: LeftoverSearch, region: str) -> list[Leftover]:
     found = []
     for cluster_id, items in clusters.items():
         what = ", ".join(f"{n} {kind}" for kind, n in Counter(i.kind for i in items).items())
-        remove = partial(remove_by_tag, ec2, cluster_id)
+        remove = partial(_remove, ec2, cluster_id)
         found.append(Leftover(cluster_id, region, what, _latest_expiry(items), remove))
     return found
 

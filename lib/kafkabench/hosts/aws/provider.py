@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 
 from botocore.exceptions import ClientError
 
@@ -22,7 +22,7 @@ from kafkabench.hosts.aws.api import (
     translate_errors,
 )
 from kafkabench.hosts.aws.builder import NO_CAPACITY, START_TIMEOUT_S, Builder, why_ended
-from kafkabench.hosts.aws.leftovers import in_aws, remove_by_tag
+from kafkabench.hosts.aws.leftovers import in_aws
 from kafkabench.hosts.aws.offerings import Fleet, Zone
 from kafkabench.hosts.aws.ssh_keys import key_file, public_key
 from kafkabench.hosts.host import Host
@@ -283,7 +283,6 @@ class AwsProvider(Provider[Aws]):
         lines = [line for line in cluster.ledger() if line.kind in tagged_resources.KINDS]
         if lines or cluster.lost_ledger:  # the cluster tag finds every resource
             noted = (cluster.path / "ledger.json").stat().st_mtime if lines else 0
-            settle_s = SETTLE_S if now() - datetime.fromtimestamp(noted, UTC) < RECENT else 0
             expected = [line.name for line in lines if not line.removed]
             try:
                 with translate_errors("remove the machines"):
@@ -291,7 +290,7 @@ class AwsProvider(Provider[Aws]):
                         self.ec2,
                         cluster.id,
                         expected,
-                        settle_s,
+                        _settle_s(noted),
                         tagged_resources.kinds_made(self.spec),
                     )
             except Exception:
@@ -299,10 +298,25 @@ class AwsProvider(Provider[Aws]):
                 raise
         key_file(cluster.id).unlink(missing_ok=True)
 
+    def _remove_by_tag(self, cluster_id: str, settle_s: float) -> None:
+        kinds = tagged_resources.kinds_made(self.spec)
+        with translate_errors("remove the machines"):
+            is_here = tagged_resources.find(self.ec2, cluster_id, kinds)
+            # Without a ledger, any part may be missing from the listing, so wait for all of it.
+            tagged_resources.delete_all(self.ec2, cluster_id, ["unknown"], settle_s, kinds)
+        if is_here:  # otherwise it may be in another candidate's region
+            key_file(cluster_id).unlink(missing_ok=True)
+
     def removal(self, cluster_id: str) -> Callable[[], None] | None:
-        if not key_file(cluster_id).exists():
+        key = key_file(cluster_id)
+        if not key.exists():
             return None
-        return lambda: remove_by_tag(self.ec2, cluster_id, tagged_resources.kinds_made(self.spec))
+        return partial(self._remove_by_tag, cluster_id, _settle_s(key.stat().st_mtime))
+
+
+def _settle_s(created: float) -> float:
+    """Return how long to look for resources that were requested at this Unix time."""
+    return SETTLE_S if now() - datetime.fromtimestamp(created, UTC) < RECENT else 0
 
 
 def _power_off(host: Host) -> None:
