@@ -1,10 +1,8 @@
 """Tables and logs that would give a wrong figure if they were read at face value."""
 
 import json
-import re
 from pathlib import Path
 
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -224,25 +222,19 @@ def test_a_manifest_gives_its_purposes_and_brokers_or_is_refused(work):
     assert RunFolder(Path("run")).record.candidates[0].brokers == 3
 
 
-@pytest.mark.parametrize("repeats_the_log", [False, True])
-def test_a_table_in_the_same_file_as_a_manifest_is_imported_once(work, repeats_the_log):
-    (logged,) = imported(PRODUCER, name="a.log")
-    book = openpyxl.Workbook()
-    sheets = {
-        "logs": [["file", "candidate"], ["a.log", "a"]],
-        "more": [
-            ["candidate", "records_per_s"],
-            ["b", float(logged["records_per_s"]) if repeats_the_log else 7],
-        ],
-        "prices": [["candidate", "price"], ["a", 1]],
-    }
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save("book.xlsx")
-    said = quickly("import", "book.xlsx", "--out", "both").stderr
-    names = [row["candidate"] for row in rows_of("results", "both")]
-    assert names == (["a"] if repeats_the_log else ["a", "b"])
-    assert ("repeats the figures of the logs" in said) == repeats_the_log
-    assert re.search(r"prices.* holds no results", said)
+def test_a_table_beside_a_manifest_is_skipped_with_a_message(work):
+    write("a.log", PRODUCER)
+    write("notes.md", """
+        | file | candidate |
+        |---|---|
+        | a.log | a |
+
+        ## Means
+
+        | candidate | records_per_s |
+        |---|---|
+        | a | 7 |
+    """)  # fmt: skip
+    said = quickly("import", "notes.md", "--out", "run").stderr
+    assert "columns candidate, records_per_s is beside a manifest" in " ".join(said.split())
+    assert len(rows_of("results", "run")) == 1

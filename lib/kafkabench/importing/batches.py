@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import filterfalse
 from pathlib import Path
 
 from kafkabench.errors import InputError, suggest
@@ -142,30 +141,18 @@ class BatchReader:
             self.found.append(self._batch(found, sources, PathLabels(first.path.stem), manifest))
         self.warnings += _warnings(sheet)
 
-    def _read_tables(
-        self, source: Source, sheets: Sequence[Sheet], path_labels: PathLabels
-    ) -> Batch:
-        found = map(TrialWithWindows, result_tables.read_results(sheets))
+    def _read_tables(self, source: Source, path_labels: PathLabels) -> Batch:
+        found = map(TrialWithWindows, result_tables.read_results(source.sheets))
         return replace(
             self._batch(found, [source], path_labels, source.path),
             is_table=True,
-            skipped=[message for sheet in sheets for message in sheet.skipped],
-            warnings=[message for sheet in sheets for message in _warnings(sheet)],
+            skipped=[message for sheet in source.sheets for message in sheet.skipped],
+            warnings=[message for sheet in source.sheets for message in _warnings(sheet)],
         )
-
-    def _add_tables_beside_manifest(self, source: Source, path_labels: PathLabels) -> None:
-        tables = []
-        for sheet in filterfalse(table_layouts.is_manifest, source.sheets):
-            if table_layouts.has_results(sheet):
-                tables.append(sheet)
-            else:
-                self.skipped.append(f"{sheet.source} holds no results.")
-        if tables:
-            self.found.append(self._read_tables(source, tables, path_labels))
 
     def _add_file(self, source: Source, path_labels: PathLabels) -> None:
         if source.sheets:
-            self.found.append(self._read_tables(source, source.sheets, path_labels))
+            self.found.append(self._read_tables(source, path_labels))
             return
         try:
             found = (trial_of(reading, Row()) for reading in read_output(source))
@@ -185,19 +172,23 @@ class BatchReader:
 
     def read(self, files: Mapping[Path, PathLabels]) -> None:
         """Read the files, starting with manifests, because those describe the other files."""
-        others, labels = [], dict(files)
+        others = []
         for source in map(self._source, files):
             manifests = list(filter(table_layouts.is_manifest, source.sheets))
             for sheet in manifests:
                 self._add_manifest(sheet, source.path)
-            if manifests:  # its other tables may summarise the logs, even if the user named it
-                labels[source.path] = replace(files[source.path], is_named=False)
-                self._add_tables_beside_manifest(source, labels[source.path])
-            else:
+            if not manifests:
                 others.append(source)
+                continue
+            for sheet in (each for each in source.sheets if not table_layouts.is_manifest(each)):
+                columns = ", ".join(filter(None, map(str.strip, sheet.header)))
+                self.skipped.append(
+                    f"{sheet.source}: the table with the columns {columns} is beside a manifest, "
+                    "so it may summarise the logs. To import it, save it as a file of its own."
+                )
         for source in others:
             if not self.listed or source.path.resolve() not in self.listed:
                 self._add_file(source, files[source.path])
-        self._drop_tables_that_repeat_logs(labels)
+        self._drop_tables_that_repeat_logs(files)
         if others and not self.found:
             list(read_output(others[0]))  # raises an error that lists the supported formats
