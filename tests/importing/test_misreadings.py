@@ -172,6 +172,10 @@ def test_errors_that_a_wrapper_counts_fail_the_run_before_them(work, count):
         ("speed_k", "tail_us", (45_000, 8)),
         ("Speed [msgs/sec]", "Tail in seconds", (45, 8_000_000)),
         ("M", "Tail min", (45, 8000)),
+        ("Rate at 1 K", "Tail over 60 s", (45, 8000)),
+        ("Rate (size M)", "Tail ms (last 10 sec)", (45, 8000)),
+        ("msgs/m", "Tail (milli seconds)", (45, 8000)),
+        ("Speed k msg/s", "Tail (micro-seconds)*", (45_000, 8)),
     ],
 )
 def test_a_mapped_column_keeps_the_unit_in_its_header(work, speed, tail, figures):
@@ -180,9 +184,18 @@ def test_a_mapped_column_keeps_the_unit_in_its_header(work, speed, tail, figures
     assert (float(row["records_per_s"]), float(row["p99_ms"])) == figures
 
 
+def test_the_import_says_how_it_read_a_mapped_column(work):
+    write("t.csv", "Rate (k ops/s),Tail (us)\n45,8000\n")
+    options = "--column", "Rate (k ops/s)=records_per_s", "--column", "Tail (us)=p99_ms"
+    said = " ".join(quickly("import", "t.csv", "--dry-run", *options).stdout.split())
+    assert '"Rate (k ops/s)" names no known unit, so it is not converted' in said
+    assert '"Tail (us)" is read in us, and converted' in said
+
+
 def test_a_rate_that_may_be_in_bits_or_bytes_is_refused(work):
     table = "candidate,records_per_s,Throughput ({})\na,5000,1\n"
-    assert "Write Gbit/s or GB/s" in refusal(table.format("Gb/s"))
+    for unit in ("Gb/s", "Gib/s", "Gb per sec"):
+        assert "Write Gbit/s or GB/s" in refusal(table.format(unit))
     assert "Write Mbit/s or MB/s" in refusal("records_per_s,mib_per_s\n5000,40 Mb/s\n")
     for unit, mib_per_s in {"Gbit/s": 119.209, "GB/s": 1024, "gb/s": 1024}.items():
         (row,) = imported(table.format(unit))

@@ -74,6 +74,7 @@ class Column:
     unit: str = ""  # the unit of cells that give none, if it may differ from the name's
     is_guessed: bool = False  # whether a column with exactly this name takes precedence
     lacks_unit: bool = False
+    is_mapped: bool = False  # whether --column gave the name
 
 
 def is_understood(name: str) -> bool:
@@ -103,12 +104,15 @@ def _throughput(header: str, first_cell: str) -> Column | None:
 
 
 def _unit_in(header: str, name: str) -> str:
-    """Return the longest end of a header that is a unit of this column, as in `Tail (us)`."""
-    text = header.strip().rstrip(")]")
-    if len(text) == 1 or re.search(r"(?i)(?<![(\[])min$", text):  # a label, or a minimum
-        return ""
-    ends = (text[word.start() :] for word in re.finditer(r"[^\W_]+", text[:_MAX_HEADER_LENGTH]))
-    return next((end for end in ends if units.scale(name, end)), "")
+    """Return this column's unit in a header: all that is in brackets, or else its last words."""
+    text = header.strip()[:_MAX_HEADER_LENGTH]
+    options = re.findall(r"[(\[]\s*(.*?)\s*[)\]]", text)
+    if not options and len(text) > 1 and not re.search(r"(?i)min$", text):  # min is a minimum
+        words = re.split(r"[\s_]+", text)
+        # In "Tail over 60 s", the unit belongs to the number.
+        starts = (n for n in range(len(words)) if not (n and words[n - 1][:1].isdecimal()))
+        options = [" ".join(words[n:]) for n in starts]
+    return next((option for option in options if units.scale(name, option)), "")
 
 
 def _column(header: str, first_cell: str, column_names: Mapping[str, str]) -> Column:
@@ -117,7 +121,7 @@ def _column(header: str, first_cell: str, column_names: Mapping[str, str]) -> Co
         return Column("")
     if name in column_names:
         name = _ALIASES.get(column_names[name], column_names[name])
-        return Column(name, _unit_in(header, name))
+        return Column(name, _unit_in(header, name), is_mapped=True)
     name = _ALIASES.get(name, name)
     if is_understood(name) or not 0 < len(name) <= _MAX_HEADER_LENGTH:
         return Column(name)

@@ -192,6 +192,11 @@ def warnings_of(sheet: Sheet) -> Iterator[str]:
         cells = (cells[index] for _, cells in sheet.rows if not is_empty(cells[index]))
         if column.lacks_unit and not all(units.figure_and_unit(cell)[1] for cell in cells):
             yield f'{sheet.source}: "{header}" has no unit, so it is read as milliseconds.'
+        if column.is_mapped and column.name.endswith(("_ms", "_per_s")):
+            if column.unit and units.scale(column.name, column.unit) != 1:
+                yield f'{sheet.source}: "{header}" is read in {column.unit}, and converted.'
+            elif not column.unit and not header.strip().isalnum():
+                yield f'{sheet.source}: "{header}" names no known unit, so it is not converted.'
         if column.name == "started_at" and (odd := [c for c in cells if not _parse_time(c)]):
             yield (
                 f'{sheet.source}: started_at is ignored without a time zone, as in "{odd[0]}". '

@@ -6,6 +6,7 @@ from kafkabench.study.values import MIB
 
 _TO_MS = {"ns": 1e-6, "us": 1e-3, "µs": 1e-3, "μs": 1e-3, "usec": 1e-3, "min": 60_000}
 _TO_MS |= dict.fromkeys(["ms", "msec", "millis", "millisecond", "milliseconds"], 1)
+_TO_MS |= dict.fromkeys(["nanos", "nanosecond", "nanoseconds"], 1e-6)
 _TO_MS |= dict.fromkeys(["micros", "microsecond", "microseconds"], 1e-3)
 _TO_MS |= dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1000)
 _EACH_SECOND = r"(?:\s*(?:/|per|_per_|_)\s*(?:s|sec|second)|ps)"
@@ -33,7 +34,7 @@ def _to_mib_per_s(unit: str) -> float | None:
 def scale(column: str, unit: str) -> float | None:
     """Return the factor from this unit to the column's unit, or None if they are incompatible."""
     if column.endswith("_ms"):
-        return _TO_MS.get(unit.lower())
+        return _TO_MS.get(re.sub(r"[ -]", "", unit.lower()))
     if column.endswith("mib_per_s"):
         return _to_mib_per_s(unit)
     if column.endswith("_per_s"):
@@ -46,7 +47,7 @@ def scale(column: str, unit: str) -> float | None:
 
 def require_unambiguous(unit: str) -> None:
     """Raise ValueError for a unit such as Mb/s, which people write for both bits and bytes."""
-    if match := re.fullmatch(r"([KMG])b\s*/\s*s(?:ec(?:ond)?)?", unit):
+    if match := re.fullmatch(r"([KMG])i?b\s*(?:/|per)\s*s(?:ec(?:ond)?)?", unit):
         raise ValueError(f"{unit} may mean bits or bytes. Write {match[1]}bit/s or {match[1]}B/s")
 
 
