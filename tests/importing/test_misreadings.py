@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import kafkabench as kb
 from helpers import quickly, rows_of, write
-from imports import TOOLS, imported, picked, refusal
+from imports import TOOLS, account, imported, picked, refusal
 from kafkabench.store.folders import RunFolder
 from kafkabench.tool_output.log_errors import counted_errors
 
@@ -208,10 +208,15 @@ def test_a_price_has_the_currency_of_its_own_column(work):
         assert picked(found, "cost_per_hour", "currency") == [("1.1", "USD")]
 
 
+def test_a_currency_column_is_not_overruled_by_another_price(work):
+    table = "records_per_s,cost_per_hour,currency,broker_usd_per_hour,brokers\n5000,3,EUR,1.1,3\n"
+    found = picked(imported(table), "cost_per_hour", "currency", "broker_cost_per_hour")
+    assert found == [("3.0", "EUR", "")]
+
+
 def test_a_price_for_each_broker_needs_the_number_of_brokers(work):
-    said = refusal("candidate,records_per_s,broker_usd_per_hour\na,5000,0.2\n")
-    assert 'row 2, column "broker_usd_per_hour"' in said
-    assert "brokers" in said
+    said = account("candidate,records_per_s,broker_usd_per_hour\na,5000,0.2\na,5100,0.2\n")
+    assert " ".join(said.split()).count("is not used in rows that do not give brokers") == 1
 
 
 def test_a_success_rate_of_one_percent_is_a_failure(work):

@@ -63,23 +63,30 @@ def _settings(sheet: Sheet, texts: dict[str, str], numbers: dict[str, float]) ->
 
 
 def _cost(
-    sheet: Sheet, number: int, cells: list[str], numbers: dict[str, float], currency: str
+    sheet: Sheet, number: int, cells: list[str], numbers: dict[str, float], stated: str
 ) -> Cost | None:
-    """Return the cost from the first of PRICES that the row gives, in that column's currency."""
+    """Return the cost from the first of PRICES that the row gives.
+
+    Its currency is that of its own column, else the `stated` one, else that of another price.
+    """
     given = [name for name in PRICES if numbers.get(name)]
-    signs = {name: sheet.currency(number, cells, sheet.names.index(name)) for name in given}
+    signs = {
+        name: sheet.currency(number, cells, sheet.names.index(name)) or stated for name in given
+    }
     if not given:
         return None
     name, hourly = given[0], numbers[given[0]]
-    currency = signs[name] or next(filter(None, signs.values()), currency)
+    currency = signs[name] or next(filter(None, signs.values()), "USD")
     if name == "usd_per_month":
         hourly /= HOURS_PER_MONTH
     elif name in _BROKER_PRICES:
         if not numbers.get("brokers"):
-            cause = "a price for each broker needs the number of brokers, in a column brokers"
-            raise sheet.problem(number, sheet.names.index(name), cause)
+            warning = f"{sheet.source}: {name} is not used in rows that do not give brokers."
+            if warning not in sheet.warnings:
+                sheet.warnings.append(warning)
+            return None
         hourly = round(hourly * numbers["brokers"], 10)
-    of_brokers = (n for n in given if n in _BROKER_PRICES and signs[n] in (None, currency))
+    of_brokers = (n for n in given if n in _BROKER_PRICES and signs[n] in ("", currency))
     broker = next(map(numbers.get, of_brokers), None)
     return Cost(cost_per_hour=hourly, broker_cost_per_hour=broker, currency=currency)
 
@@ -102,6 +109,6 @@ def read_row(sheet: Sheet, number: int, cells: list[str]) -> Row:
         value = sheet.number(number, cells, column, whole=name in _WHOLE)
         if value is not None:
             numbers[name] = int(value) if name in _WHOLE else value
-    cost = _cost(sheet, number, cells, numbers, texts.get("currency", "USD").upper())
+    cost = _cost(sheet, number, cells, numbers, texts.get("currency", "").upper())
     purpose = _purpose(sheet, number, texts.get("purpose", "measure"))
     return Row(number, texts, numbers, _settings(sheet, texts, numbers), cost, purpose)
