@@ -171,6 +171,7 @@ def test_errors_that_a_wrapper_counts_fail_the_run_before_them(work, count):
         ("Speed (k msg/s)", "Tail (us)", (45_000, 8)),
         ("speed_k", "tail_us", (45_000, 8)),
         ("Speed [msgs/sec]", "Tail in seconds", (45, 8_000_000)),
+        ("Speed \uff08k msg/s\uff09", "Tail [µs]", (45_000, 8)),
         ("M", "Tail min", (45, 8000)),
         ("Rate at 1 K", "Tail over 60 s", (45, 8000)),
         ("Rate (size M)", "Tail ms (last 10 sec)", (45, 8000)),

@@ -1,6 +1,7 @@
 """Mapping of a table's column headers to kafkabench's column names and units."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -105,7 +106,7 @@ def _throughput(header: str, first_cell: str) -> Column | None:
 
 def _unit_in(header: str, name: str) -> str:
     """Return this column's unit in a header: all that is in brackets, or else its last words."""
-    text = header.strip()[:_MAX_HEADER_LENGTH]
+    text = unicodedata.normalize("NFKC", header).strip()[:_MAX_HEADER_LENGTH]
     options = re.findall(r"[(\[]\s*(.*?)\s*[)\]]", text)
     if not options and len(text) > 1 and not re.search(r"(?i)min$", text):  # min is a minimum
         words = re.split(r"[\s_]+", text)
