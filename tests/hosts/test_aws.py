@@ -397,6 +397,18 @@ def test_an_instance_that_is_not_listed_yet_is_terminated_without_the_run_folder
 
 
 @pytest.mark.slow
+def test_a_denied_listing_leaves_no_instance_running_without_the_run_folder(account):
+    cluster = account.cluster()
+    create(cluster)
+    shutil.rmtree(cluster.run.path)
+    account.answers = {"DescribeVolumes": ["UnauthorizedOperation"]}
+    with pytest.raises(KafkabenchError, match="may still be up"):
+        teardown(cluster)
+    instances = tagged_resources.find(account.ec2, cluster.id, ["instance"])
+    assert [item.gone for item in instances] == [True, True]
+
+
+@pytest.mark.slow
 def test_expired_credentials_leave_the_teardown_to_be_done_again(account):
     clean, cluster = account.live(), account.cluster()
     create(cluster)

@@ -301,10 +301,9 @@ class AwsProvider(Provider[Aws]):
     def _remove_by_tag(self, cluster_id: str, settle_s: float) -> None:
         kinds = tagged_resources.kinds_made(self.spec)
         with translate_errors("remove the machines"):
-            is_here = tagged_resources.find(self.ec2, cluster_id, kinds)
             # Without a ledger, any part may be missing from the listing, so wait for all of it.
-            tagged_resources.delete_all(self.ec2, cluster_id, ["unknown"], settle_s, kinds)
-        if is_here:  # otherwise it may be in another candidate's region
+            found = tagged_resources.delete_all(self.ec2, cluster_id, ["unknown"], settle_s, kinds)
+        if found:  # otherwise it may be in another candidate's region
             key_file(cluster_id).unlink(missing_ok=True)
 
     def removal(self, cluster_id: str) -> Callable[[], None] | None:

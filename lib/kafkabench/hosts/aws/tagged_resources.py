@@ -118,22 +118,24 @@ def delete_all(
     expected: Collection[str] = (),
     settle_s: float = 0,
     kinds: Collection[str] = KINDS,
-) -> None:
-    """Delete a cluster's resources until AWS lists none.
+) -> bool:
+    """Delete a cluster's resources until AWS lists none, and return whether it listed any.
 
     The EC2 API is eventually consistent, so each `expected` part is awaited for up to `settle_s`.
     """
     unseen, live, refused_once = set(expected), [], set()
+    found_any = False
     for waited in polls(GIVE_UP_S, POLL_S):
         # Terminate instances first: they cost the most, and a failure to list another kind of
         # resource must not leave them running.
         found = find(ec2, cluster_id, ["instance"])
         if all(item.gone for item in found):
             found = find(ec2, cluster_id, kinds)
+        found_any |= bool(found)
         unseen -= {item.tags.get(PART_TAG) for item in found}
         live = [item for item in found if not item.gone]
         if not live and (not unseen or waited >= settle_s):
-            return
+            return found_any
         refusals = []
         for item in (item for item in live if item.state not in ("shutting-down", "deleting")):
             try:
