@@ -137,7 +137,7 @@ def test_one_candidate_races_its_settings(stand_in):
 
 
 @pytest.mark.slow
-def test_a_cluster_that_is_added_by_hand_does_not_use_up_a_round(stand_in):
+def test_a_cluster_that_is_added_manually_does_not_use_up_a_round(stand_in):
     stand_in.update(a=[100, 108], b=[107, 100], c=[20, 21], d=[10, 11])
     race("max_cost_usd=11")
     run = RunFolder(Path("run"))

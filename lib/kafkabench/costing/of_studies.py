@@ -24,7 +24,7 @@ def _values(choice: Choice) -> dict[str, str]:
     return choice.candidate.factors() | dict(choice.settings) | names
 
 
-def baselines_of(study: Study, choices: Sequence[Choice]) -> list[ChoiceKey]:
+def declared_baselines(study: Study, choices: Sequence[Choice]) -> list[ChoiceKey]:
     """Return the choices that the study's comparisons name as a baseline."""
     sides = [comparison.baseline for comparison in study.declared_comparisons()]
     return [c.key for c in choices if any(selects(side, _values(c)) for side in sides)]
@@ -40,5 +40,5 @@ def study_to_bill(path: Path, given: Mapping[str, Any]) -> StudyToBill:
             raise
         study, changes = load_to_bill(path, given), {}  # they may supply what the file lacks
     choices = list(of_study(study))
-    baselines = baselines_of(study, choices) if isinstance(study, Study) else []
+    baselines = declared_baselines(study, choices) if isinstance(study, Study) else []
     return StudyToBill(choices, changed_target(study.target, changes, study.candidates), baselines)

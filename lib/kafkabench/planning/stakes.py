@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from kafkabench.costing.bill import bill
 from kafkabench.costing.choices import CHOICE, Choice, of_study
 from kafkabench.costing.location import UnbillableError
-from kafkabench.costing.of_studies import baselines_of
+from kafkabench.costing.of_studies import declared_baselines
 from kafkabench.costing.ratio import RatioSource
 from kafkabench.costing.savings.plan import plan
 from kafkabench.costing.savings.registry import CHANGES
@@ -59,7 +59,7 @@ def stake_of(study: Study) -> Stake | None:
         return None
     with suppress(InputError, UnbillableError):
         # Sample files are not screened, since that needs Kafka's jars.
-        found = plan(choices, target, lambda *_: {}, baselines=baselines_of(study, choices))
+        found = plan(choices, target, lambda *_: {}, baselines=declared_baselines(study, choices))
         today_usd, saving_usd = (
             found.today.month.usd,
             found.today.month.usd - found.planned.month.usd,
